@@ -9,6 +9,7 @@ add_library(taskutils STATIC
   base/json_writer.cpp
   base/large_vector.cpp
   base/parallel.cpp
+  base/paths.cpp
   base/source.cpp
   base/text.cpp
   base/units.cpp
@@ -21,11 +22,14 @@ add_library(taskutils STATIC
   graph/adjacency.cpp
   graph/cycles.cpp
   graph/names.cpp
+  process/child_environment.cpp
+  process/fatal_signal.cpp
   process/launch.cpp
   process/vfork.cpp
   record/last_attempt.cpp
   record/record.cpp
   record/slurm_state.cpp
+  task/kind.cpp
   task/task_options.cpp
   task/scheduler.cpp
   task/task.cpp
@@ -39,6 +43,7 @@ set_source_files_properties(cli/command.cpp PROPERTIES COMPILE_DEFINITIONS TASKU
 add_library(taskutils-readers STATIC
   base/csv_reader.cpp
   base/json_reader.cpp
+  base/json_text.cpp
   base/text_input.cpp
   base/zstd_reader.cpp
   frame/frame_reader.cpp

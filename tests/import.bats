@@ -49,8 +49,10 @@ END
   fails 2 "--runtime-unit" profile import --from slurmise "$samples/slurmise/small.h5"
   profile import --from slurmise --runtime-unit min <"$samples/slurmise/small.h5" |
     jq -cS '[.kind, .slurm_id, .categories // {}, .numerics // {}, (.mem_bytes // 0) / 1048576, (.wall_us // 0) / 6e7]' | sort >ours
+  # Adding 0 makes jq 1.7 and later forget that a number was spelled 4.0.
   jq -cS '[.job_name, .slurm_id, .categories, ([.numerics | to_entries[] | .key as $k | if .value | type == "array"
-      then .value | to_entries[] | .key = "\($k)_\(.key)" else . end] | from_entries), ([.memory // 0, .runtime // 0] | flatten)[]]' \
+      then .value | to_entries[] | .key = "\($k)_\(.key)" else . end] | from_entries), ([.memory // 0, .runtime // 0] | flatten)[]]
+      | (.. | numbers) += 0' \
     "$samples/slurmise/small.jsonl" | sort | diff - ours
   fails 1 "no HDF5 file" profile import --from slurmise --runtime-unit s "$samples/ninja_log"
 }

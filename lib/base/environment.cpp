@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/format.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "base/units.h"
 

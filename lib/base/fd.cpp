@@ -1,6 +1,5 @@
 #include "base/fd.h"
 
-#include <dirent.h>
 #include <poll.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -8,9 +7,7 @@
 
 #include <algorithm>
 #include <array>
-#include <climits>
 #include <cstdlib>
-#include <memory>
 
 #include "base/environment.h"
 #include "base/error.h"
@@ -69,7 +66,9 @@ Pipe make_pipe() {
 
 Fd temporary_file() {
   const std::string directory = env_or("TMPDIR", "/tmp");
+#ifdef O_TMPFILE
   if (Fd fd = try_open(directory, O_TMPFILE | O_RDWR, 0600)) return fd;
+#endif
   std::string path = directory + "/taskutils-XXXXXX";
   Fd fd(mkostemp(path.data(), O_CLOEXEC));
   if (!fd) throw os_error("cannot make a temporary file in " + directory + " (set TMPDIR)");
@@ -145,42 +144,6 @@ bool readable(int fd, int timeout_ms) {
 }
 
 void widen_pipe(int fd) { fcntl(fd, F_SETPIPE_SZ, 1 << 20); }
-
-bool is_directory(const std::string& path) {
-  struct stat info {};
-  return stat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode);
-}
-
-void make_directories(const std::string& path, mode_t mode) {
-  if (is_directory(path)) return;
-  for (size_t end = path.find('/', 1);; end = path.find('/', end + 1)) {
-    const std::string prefix = path.substr(0, end);
-    if (mkdir(prefix.c_str(), mode) != 0) {
-      const int code = errno;
-      if (!is_directory(prefix)) throw os_error("cannot make the directory " + prefix, code);
-    }
-    if (end == std::string::npos) return;
-  }
-}
-
-std::vector<std::string> list_directory(const std::string& path) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(path.c_str()), closedir);
-  if (!directory) throw os_error(path);
-  std::vector<std::string> names;
-  while (const dirent* entry = readdir(directory.get())) {
-    const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") names.emplace_back(name);
-  }
-  std::sort(names.begin(), names.end());
-  return names;
-}
-
-std::string absolute_path(const std::string& path) {
-  if (path.starts_with('/')) return path;
-  std::array<char, PATH_MAX> here;
-  if (getcwd(here.data(), here.size()) == nullptr) throw os_error("cannot tell the working directory");
-  return path.empty() ? std::string(here.data()) : sformat("{}/{}", here.data(), path);
-}
 
 WriteTurn::WriteTurn(int fd) : fd_(fd) { set_lock(fd_, F_WRLCK); }
 

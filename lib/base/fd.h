@@ -9,7 +9,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace tu {
 
@@ -65,12 +64,6 @@ size_t move_in_kernel(int from, int to, uint64_t size);
 bool readable(int fd, int timeout_ms = 0);
 // Asks for a larger pipe, which means fewer context switches. Harmless on anything else.
 void widen_pipe(int fd);
-
-bool is_directory(const std::string& path);
-void make_directories(const std::string& path, mode_t mode = 0777);
-// Entry names, sorted.
-std::vector<std::string> list_directory(const std::string& path);
-std::string absolute_path(const std::string& path);
 
 // Holds a POSIX write lock on a file's first byte, by which processes that share it take turns.
 // Where the file system has no locks, it holds nothing.

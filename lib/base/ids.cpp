@@ -1,12 +1,13 @@
 #include "base/ids.h"
 
 #define XXH_INLINE_ALL
-#include <sys/random.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include <array>
 
-#include "base/error.h"
+#include "base/fd.h"
 
 namespace tu {
 
@@ -27,7 +28,9 @@ bool is_hex(std::string_view text, size_t digits) {
 
 std::string random_id() {
   std::array<char, 16> bytes{};
-  if (getrandom(bytes.data(), bytes.size(), 0) < 0) throw os_error("cannot get random bytes");
+  // glibc has no wrapper before 2.25, and Linux no such call before 3.17.
+  if (syscall(SYS_getrandom, bytes.data(), bytes.size(), 0) < 0)
+    read_some(open_file("/dev/urandom", O_RDONLY).get(), bytes.data(), bytes.size(), "/dev/urandom");
   // The version and variant bits of a UUID4, which is what other systems take a task id to be.
   bytes[6] = static_cast<char>((bytes[6] & 0x0F) | 0x40);
   bytes[8] = static_cast<char>((bytes[8] & 0x3F) | 0x80);

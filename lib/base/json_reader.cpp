@@ -7,6 +7,7 @@
 #include <deque>
 
 #include "base/format.h"
+#include "base/json_text.h"
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "base/text_input.h"
@@ -83,17 +84,6 @@ std::string with_bytes_escaped(std::string_view text) {
   return mended;
 }
 
-// The offset just past the token at `at`: a string, a bracket or separator, or a bare word.
-size_t token_end(std::string_view text, size_t at) {
-  if (text[at] == '"') {
-    for (++at; at < text.size() && text[at] != '"' && text[at] != '\n'; ++at) {
-      if (text[at] == '\\') ++at;
-    }
-    return std::min(at + 1, text.size());
-  }
-  return std::min(std::max(at + 1, text.find_first_of("{}[],:\" \t\r\n", at)), text.size());
-}
-
 // simdjson's tree parser does not say where it failed, so the tokens are walked again to find the place.
 size_t first_fault(std::string_view text, JsonParser& parser) {
   enum class Next { value, key, colon, comma } next = Next::value;
@@ -101,7 +91,7 @@ size_t first_fault(std::string_view text, JsonParser& parser) {
   char previous = '\0';
   for (size_t at = 0, end = 0; (at = text.find_first_not_of(" \t\r\n", end)) != std::string_view::npos;) {
     const char c = text[at];
-    end = token_end(text, at);
+    end = json_token_end(text, at);
     if (c == '}' || c == ']') {
       if (open.empty() || open.back() != c - 2 || (next != Next::comma && previous != open.back())) return at;
       open.pop_back();
@@ -240,39 +230,6 @@ void Json::walk_members(const void* self, void (*visit)(const void*, std::string
   for (const auto member : Access::as<dom::object>(*this, "an object")) {
     visit(self, Access::state(*this).restore_bytes(member.key), Access::wrap(member.value, parser_state_));
   }
-}
-
-std::vector<MemberText> member_texts(std::string_view text) {
-  std::vector<MemberText> members;
-  std::string_view last_token;
-  size_t depth = 0;
-  size_t value_start = 0;
-  for (size_t at = 0, end = 0; (at = text.find_first_not_of(" \t\r\n", end)) != std::string_view::npos;) {
-    const char c = text[at];
-    end = token_end(text, at);
-    if (depth == 1 && c == ':') {
-      members.push_back({last_token, {}});
-      value_start = end;
-    } else if (depth == 1 && (c == ',' || c == '}') && !members.empty()) {
-      members.back().value = trim(text.substr(value_start, at - value_start));
-    }
-    if (c == '{' || c == '[') ++depth;
-    if (c == '}' || c == ']') --depth;
-    last_token = text.substr(at, end - at);
-  }
-  return members;
-}
-
-std::string with_member(std::string_view text, std::string_view key, std::string_view value) {
-  const std::string quoted = sformat("\"{}\"", key);
-  const std::vector<MemberText> members = member_texts(text);
-  // Of repeated keys, readers take the last.
-  for (auto member = members.rbegin(); member != members.rend(); ++member) {
-    if (member->key != quoted) continue;
-    return std::string(text).replace(static_cast<size_t>(member->value.data() - text.data()), member->value.size(),
-                                     value);
-  }
-  return sformat("{}{}{}:{}}}", text.substr(0, text.rfind('}')), members.empty() ? "" : ",", quoted, value);
 }
 
 }  // namespace tu

@@ -75,14 +75,4 @@ class JsonParser {
   std::unique_ptr<State> state_;
 };
 
-// The object `text`, which must be valid, with one member set to the JSON `value` and all else untouched.
-std::string with_member(std::string_view text, std::string_view key, std::string_view value);
-
-// Where each top-level member of the valid object `text` stands: its quoted key, and its value.
-struct MemberText {
-  std::string_view key;
-  std::string_view value;
-};
-std::vector<MemberText> member_texts(std::string_view text);
-
 }  // namespace tu

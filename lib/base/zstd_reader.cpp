@@ -9,7 +9,7 @@
 namespace tu {
 
 bool at_zstd_frame(BufferedSource& source) {
-  if (source.starts_with("\x28\xB5\x2F\xFD")) return true;
+  if (source.starts_with(kZstdMagic)) return true;
   const std::string_view head = source.buffered();
   return !head.empty() && (head[0] & 0xF0) == 0x50 && source.starts_with(std::string(1, head[0]) + "\x2A\x4D\x18");
 }

@@ -9,6 +9,8 @@ struct ZSTD_DCtx_s;
 
 namespace tu {
 
+constexpr std::string_view kZstdMagic = "\x28\xB5\x2F\xFD";
+
 // Whether a zstd frame, or a skippable frame, starts here.
 bool at_zstd_frame(BufferedSource& source);
 

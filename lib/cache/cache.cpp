@@ -13,6 +13,7 @@
 #include "base/format.h"
 #include "base/heartbeat.h"
 #include "base/ids.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "cache/snapshot.h"
 
@@ -31,15 +32,6 @@ Fd locked(Fd file, int how) {
 bool is_locked(const std::string& path) {
   const Fd file = try_open(path, O_RDONLY);
   return file && flock(file.get(), LOCK_EX | LOCK_NB) != 0;
-}
-
-void move(const std::string& from, const std::string& to) {
-  if (std::rename(from.c_str(), to.c_str()) != 0) throw os_error("cannot rename " + from);
-}
-
-void replace_file(const std::string& path, std::string_view content) {
-  write_all(open_file(path + ".new", O_WRONLY | O_CREAT | O_TRUNC, 0600).get(), content, path);
-  move(path + ".new", path);
 }
 
 // Takes a number and the space after it off the front.
@@ -150,7 +142,7 @@ int64_t Cache::sweep_incoming() {
 }
 
 void Cache::discard(const std::vector<std::string>& ids) {
-  for (const std::string& id : ids) move(at("objects", id), at("incoming", "0-" + random_id()));
+  for (const std::string& id : ids) rename_path(at("objects", id), at("incoming", "0-" + random_id()));
   sweep_incoming();
   if (ids.empty()) return;
   for (const std::string& name : list_directory(at("sources"))) {
@@ -224,7 +216,7 @@ Cache::Pin Cache::put(const std::string& source, const std::string& kind,
     object = std::move(*same_content);
     remove_tree(draft);
   } else {
-    move(draft, at("objects", object.id));
+    rename_path(draft, at("objects", object.id));
   }
   write_all(turn.get(), object.id, index);
   return pin(std::move(object), name, kind, true);

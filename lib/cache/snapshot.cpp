@@ -11,6 +11,7 @@
 #include "base/fd.h"
 #include "base/format.h"
 #include "base/ids.h"
+#include "base/paths.h"
 
 namespace tu {
 namespace {

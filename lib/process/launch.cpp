@@ -1,16 +1,12 @@
 #include "process/launch.h"
 
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <cstring>
-
-#include "base/environment.h"
 #include "base/fd.h"
 #include "base/format.h"
 #include "base/text.h"
@@ -33,10 +29,6 @@ Inheritance& inheritance() {
     return found;
   }();
   return noted;
-}
-
-bool names_variable(std::string_view entry, std::string_view name) {
-  return entry.starts_with(name) && (entry.size() == name.size() || entry[name.size()] == '=');
 }
 
 // As execvp() searches, but in the child's PATH and from the child's directory.
@@ -91,47 +83,16 @@ struct ChildSetup {
 };
 
 Fd memory_file(std::string_view content) {
-  Fd fd(memfd_create("taskutils", MFD_CLOEXEC));
-  if (!fd) throw os_error("cannot make a file in memory");
+  // glibc has no wrapper before 2.27, and Linux no such call before 3.17.
+  constexpr unsigned kCloseOnExec = 1;
+  Fd fd(static_cast<int>(syscall(SYS_memfd_create, "taskutils", kCloseOnExec)));
+  if (!fd) fd = temporary_file();
   write_all(fd.get(), content, "a file in memory");
   lseek(fd.get(), 0, SEEK_SET);
   return fd;
 }
 
 }  // namespace
-
-void Environment::set(const std::string& name, const std::string& value) {
-  unset(name);
-  changes_.back().append("=").append(value);
-}
-
-void Environment::unset(const std::string& name) {
-  std::erase_if(changes_, [&name](const std::string& change) { return names_variable(change, name); });
-  changes_.push_back(name);
-}
-
-std::optional<std::string> Environment::get(const std::string& name) const {
-  for (const std::string& change : changes_) {
-    if (!names_variable(change, name)) continue;
-    if (change.size() == name.size()) return std::nullopt;
-    return change.substr(name.size() + 1);
-  }
-  return env(name.c_str());
-}
-
-std::vector<const char*> Environment::entries() const {
-  std::vector<const char*> all;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view name(*entry, std::strcspn(*entry, "="));
-    const auto replaces = [name](const std::string& change) { return names_variable(change, name); };
-    if (std::none_of(changes_.begin(), changes_.end(), replaces)) all.push_back(*entry);
-  }
-  for (const std::string& change : changes_) {
-    if (change.find('=') != std::string::npos) all.push_back(change.c_str());
-  }
-  all.push_back(nullptr);
-  return all;
-}
 
 LaunchError::LaunchError(const std::string& program, int code)
     : Error(os_error("cannot run " + quote(program), code)), status_(code == ENOENT ? 127 : 126) {}
@@ -194,41 +155,6 @@ Captured capture(Launch request, std::string_view input) {
     return read_rest(file.get(), "a helper's output");
   };
   return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), content(files[1]), content(files[2])};
-}
-
-std::string signal_name(int signal) {
-  constexpr std::array<std::pair<int, std::string_view>, 17> kNames{{{SIGHUP, "HUP"},
-                                                                     {SIGINT, "INT"},
-                                                                     {SIGQUIT, "QUIT"},
-                                                                     {SIGILL, "ILL"},
-                                                                     {SIGTRAP, "TRAP"},
-                                                                     {SIGABRT, "ABRT"},
-                                                                     {SIGBUS, "BUS"},
-                                                                     {SIGFPE, "FPE"},
-                                                                     {SIGKILL, "KILL"},
-                                                                     {SIGUSR1, "USR1"},
-                                                                     {SIGSEGV, "SEGV"},
-                                                                     {SIGUSR2, "USR2"},
-                                                                     {SIGPIPE, "PIPE"},
-                                                                     {SIGALRM, "ALRM"},
-                                                                     {SIGTERM, "TERM"},
-                                                                     {SIGXCPU, "XCPU"},
-                                                                     {SIGXFSZ, "XFSZ"}}};
-  for (const auto& [number, name] : kNames) {
-    if (number == signal) return sformat("SIG{}", name);
-  }
-  return sformat("signal {}", signal);
-}
-
-void die_by(int signal) {
-  prctl(PR_SET_DUMPABLE, 0);  // our core would overwrite the command's
-  std::signal(signal, SIG_DFL);
-  sigset_t only{};
-  sigemptyset(&only);
-  sigaddset(&only, signal);
-  raise(signal);
-  sigprocmask(SIG_UNBLOCK, &only, nullptr);
-  _exit(128 + signal);  // process 1 of a namespace outlives its own signal
 }
 
 }  // namespace tu

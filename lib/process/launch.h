@@ -6,26 +6,13 @@
 
 #include <array>
 #include <csignal>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
+#include "process/child_environment.h"
 
 namespace tu {
-
-// The environment of this process, with changes.
-class Environment {
- public:
-  void set(const std::string& name, const std::string& value);
-  void unset(const std::string& name);
-  std::optional<std::string> get(const std::string& name) const;
-  // Null-terminated, and valid until the next change.
-  std::vector<const char*> entries() const;
-
- private:
-  std::vector<std::string> changes_;  // "NAME=value", or "NAME" for one that is unset
-};
 
 struct Launch {
   std::vector<std::string> argv;
@@ -70,10 +57,5 @@ struct Captured {
 };
 // Runs a helper to its end, in a process group of its own, with `input` as its stdin.
 Captured capture(Launch request, std::string_view input = {});
-
-// "SIGTERM".
-std::string signal_name(int signal);
-// Ends this process by `signal`, so that a shell sees what it would have seen of the command.
-[[noreturn]] void die_by(int signal);
 
 }  // namespace tu

@@ -12,6 +12,9 @@
 #include <boost/type_traits/decay.hpp>
 //
 #include <boost/process/v2/posix/vfork_launcher.hpp>
+#include <boost/version.hpp>
+
+static_assert(BOOST_VERSION >= 108100, "taskutils needs Boost 1.81 or later");
 
 // Boost would close every descriptor that the child inherits, make's jobserver among them, unless each were found
 // and listed. Ours are all close-on-exec, so this definition takes the place of the library's.

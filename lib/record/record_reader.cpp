@@ -5,6 +5,7 @@
 #include "base/environment.h"
 #include "base/format.h"
 #include "base/parallel.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "task/task_reader.h"
 

@@ -87,7 +87,4 @@ struct Task {
   Strings slurm_args;
 };
 
-// The program's base name, looking past shells, interpreters and wrappers such as env.
-std::string default_kind(const CommandLine& command);
-
 }  // namespace tu

@@ -1,9 +1,11 @@
 #include "base/json_reader.h"
+#include "base/json_text.h"
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "graph/cycles.h"
 #include "record/record_reader.h"
 #include "support.h"
+#include "task/kind.h"
 #include "task/task_reader.h"
 
 namespace tu {

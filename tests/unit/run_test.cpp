@@ -4,10 +4,12 @@
 
 #include "base/fd.h"
 #include "base/format.h"
+#include "base/paths.h"
 #include "driver/forecast.h"
 #include "expand.h"
 #include "lease/topology.h"
 #include "make_recipes.h"
+#include "plain_command.h"
 #include "probe/discover.h"
 #include "supervisor/sample_series.h"
 #include "support.h"

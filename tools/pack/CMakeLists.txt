@@ -1,4 +1,5 @@
 add_tool_library(pack-logic
+  cache_actions.cpp
   numbered_files.cpp
   options.cpp
   packer.cpp

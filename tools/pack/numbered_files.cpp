@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/ids.h"
+#include "base/paths.h"
 
 namespace tu::pack {
 namespace {

@@ -1,16 +1,11 @@
 // The options of pack, unpack and pack-cache. Each parser returns nothing when the help or the version was asked for.
 #pragma once
 
+#include "cache_actions.h"
 #include "packer.h"
 #include "unpacker.h"
 
 namespace tu::pack {
-
-struct CacheOptions {
-  std::string action;
-  Strings operands;
-  std::string kind = "pack-cache";
-};
 
 std::optional<PackOptions> parse_pack_options(int argc, char** argv);
 std::optional<UnpackOptions> parse_unpack_options(int argc, char** argv);

@@ -20,6 +20,7 @@ add_tool_library(profile-logic
   selection.cpp
   sizing/allocation.cpp
   sizing/bound.cpp
+  sizing/experience.cpp
   sizing/least_squares.cpp
   sizing/model.cpp
   sizing/neighbours.cpp

@@ -12,6 +12,9 @@ namespace tu::profile {
 using Index = uint32_t;
 constexpr Index kNone = UINT32_MAX;
 constexpr int64_t kUnknown = -1;
+inline std::optional<int64_t> if_known(int64_t value) {
+  return value == kUnknown ? std::nullopt : std::optional(value);
+}
 
 // Part of one of History's pools.
 struct Slice {

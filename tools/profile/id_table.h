@@ -13,7 +13,6 @@ class IdTable {
   static constexpr uint32_t kAbsent = UINT32_MAX;
 
   uint32_t find(uint64_t key) const { return slots_[place_of(key)].value; }
-  void prefetch(uint64_t key) const { __builtin_prefetch(&slots_[home_of(key)]); }
 
   // The value for `key`, after giving it `value` if it had none.
   uint32_t emplace(uint64_t key, uint32_t value) {

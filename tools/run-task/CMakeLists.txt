@@ -19,7 +19,9 @@ add_tool_library(run-logic
   log.cpp
   make_recipes.cpp
   options.cpp
+  plain_command.cpp
   probe/discover.cpp
+  probe/events.cpp
   probe_client.cpp
   signals.cpp
   single.cpp
@@ -28,6 +30,7 @@ add_tool_library(run-logic
   slurm/batch.cpp
   slurm/commands.cpp
   slurm/journal.cpp
+  slurm/on_node.cpp
   slurm/order.cpp
   slurm/steps.cpp
   supervisor/binding.cpp
@@ -61,5 +64,8 @@ option(TASKUTILS_STATIC "Link run-task and its supervisor statically" ${TASKUTIL
 if(NOT TASKUTILS_SANITIZE)
   foreach(program run-task run-task-supervisor)
     target_link_options(${program} PRIVATE $<IF:$<BOOL:${TASKUTILS_STATIC}>,-static,-static-libstdc++$<SEMICOLON>-static-libgcc>)
+    if(TASKUTILS_STATIC)
+      set_target_properties(${program} PROPERTIES INSTALL_RPATH "" SKIP_BUILD_RPATH ON)
+    endif()
   endforeach()
 endif()

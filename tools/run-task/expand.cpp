@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/text.h"
+#include "task/kind.h"
 
 namespace tu::run {
 namespace {
@@ -12,8 +13,7 @@ namespace {
 constexpr std::string_view kHole = "{}";
 
 bool runs_code(std::string_view word) {
-  const std::string_view program = base_name(word);
-  return is_one_of(program.substr(0, program.find_last_not_of("0123456789.") + 1),
+  return is_one_of(program_family(word),
                    {"sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "csh", "tcsh", "fish", "su", "flock", "script",
                     "python", "perl", "ruby", "node", "Rscript", "julia"});
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/ids.h"
+#include "task/kind.h"
 
 namespace tu::run {
 namespace {
@@ -24,7 +25,7 @@ Record blank_record(const Job& job, const Settings& settings) {
   record.run = settings.run;
   record.parent = settings.parent;
   record.name = task.name;
-  record.kind = task.kind.empty() ? default_kind(task.cmd) : task.kind;
+  record.kind = kind_of(task);
   record.deps = task.deps;
   record.cmd = task.cmd;
   record.attempt = job.attempt;

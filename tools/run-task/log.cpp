@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/format.h"
 #include "base/ids.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "cli/program.h"
 #include "site.h"

@@ -8,9 +8,11 @@
 #include "base/environment.h"
 #include "base/format.h"
 #include "base/ids.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "lease/lease.h"
 #include "log.h"
+#include "plain_command.h"
 #include "single.h"
 #include "site.h"
 #include "wire.h"
@@ -110,38 +112,6 @@ bool runs_make(std::string recipe, std::string_view make) {
 }
 
 }  // namespace
-
-Strings plain_command(std::string_view recipe) {
-  Strings words;
-  bool in_word = false;
-  bool quoted = false;
-  for (size_t i = 0; i < recipe.size(); ++i) {
-    const char c = recipe[i];
-    if (!quoted && recipe.substr(i).starts_with("\\\n")) {
-      ++i;
-    } else if (!quoted && (c == ' ' || c == '\t')) {
-      in_word = false;
-    } else if (!quoted && (std::string_view("#;\"*?[]&|<>(){}$`^~!\n").find(c) != std::string_view::npos ||
-                           (c == '=' && words.size() == 1 && in_word))) {
-      return {};
-    } else {
-      if (!std::exchange(in_word, true)) words.emplace_back();
-      if (c == '\'') {
-        quoted = !quoted;
-      } else {
-        words.back() += !quoted && c == '\\' && i + 1 < recipe.size() ? recipe[++i] : c;
-      }
-    }
-  }
-  const bool needs_shell =
-      quoted || words.empty() ||
-      is_one_of(words[0],
-                {".",     ":",      "alias",  "bg",       "break",  "case", "cd",      "command", "continue", "eval",
-                 "exec",  "exit",   "export", "fc",       "fg",     "for",  "getopts", "hash",    "if",       "jobs",
-                 "login", "logout", "read",   "readonly", "return", "set",  "shift",   "test",    "times",    "trap",
-                 "type",  "ulimit", "umask",  "unalias",  "unset",  "wait", "while"});
-  return needs_shell ? Strings() : words;
-}
 
 void become_make(Options options) {
   check_fits(options.task.resources, options.settings);

@@ -11,7 +11,4 @@ namespace tu::run {
 bool is_recipe_shell(std::string_view argv0);
 int run_recipe(int argc, char** argv);
 
-// The words of a recipe that make would have run itself, with no shell. Empty if it needs one.
-Strings plain_command(std::string_view recipe);
-
 }  // namespace tu::run

@@ -5,6 +5,7 @@
 
 #include "base/environment.h"
 #include "base/fd.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "cli/program.h"
 #include "process/launch.h"

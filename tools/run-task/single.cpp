@@ -7,9 +7,11 @@
 #include "base/format.h"
 #include "cli/program.h"
 #include "expand.h"
+#include "process/fatal_signal.h"
 #include "process/launch.h"
 #include "signals.h"
 #include "supervisor_link.h"
+#include "task/kind.h"
 
 namespace tu::run {
 namespace {
@@ -46,7 +48,7 @@ int run_single(Options options, SingleMode mode) {
   Job job{options.task};
   if (job.task.name.empty()) {
     // Without --name, {} is the command's own, as in find -exec.
-    job.task.name = job.task.kind.empty() ? default_kind(job.task.cmd) : job.task.kind;
+    job.task.name = kind_of(job.task);
     if (job.task.name.empty()) job.task.name = "task";
   } else if (!mode.is_recipe) {
     expand_defaults(job.task, options.task);

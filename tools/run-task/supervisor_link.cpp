@@ -10,6 +10,7 @@
 
 #include "base/environment.h"
 #include "cli/program.h"
+#include "process/fatal_signal.h"
 #include "process/launch.h"
 #include "site.h"
 #include "supervisor/process_tree.h"

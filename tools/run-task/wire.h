@@ -90,7 +90,11 @@ class Io {
 
   template <class T>
   void one(T& value) {
-    if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_same_v<T, Micros>) {
+    if constexpr (std::is_same_v<T, bool>) {
+      uint8_t byte = value ? 1 : 0;  // a damaged file may hold any byte, and a bool may not
+      one(byte);
+      if constexpr (kReading) value = byte != 0;
+    } else if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_same_v<T, Micros>) {
       bytes(&value, sizeof value);
     } else if constexpr (requires { value.has_value(); }) {
       bool present = value.has_value();

@@ -1,5 +1,6 @@
 // A JSON object that maps each node to the list of its prerequisites, as Python's graphlib takes.
 #include "base/json_reader.h"
+#include "base/json_text.h"
 #include "base/text.h"
 #include "readers.h"
 

@@ -5,8 +5,10 @@
 
 #include "base/format.h"
 #include "base/json_reader.h"
+#include "base/json_text.h"
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "base/zstd_reader.h"
 #include "dot_lexer.h"
 
 namespace tu::tsort {
@@ -91,8 +93,8 @@ void write_pairs(const Document& document, Output& out) {
     has_brace = has_brace || graph.names[node].find('{') != std::string_view::npos;
   const auto signals_another_format = [has_brace](std::string_view name) {
     const auto opens = [name](std::string_view mark) { return trim(name).starts_with(mark); };
-    return opens("\xEF\xBB\xBF") || opens("\xFF\xFE") || opens("\xFE\xFF") || opens("\x28\xB5\x2F\xFD") ||
-           opens("{\"") || (has_brace && opens_dot_graph(std::string(name) + " {"));
+    return opens("\xEF\xBB\xBF") || opens("\xFF\xFE") || opens("\xFE\xFF") || opens(kZstdMagic) || opens("{\"") ||
+           (has_brace && opens_dot_graph(std::string(name) + " {"));
   };
   refuse_names(graph, signals_another_format, "as pairs, which would be taken for another format; try --to tasks");
 

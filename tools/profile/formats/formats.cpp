@@ -28,7 +28,7 @@ const Format& format_of(const FormatOptions& options) {
 
 std::string read_binary(const std::string& path, const std::string& name) {
   BufferedSource raw(std::make_unique<FileSource>(path));
-  if (!raw.starts_with("\x28\xB5\x2F\xFD")) return std::string(raw.peek(SIZE_MAX));
+  if (!raw.starts_with(kZstdMagic)) return std::string(raw.peek(SIZE_MAX));
   try {
     std::string bytes(BufferedSource(std::make_unique<ZstdReader>(raw)).peek(SIZE_MAX));
     return bytes.append(raw.peek(SIZE_MAX));

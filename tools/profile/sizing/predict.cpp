@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include "base/json_text.h"
 #include "base/text.h"
 #include "cli/program.h"
 #include "sizing/model.h"
+#include "task/kind.h"
 #include "task/slurm_request.h"
 #include "task/task_reader.h"
 
@@ -30,9 +32,7 @@ class Predictor {
   }
 
   std::string kind_of(const Task& task) const {
-    return !task.kind.empty()  ? task.kind
-           : !task.cmd.empty() ? default_kind(task.cmd)
-                               : experience_.kind_for(task.name);
+    return task.kind.empty() && task.cmd.empty() ? experience_.kind_for(task.name) : tu::kind_of(task);
   }
 
   void say_warnings() const {

@@ -37,7 +37,6 @@ void write_tasks(const History& history, const Layout& layout, const Figures& fi
     json.value(printable(layout.hosts[layout.lanes[order[row]].host]) + " " + layout.lane_name(order[row]));
   }
   json.end_array().key("tasks").begin_array();
-  const auto known = [](int64_t value) { return value == kUnknown ? std::nullopt : std::optional(value); };
   for (Index index = 0; index < history.size(); ++index) {
     const Item& item = history[index];
     const Box& box = layout.boxes[index];
@@ -46,11 +45,11 @@ void write_tasks(const History& history, const Layout& layout, const Figures& fi
         .value(printable(history.text(item.group)))
         .value(status_name(item.status));
     json.value(box.lane == kNone ? -1 : row_of[box.lane])
-        .value(known(box.lane == kNone ? kUnknown : box.start))
-        .value(known(item.wall));
-    json.value(known(item.wait))
-        .value(known(item.cpu))
-        .value(known(item.mem))
+        .value(if_known(box.lane == kNone ? kUnknown : box.start))
+        .value(if_known(item.wall));
+    json.value(if_known(item.wait))
+        .value(if_known(item.cpu))
+        .value(if_known(item.mem))
         .value(critical[index] ? 1 : 0)
         .value(item.parent != kNone ? 1 : 0);
     Strings lines;

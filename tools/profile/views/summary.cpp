@@ -73,8 +73,6 @@ void write_groups(const Figures& figures, std::string_view grouped_by, Output& o
   if (requests) write_table(against, out << '\n');
 }
 
-std::optional<int64_t> if_known(int64_t value) { return value == kUnknown ? std::nullopt : std::optional(value); }
-
 void write_run(const History& history, const RunFigures& figures, JsonWriter& json) {
   const Run& run = figures.run;
   json.begin_object().field("run", run.id == 0 ? std::nullopt : std::optional(history.text(run.id)));

@@ -65,7 +65,7 @@ class GraphLoop {
     } else {
       // Whoever waits for this task has been told that another attempt follows.
       if (!tally_.broken() && prepare_retry(ended.job, ended.outcome.status, setup_.settings.retry_grow)) {
-        tally_.broke(setup_.log.append(skip_record(ended.job, setup_.settings, "stopped", "the run was stopped")));
+        tally_.broke(setup_.log.append(stopped_record(ended.job, setup_.settings)));
       }
       scheduler_.finish(task, ended.outcome.status == Status::ok);
     }

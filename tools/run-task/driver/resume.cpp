@@ -6,9 +6,15 @@
 #include <unordered_set>
 
 #include "base/ids.h"
+#include "base/paths.h"
 #include "cli/program.h"
 #include "job.h"
 #include "record/record_reader.h"
+
+#ifndef F_OFD_SETLK  // glibc before 2.20
+#define F_OFD_SETLK 37
+#define F_OFD_SETLKW 38
+#endif
 
 namespace tu::run {
 namespace {

@@ -3,12 +3,26 @@
 #include "base/text.h"
 
 namespace tu::run {
+namespace {
 
 Record skip_record(const Job& job, const Settings& settings, std::string type, std::string message) {
   Record record = blank_record(job, settings);
   record.set_outcome(Status::skipped, std::move(type), std::move(message));
   record.noted = since_epoch();
   return record;
+}
+
+std::string failure_of(std::string_view cause) { return quote(cause) + ", which did not succeed"; }
+
+}  // namespace
+
+Record dependant_record(const Job& job, const Settings& settings, std::string_view cause) {
+  return skip_record(job, settings, "dependency", "it depends on " + failure_of(cause));
+}
+
+Record stopped_record(const Job& job, const Settings& settings, std::string_view cause) {
+  return skip_record(job, settings, "stopped",
+                     "the run was stopped" + (cause.empty() ? "" : " by " + failure_of(cause)));
 }
 
 void record_skips(Scheduler& scheduler, const Plan& plan, std::unordered_map<Node, Job>& retries,
@@ -19,14 +33,11 @@ void record_skips(Scheduler& scheduler, const Plan& plan, std::unordered_map<Nod
   // A log that has failed would send them all to stderr, where they would bury the records that matter.
   for (size_t i = 0; i < skips.size() && !tally.broken(); ++i) {
     const Scheduler::Skip& skip = skips[i];
-    std::string message = "the run was stopped";
-    if (skip.cause != kNoNode) {
-      message = (skip.is_dependant ? "it depends on " : "the run was stopped by ") + quote(plan.name(skip.cause)) +
-                ", which did not succeed";
-    }
+    const std::string_view cause = skip.cause != kNoNode ? plan.name(skip.cause) : std::string_view();
     auto retried = retries.extract(skip.task);
-    append_record(lines, skip_record(retried ? retried.mapped() : Job{plan.task(skip.task)}, settings,
-                                     skip.is_dependant ? "dependency" : "stopped", message));
+    const Job job = retried ? retried.mapped() : Job{plan.task(skip.task)};
+    append_record(lines,
+                  skip.is_dependant ? dependant_record(job, settings, cause) : stopped_record(job, settings, cause));
     if (lines.size() > 60'000 || i + 1 == skips.size()) tally.broke(log.append_lines(std::exchange(lines, "")));
   }
 }

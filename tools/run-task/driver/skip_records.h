@@ -10,7 +10,10 @@
 
 namespace tu::run {
 
-Record skip_record(const Job& job, const Settings& settings, std::string type, std::string message);
+// The task called `cause` did not succeed, and this one depends on it.
+Record dependant_record(const Job& job, const Settings& settings, std::string_view cause);
+// The run was stopped: by the failure of the task called `cause`, if that is known.
+Record stopped_record(const Job& job, const Settings& settings, std::string_view cause = {});
 
 // Writes a record for each task that the scheduler has given up since the last call.
 // `retries` holds the jobs of those that were waiting for another attempt.

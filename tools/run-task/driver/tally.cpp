@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "cli/program.h"
+#include "process/fatal_signal.h"
 #include "process/launch.h"
 
 namespace tu::run {

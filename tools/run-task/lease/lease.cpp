@@ -7,6 +7,7 @@
 
 #include "base/environment.h"
 #include "base/format.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "cli/program.h"
 #include "probe_client.h"

@@ -10,6 +10,7 @@
 #include "base/environment.h"
 #include "base/fd.h"
 #include "base/format.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "process/launch.h"
@@ -29,7 +30,9 @@ Hwloc load_hwloc(bool with_devices, const std::string& xml) {
   // Left to itself, hwloc answers a bad file with the real machine.
   if (!xml.empty() && hwloc_topology_set_xml(raw, xml.c_str()) != 0) throw os_error("HWLOC_XMLFILE: " + xml);
   if (with_devices) hwloc_topology_set_io_types_filter(raw, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
-  if (hwloc_topology_load(raw) != 0) throw os_error("hwloc cannot read the topology");
+  // Later versions of hwloc open the file only here.
+  if (hwloc_topology_load(raw) != 0)
+    throw os_error(xml.empty() ? "hwloc cannot read the topology" : "HWLOC_XMLFILE: " + xml);
   return topology;
 }
 

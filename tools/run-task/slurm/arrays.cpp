@@ -6,6 +6,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "slurm/commands.h"
+#include "task/kind.h"
 
 namespace tu::run {
 namespace {
@@ -44,8 +45,7 @@ std::vector<Array> form_arrays(std::vector<Candidate> candidates, size_t largest
   for (Candidate& candidate : candidates) {
     const Task& task = candidate.order.job.task;
     Strings options = job_options(task);
-    options.insert(options.begin(),
-                   "--job-name=" + printable(task.kind.empty() ? default_kind(task.cmd) : task.kind).substr(0, 200));
+    options.insert(options.begin(), "--job-name=" + printable(kind_of(task)).substr(0, 200));
     shapes[options][candidate.after].push_back(&candidate);
   }
   std::vector<Array> arrays;

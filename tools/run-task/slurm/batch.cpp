@@ -7,6 +7,7 @@
 #include "base/format.h"
 #include "base/ids.h"
 #include "base/output.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "cli/program.h"
 #include "cli/progress.h"
@@ -251,11 +252,9 @@ class BatchRun {
       if (task.state != State::waiting) continue;
       const auto cause =
           std::ranges::find(task.before, State::blocked, [this](Node before) { return tasks_[before].state; });
-      tally_.broke(
-          log_->append(cause == task.before.end()
-                           ? skip_record(job_for(number), options_.settings, "stopped", "the run was stopped")
-                           : skip_record(job_for(number), options_.settings, "dependency",
-                                         "it depends on " + quote(plan_.name(*cause)) + ", which did not succeed")));
+      tally_.broke(log_->append(cause == task.before.end()
+                                    ? stopped_record(job_for(number), options_.settings)
+                                    : dependant_record(job_for(number), options_.settings, plan_.name(*cause))));
       tally_.skipped(1);
       task.state = State::blocked;
     }

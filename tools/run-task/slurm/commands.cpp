@@ -8,6 +8,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "record/slurm_state.h"
+#include "task/kind.h"
 #include "task/slurm_request.h"
 
 namespace tu::run {
@@ -59,16 +60,21 @@ void append(Strings& words, const Strings& more) { words.insert(words.end(), mor
 
 bool inside_allocation() { return !env_or("SLURM_JOB_ID").empty(); }
 
-// From a list such as "16(x2),8".
-int64_t allocated_cpus() {
+int64_t parse_cpus_per_node(std::string_view list) {
+  const auto count = [](std::string_view text) {
+    return std::clamp<int64_t>(to_integer(text).value_or(0), 0, INT32_MAX / 2);
+  };
   int64_t total = 0;
-  const std::string list = env_or("SLURM_JOB_CPUS_PER_NODE");
   for (const std::string_view part : split(list, ',')) {
     const size_t times = part.find("(x");
-    total +=
-        to_integer(part.substr(0, times)).value_or(0) *
-        (times == std::string_view::npos ? 1 : to_integer(part.substr(times + 2, part.size() - times - 3)).value_or(1));
+    const int64_t nodes = times == std::string_view::npos ? 1 : count(part.substr(times + 2, part.size() - times - 3));
+    total = capped_sum(total, count(part.substr(0, times)) * nodes);
   }
+  return total;
+}
+
+int64_t allocated_cpus() {
+  const int64_t total = parse_cpus_per_node(env_or("SLURM_JOB_CPUS_PER_NODE"));
   if (total <= 0)
     throw Error(ErrorKind::system, "SLURM_JOB_ID is set, but SLURM_JOB_CPUS_PER_NODE does not say what the job has");
   return total;
@@ -92,7 +98,7 @@ Job step_job(const Job& job, const std::string& orders_path, size_t index, bool 
                 "--export=ALL",
                 "--input=none",
                 "--kill-on-bad-exit=1",
-                "--job-name=" + printable(task.kind.empty() ? default_kind(task.cmd) : task.kind)};
+                "--job-name=" + printable(kind_of(task))};
   if (!whole_job) {
     // The allocation's own shape must not become each step's.
     Strings without{"env"};

@@ -11,6 +11,8 @@ namespace tu::run {
 bool inside_allocation();
 // The CPUs of the allocation, on all its nodes.
 int64_t allocated_cpus();
+// The sum of a list such as "16(x2),8".
+int64_t parse_cpus_per_node(std::string_view list);
 
 // The command by which a node carries out an order: as a batch job, or as a step's rank.
 Strings runner_command(std::string_view role, const std::string& orders_path);

@@ -8,6 +8,7 @@
 
 #include "base/format.h"
 #include "base/ids.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "cli/program.h"
 #include "record/slurm_state.h"
@@ -61,7 +62,7 @@ Journal::Journal(const std::string& log_path, Log& log) : directory_(state_direc
     bool has_run = false;
     for (size_t i = 0; job_id.empty() && i < orders->orders.size(); ++i) {
       if (claim(stem_of(path, i))) {
-        write_whole_file(stem_of(path, i) + ".result", status_name(Status::skipped));
+        replace_file(stem_of(path, i) + ".result", status_name(Status::skipped));
       } else {
         has_run = true;
       }
@@ -105,7 +106,7 @@ std::vector<const Submitted*> Journal::submit(Orders orders, const Strings& opti
     // The controller may have taken it, and only the answer been lost.
     job_id = find_by_token(read_queue().value_or(std::map<std::string, Queued>()), token_of(path));
   }
-  write_whole_file(path + ".id", job_id);
+  replace_file(path + ".id", job_id);
   return enter(path, std::make_shared<const Orders>(std::move(orders)), job_id);
 }
 
@@ -138,7 +139,7 @@ std::optional<Journal::Settled> Journal::settle(const Submitted& submitted, std:
   for (const Record& record : records)
     settled.submitted.job.attempt = std::max(settled.submitted.job.attempt, record.attempt.value_or(1));
   if (const std::string problem = append_all(log_, records); !problem.empty()) throw Error(ErrorKind::system, problem);
-  write_whole_file(submitted.stem + ".result", status_name(settled.outcome.status));
+  replace_file(submitted.stem + ".result", status_name(settled.outcome.status));
   return settled;
 }
 

@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "base/format.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "record/record_reader.h"
 #include "wire.h"
@@ -41,21 +42,22 @@ int last_attempt(const std::vector<Record>& records, const Job& job) {
 
 }  // namespace
 
-void write_whole_file(const std::string& path, std::string_view content) {
-  const std::string draft = sformat("{}.{}.new", path, getpid());
-  Fd file = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-  write_all(file.get(), content, path);
-  if (close(file.release()) != 0 || std::rename(draft.c_str(), path.c_str()) != 0) throw os_error(path);
+void write_orders(const std::string& path, const Orders& orders) {
+  replace_file(path, std::string(kHeader) + wire::encode(orders));
 }
 
-void write_orders(const std::string& path, const Orders& orders) {
-  write_whole_file(path, std::string(kHeader) + wire::encode(orders));
+Orders parse_orders(std::string_view bytes) {
+  if (!bytes.starts_with(kHeader)) throw data_error("is damaged, or was written by a newer release of taskutils");
+  return wire::decode<Orders>(bytes.substr(kHeader.size()));
 }
 
 Orders read_orders(const std::string& path) {
   const std::string bytes = read_rest(open_file(path, O_RDONLY).get(), path);
-  if (!bytes.starts_with(kHeader)) throw data_error({path}, "was written by a newer release of taskutils");
-  return wire::decode<Orders>(std::string_view(bytes).substr(kHeader.size()));
+  try {
+    return parse_orders(bytes);
+  } catch (const Error& error) {
+    throw error.at(path);
+  }
 }
 
 std::string stem_of(const std::string& orders_path, size_t index) {

@@ -27,9 +27,8 @@ struct Orders {
 };
 
 void write_orders(const std::string& path, const Orders& orders);
+Orders parse_orders(std::string_view bytes);
 Orders read_orders(const std::string& path);
-// Never seen half written.
-void write_whole_file(const std::string& path, std::string_view content);
 
 // The files of one order are STEM.claim, STEM.result, and STEM.RANK.jsonl.
 std::string stem_of(const std::string& orders_path, size_t index);

@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "base/ids.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "slurm/commands.h"
 

@@ -5,6 +5,7 @@
 #include "base/environment.h"
 #include "base/fd.h"
 #include "base/format.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "probe_client.h"
 #include "site.h"

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "process/fatal_signal.h"
 #include "process/launch.h"
 #include "wire.h"
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/paths.h"
 #include "base/text.h"
 #include "site.h"
 

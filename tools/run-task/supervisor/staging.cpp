@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/format.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "cli/program.h"
 

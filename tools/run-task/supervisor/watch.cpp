@@ -6,6 +6,7 @@
 
 #include "base/environment.h"
 #include "base/format.h"
+#include "process/fatal_signal.h"
 #include "process/launch.h"
 
 namespace tu::run {
