@@ -12,7 +12,7 @@ endfunction()
 add_program(unit-tests testbin GTest::gtest_main)
 add_unit_tests(lib-tests taskutils-readers unit/lib_test.cpp unit/frame_test.cpp)
 add_unit_tests(tsort-tests tsort-logic unit/tsort_test.cpp unit/tsort_queries_test.cpp)
-add_unit_tests(run-tests "run-logic;Hwloc" unit/run_test.cpp)
+add_unit_tests(run-tests "run-logic;taskutils-readers;Hwloc" unit/run_test.cpp unit/orders_test.cpp)
 add_unit_tests(profile-tests profile-logic unit/profile_test.cpp unit/bound_test.cpp)
 add_test(NAME unit COMMAND unit-tests)
 
