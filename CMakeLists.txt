@@ -7,6 +7,7 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
 endif()
 option(BUILD_TESTING "Build the tests and the benchmark's input makers" ON)
 option(TASKUTILS_WERROR "Treat compiler warnings as errors" ON)
+option(TASKUTILS_BUNDLE "Install copies of the libraries that are not the system's" OFF)
 set(TASKUTILS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -27,10 +28,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 if(TASKUTILS_SANITIZE)
   add_compile_options(-fsanitize=${TASKUTILS_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
-    add_link_options(-fsanitize=${TASKUTILS_SANITIZE})
+  add_link_options(-fsanitize=${TASKUTILS_SANITIZE})
 endif()
 
-# Libraries outside the system's directories, such as conda's, are found from the installed programs too.
+# Libraries outside the system's directories are found from the installed programs too.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(cmake/Dependencies.cmake)

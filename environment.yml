@@ -18,6 +18,8 @@ dependencies:
   - simdjson
   - xxhash
   - zstd
+  # For the tests.
   - gtest
   - bats-core
   - jq
+  - procps-ng

@@ -5,8 +5,17 @@ foreach(section 1 5 7)
   install(FILES ${pages} DESTINATION share/man/man${section})
 endforeach()
 install(FILES README.md LICENSE DESTINATION share/doc/taskutils)
+if(TASKUTILS_BUNDLE)
+  # The C library must be the system's own, so it is neither looked for nor copied.
+  install(RUNTIME_DEPENDENCY_SET bundled DESTINATION lib/taskutils DIRECTORIES $ENV{CMAKE_PREFIX_PATH}/lib
+          PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|util)\\.so"
+          POST_EXCLUDE_REGEXES "^(/usr)?/lib")
+endif()
 
-set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_GENERATOR TGZ)
+if(NOT TASKUTILS_BUNDLE)
+  list(APPEND CPACK_GENERATOR DEB)
+endif()
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The taskutils authors")
 set(CPACK_PACKAGE_DESCRIPTION "Small programs that sort, run, measure and size dependent tasks, locally or on Slurm.")
