@@ -8,6 +8,10 @@ namespace tu {
 
 void fuzz(const std::string& target, const std::string& bytes);
 
+inline void require(bool holds) {
+  if (!holds) __builtin_trap();
+}
+
 inline TextInput input_of(const std::string& bytes) { return {std::make_unique<StringSource>(bytes), "in"}; }
 
 }  // namespace tu

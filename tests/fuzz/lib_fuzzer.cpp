@@ -1,5 +1,7 @@
+#include "base/json_text.h"
 #include "frame/frame_reader.h"
 #include "fuzzer.h"
+#include "task/kind.h"
 #include "task/task_reader.h"
 
 void tu::fuzz(const std::string& target, const std::string& bytes) {
