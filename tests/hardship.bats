@@ -9,12 +9,36 @@ setup() {
   make-input records 3000 >records
   pack --lines pairs >buffers
   echo a b | tsort-gb --to tasks >tasks
-  filters=("tsort-gb pairs" "pack pairs" "pack -z pairs" "unpack buffers" "profile trace records" "profile report records")
-  others=("pack-cache put pairs" "run-task --graph tasks true" "profile fit records")
+  printf 'all: ; @true\n' >Makefile
+  echo x | pack >one
+  profile export --to csv records >table
+  filters=("tsort-gb pairs" "tsort-gb --engine graphblas --reduce --to dot pairs" "pack pairs" "pack -z pairs" "unpack buffers"
+    "profile "{trace,report,summary,gantt,"export --to csv","export --to slurmise --runtime-unit s"}" records"
+    "profile import --from csv table")
+  others=("pack-cache put pairs" "pack-cache stats" "run-task --graph tasks true" "run-task --graph tasks --dry-run true"
+    "profile fit records" "profile predict --history records --default-mem 1G --default-time 1h tasks" "unpack --help")
+  wrappers=("run-task --cpus 1 true" "run-task --map cat" "run-task --make make" "run-task --stage one cat one"
+    "unpack --into files one")
 }
 
 @test "a full disk is an error" {
   for command in "${filters[@]}" "${others[@]}"; do fails 3 "No space left" sh -c "$command >/dev/full"; done
+  fails 3 "No space left" sh -c "run-task --map cat <one >/dev/full"
+}
+
+@test "a file system that fills up is an error, and no part of a file passes for the whole" {
+  unshare --mount true || skip "mounting needs root"
+  mkdir small
+  # shellcheck disable=SC2016  # the inner shell's arguments
+  in_small() { unshare --mount sh -c 'mount -t tmpfs -o size=64k,mode=700 none small; "$@"; s=$?; find small -type f -size +8; exit $s' sh "$@"; }
+  pack pairs >large
+  fails 3 "No space left" in_small unpack --into small/files large
+  same "$output" ""
+  PACK_CACHE_DIR=small/cache PACK_CACHE_SIZE=1G fails 3 "does not fit" in_small pack-cache put pairs
+  same "$output" ""
+  TMPDIR=small fails 3 "No space left" in_small run-task --map cat <large
+  make-input dag 500 1000 | tsort-gb --to tasks >many
+  fails 3 "No space left" in_small run-task --graph many --log small/log true
 }
 
 @test "a closed pipe ends a filter quietly" {
@@ -22,6 +46,14 @@ setup() {
   for command in "${filters[@]}"; do
     fails 141 "" sh -c "exec 7<>pipe >pipe 7<&-; exec $command"
     same "$(cat .stderr)" ""
+  done
+}
+
+@test "a closed pipe ends a run, as SIGPIPE or with a message" {
+  mkfifo pipe
+  for command in "run-task --graph tasks true" "run-task --map cat <one" "run-task --log - true"; do
+    run --separate-stderr sh -c "exec 7<>pipe >pipe 7<&-; exec $command"
+    [[ $status == 141 || ($status =~ ^(3|125)$ && $stderr == *"Broken pipe"*) ]] || same "$command: $status $stderr" ""
   done
 }
 
@@ -38,7 +70,8 @@ setup() {
 # It succeeds, or says why not and exits 3; a task's failure is 1, and run-task's own around one command 125.
 survives() {
   local status=0
-  sh -c "ulimit $1; exec $2" >out 2>said 3>&- 4>&- || status=$?
+  sh -c "ulimit $1; exec $2" <one >out 2>said 3>&- 4>&- || status=$?
+  [[ $status != 2 || $2 != *--make* ]] || status=1 # make's word for a recipe that failed
   ((status == 0)) || { [[ $status =~ ^(1|3|125)$ && -s said ]] && return; }
   same "$2 under ulimit $1: $status $( ((status == 0)) || cat said)" "$2 under ulimit $1: 0 "
 }
@@ -46,7 +79,7 @@ survives() {
 @test "a low descriptor limit gives a result or a message" {
   needs_plain_build
   for limit in 5 7 9 12 16; do
-    for command in "${filters[@]}" "${others[@]}" "run-task --cpus 1 true"; do survives "-n $limit" "$command"; done
+    for command in "${filters[@]}" "${others[@]}" "${wrappers[@]}"; do survives "-n $limit" "$command"; done
   done
 }
 
@@ -54,5 +87,5 @@ survives() {
   needs_plain_build
   make-input dag 500000 2000000 >pairs
   make-input records 200000 >records
-  for command in "${filters[@]}" "${others[@]}"; do survives "-d 40000" "$command"; done
+  for command in "${filters[@]}" "${others[@]}" "${wrappers[@]}"; do survives "-d 40000" "$command"; done
 }
