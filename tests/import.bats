@@ -141,3 +141,17 @@ k/b=x y/z=1/7/runtime int64 () 2"
   printf '{"name":"%s","status":"%s"}\n' 1 ok 2 failed 'a b' timeout 4 cancelled >log
   same "$(profile export --to compss log)" $'END_TASK 1 0 0\nEND_TASK 2 1\nEND_TASK a_b 3\nCOMPSS_EXCEPTION 4 cancelled'
 }
+
+@test "a table's doubtful readings are warned of, and a row of dashes is no job" {
+  printf 'name;wall_s;reads\n-;;-\na;1;#DIV/0!\nb;2;4\n' >table
+  fails 0 "the column 'reads' is taken as a category, since '#DIV/0!' is no number" profile import --from csv table
+  holds <(echo "$output") 'map(.name) == ["a", "b"]'
+  printf 'name;wall_s;reads\na;1,5;3.000\nb;2;4.5\n' >table
+  fails 0 "table:3: '4.5' has another decimal mark than earlier cells" profile import --from csv table
+}
+
+@test "sacct: fields that sizing will miss are warned of" {
+  fails 0 "no job's memory is known" profile import --from sacct <<<$'JobID|JobName|State|MaxRSS\n1|a|COMPLETED|'
+  fails 0 "with no JobName field" profile import --from sacct <<<$'JobID|State|MaxRSS\n1|COMPLETED|\n1.batch|COMPLETED|4M'
+  lacks "$(cat .stderr)" memory
+}

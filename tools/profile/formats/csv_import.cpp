@@ -7,6 +7,7 @@
 #include "base/ids.h"
 #include "base/json_reader.h"
 #include "base/text.h"
+#include "cli/program.h"
 #include "formats/csv_text.h"
 #include "formats/formats.h"
 #include "formats/sheet.h"
@@ -184,13 +185,23 @@ class Table {
     }
     if (column.meaning != nullptr) return column;
     // If most are numbers, the others are slips, and will be refused by their line.
-    int balance = 0;
+    size_t numbers = 0;
+    Strings words;
     for (const Sheet::Row& row : sheet_.rows()) {
       std::string digits = row.cells[at];
       for (const char* mark : {",", ".", " ", "'", "\u00A0", "\u202F"}) digits = replace_all(digits, mark, "");
-      if (!is_missing(row.cells[at])) balance += to_number(digits) ? 1 : -1;
+      if (to_number(digits)) {
+        ++numbers;
+      } else if (!is_missing(row.cells[at])) {
+        words.push_back(row.cells[at]);
+      }
     }
-    return {.key = lower_case(heading), .numeric = balance > 0};
+    const bool numeric = numbers > words.size();
+    if (!numeric && numbers > 0) {
+      cli::warn(sformat("{}: the column {} is taken as a category, since {} is no number", name_, quote(heading),
+                        quote(words.front())));
+    }
+    return {.key = lower_case(heading), .numeric = numeric};
   }
 
   int64_t amount_in(const Column& column, std::string_view cell) const {

@@ -235,7 +235,10 @@ void import_sacct(TextInput& input, const FormatOptions& /*options*/, const Emit
         headings = std::move(words);
         continue;
       }
-      if (headings.empty()) throw data_error("expected the header of sacct --parsable2, with JobID among its fields");
+      if (headings.empty())
+        throw data_error(
+            "expected the header of sacct --parsable2, with JobID among its fields; try sacct --parsable2 --format "
+            "JobID,JobName,State,Start,Elapsed,MaxRSS,NTasks,NNodes");
       const Row row(headings, *line);
       const std::string_view full_id = row.text("jobid").empty() ? row.text("jobidraw") : row.text("jobid");
       if (full_id.empty() || !is_digit(full_id[0])) throw data_error(quote(full_id) + " is no job id");
@@ -258,6 +261,12 @@ void import_sacct(TextInput& input, const FormatOptions& /*options*/, const Emit
   }
 
   size_t left_out = 0;
+  const bool some_ended = std::ranges::any_of(jobs, &Job::has_ended);
+  if (some_ended && std::ranges::all_of(jobs, [](const Job& job) { return job.steps.empty(); }))
+    cli::warn(input.name() +
+              ": no job's memory is known; that takes the MaxRSS field, and the steps that -X leaves out");
+  if (some_ended && std::ranges::count(headings, "jobname") == 0)
+    cli::warn(input.name() + ": with no JobName field, the jobs are all of one kind");
   for (Job& job : jobs) {
     if (!job.has_row || !job.has_ended) {
       ++left_out;

@@ -71,6 +71,7 @@ Sheet::Sheet(TextInput& input, const std::function<bool(const Strings&)>& is_hea
                                               headings_.size(), quote(std::string(1, csv.separator()))));
       }
       const auto filled = std::ranges::count_if(cells, [](const std::string& cell) { return !cell.empty(); });
+      if (std::ranges::all_of(cells, is_missing)) continue;
       if ((cells.size() == 1 && headings_.size() > 1) ||
           (is_one_of(heading_key(cells[0]), {"total", "totals", "sum", "grandtotal"}) &&
            filled < std::ssize(headings_))) {
@@ -91,7 +92,12 @@ void Sheet::infer_decimal_mark() {
   for (const Row& row : rows_) {
     for (const std::string& cell : row.cells) {
       const auto shown = mark_shown_by(cell);
-      if (shown && decimal_mark_ && shown != decimal_mark_) return decimal_mark_.reset();
+      if (shown && decimal_mark_ && shown != decimal_mark_) {
+        cli::warn(
+            sformat("{}: {} has another decimal mark than earlier cells, so 1.000 is read as 1; --decimal settles it",
+                    Location{name_, row.line}.text(), quote(cell)));
+        return decimal_mark_.reset();
+      }
       if (shown) decimal_mark_ = shown;
     }
   }
