@@ -37,5 +37,5 @@ for width in 1000 30000 500000; do
   race 3 queue='tsort-gb --engine queue layers.pairs' algebra='tsort-gb --engine graphblas layers.pairs'
   ratio "sorting levels of $width: graphblas / queue" algebra queue
 done
-race 3 queue='tsort-gb --critical-path --engine queue dag.pairs' auto='tsort-gb --critical-path dag.pairs'
-ratio "--critical-path of 1M names: auto / queue" auto queue
+race 3 queue='tsort-gb --critical-path --engine queue dag.pairs' algebra='tsort-gb --critical-path --engine graphblas dag.pairs'
+ratio "--critical-path of 1M names: graphblas / queue" algebra queue

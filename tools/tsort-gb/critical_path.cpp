@@ -15,7 +15,7 @@ Nodes critical_path(const Adjacency& graph, const Groups& levels, std::span<cons
   std::optional<grb::Stepper> stepper;
   for (size_t level = 0; level < levels.size(); ++level) {
     const std::span<const Node> nodes = levels[level];
-    if (engine.step_on_graphblas(nodes.size(), kQueryCrossover)) {
+    if (engine.step_on_graphblas(nodes.size(), Engine::kNever)) {
       if (!stepper) stepper.emplace(graph, false, engine.threads());
       // earliest max= finish(level) (max).(+) A, where every edge weighs 0
       stepper->set_frontier(nodes, [&](size_t i) { return finish(nodes[i]); });

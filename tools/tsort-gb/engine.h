@@ -2,12 +2,16 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace tu::tsort {
 
 class Engine {
  public:
   enum class Choice { automatic, graphblas, queue };
+
+  // The crossover of an algorithm in which the queue was quicker at every width measured (docs/benchmarks.md).
+  static constexpr size_t kNever = SIZE_MAX;
 
   Engine(Choice choice, unsigned threads) : choice_(choice), threads_(threads) {}
 

@@ -9,9 +9,6 @@
 namespace tu::tsort {
 namespace {
 
-// The queue was quicker at every width measured (docs/benchmarks.md), so `auto` always takes it.
-constexpr size_t kCrossover = SIZE_MAX;
-
 using Counts = LargeVector<uint32_t>;
 
 // `order` has room for every node, and one more. Each step releases the successors of order[first, last)
@@ -90,7 +87,7 @@ void sort_by_name(std::span<Node> nodes, const Names& names) {
 
 Groups peel(Adjacency& graph, const Names& names, Engine& engine) {
   std::optional<grb::Stepper> stepper;
-  if (engine.prefers_graphblas(graph.size(), kCrossover) && graph.size() > 0) {
+  if (engine.prefers_graphblas(graph.size(), Engine::kNever) && graph.size() > 0) {
     graph.drop_repeats();
     stepper.emplace(graph, true, engine.threads());
   }
@@ -106,7 +103,7 @@ Groups peel(Adjacency& graph, const Names& names, Engine& engine) {
 
   for (size_t first = 0; first < last;) {
     levels.ends.push_back(static_cast<uint32_t>(last));
-    const size_t end = engine.step_on_graphblas(last - first, kCrossover) && stepper
+    const size_t end = engine.step_on_graphblas(last - first, Engine::kNever) && stepper
                            ? algebraic_step(*stepper, waiting, order, first, last)
                            : queue_step(graph, waiting, order, first, last);
     first = std::exchange(last, end);

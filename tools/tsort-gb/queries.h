@@ -1,4 +1,4 @@
-// The questions that can be asked of a graph. Each works a level at a time, and hands a wide level to
+// The questions that can be asked of a graph. Each works a level at a time, and can hand a wide level to
 // GraphBLAS and a narrow one to a plain loop, so that a long chain does not pay for a product at each node.
 #pragma once
 
