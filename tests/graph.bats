@@ -84,4 +84,5 @@ END
   printf '{"name":"a","memory":"1G"}\n{"name":"b","memory":"1G"}\n' >tasks
   fails 0 "tasks:1: unknown key 'memory' is ignored; did you mean 'mem'?" run-task --graph tasks true
   same "$(wc -l <.stderr)" 1
+  fails 0 "'depends_on' is ignored; did you mean 'deps'?" run-task --graph - true <<<'{"name":"a","depends_on":[]}'
 }

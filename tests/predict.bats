@@ -95,3 +95,9 @@ predict() { profile predict --history history --kind align "$@"; }
   in_browser report.cjs "$PWD/report.html" >seen
   holds seen '.[0] | .errors == [] and .plots == 2'
 }
+
+@test "a slip that leaves nothing to size, or a numeric unused, is warned of" {
+  echo '{"name":"a","kind":"k","status":"ok","mem_bytes":1000000,"wall_us":1000000}' >one
+  fails 0 "no tasks to size; for one job's sbatch flags, give --kind" profile predict --history one --name a </dev/null
+  fails 0 "the task's are not used" profile predict --history one --kind k --numeric reads=5
+}

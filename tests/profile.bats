@@ -109,3 +109,17 @@ train-a |           ############|    4.0s"
   in_browser report.cjs "$PWD/report.html" >seen
   holds seen '.[0] | .errors == [] and .zoomed and .rows == 50 and .alphabetical == "step-0"'
 }
+
+@test "after a resumed run, what never started has no time, and what was skipped is ok later" {
+  cat >resumed <<'END'
+{"name":"a","run":"1","status":"failed","error":{"type":"setup"},"start_us":1000000,"wall_us":10}
+{"name":"c","run":"1","status":"cancelled","start_us":1000000,"wall_us":500000}
+{"name":"b","run":"1","status":"skipped"}
+{"name":"a","run":"2","status":"ok","start_us":2000000,"wall_us":4000000}
+{"name":"b","run":"2","status":"ok","start_us":6000000,"wall_us":1000000}
+{"name":"a","run":"3","status":"skipped"}
+END
+  holds <(profile summary --json --by name --name a resumed) '.[0].groups[0].median_us == 4000000'
+  same "$(profile errors resumed | tail -n 1)" "  a, b (ok later)"
+  has "$(profile gantt resumed | grep '^c')" "|~"
+}

@@ -125,6 +125,16 @@ END
   fails 2 "--resume needs --log" run-task --graph tasks --resume true
 }
 
+@test "--redo runs a finished task again, and what follows it" {
+  echo a b b c x y | tsort-gb --to tasks >tasks
+  resumed() { run-task --graph tasks -j1 --log log --resume "$@" echo {}; }
+  resumed
+  same "$(resumed --redo b --redo y | sort | words)" "b c y"
+  same "$(resumed)" ""
+  fails 2 "--redo: 'd' is no task" resumed --redo d
+  fails 2 "--redo goes with --resume" run-task --graph tasks --redo a true
+}
+
 @test "--resume after SIGKILL at any moment repeats only what was unfinished" {
   make-input dag 150 300 | tr / - | tsort-gb --to tasks >tasks
   step=(sh -c 'echo {} >>started')

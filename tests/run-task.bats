@@ -95,3 +95,8 @@ source "$BATS_TEST_DIRNAME/support.bash"
     sh -c 'cat; echo "$A $RUN_TASK_NAME $RUN_TASK_ATTEMPT" >&2; echo $RUN_TASK_ID'
   same "$(cat work/logs/t.out)" "in"$'\n'"b c t 1"$'\n'"$(jq -r .id log)"
 }
+
+@test "a program that is here but not in PATH gets a hint" {
+  install /dev/null train.py
+  fails 127 "it is not in PATH, so write './train.py'" run-task --log log train.py
+}

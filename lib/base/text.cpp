@@ -147,6 +147,10 @@ std::string_view nearest(std::string_view word, std::span<const std::string_view
         (lower.starts_with(candidate) || candidate.starts_with(lower))) {
       distance = std::min<size_t>(distance, 2);
     }
+    // So is "depends" for "deps".
+    const bool plural = candidate.size() >= 4 && candidate.ends_with('s');
+    if (plural && lower.starts_with(candidate.substr(0, candidate.size() - 1)))
+      distance = std::min<size_t>(distance, 2);
     if (distance < least) {
       least = distance;
       best = candidate;

@@ -9,6 +9,7 @@
 
 #include "base/fd.h"
 #include "base/format.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "process/vfork.h"
@@ -45,7 +46,9 @@ std::string find_program(const Launch& request) {
     if (access(from_here.c_str(), X_OK) == 0) return path;
     code = EACCES;
   }
-  throw LaunchError(name, code);
+  const std::string here = sformat("{}/{}", request.cwd.empty() ? "." : request.cwd, name);
+  const bool is_here = access(here.c_str(), F_OK) == 0 && !is_directory(here);
+  throw LaunchError(name, code, is_here ? "; it is not in PATH, so write " + quote("./" + name) : "");
 }
 
 // Runs between vfork and exec, in the parent's memory: it may neither allocate nor throw.
@@ -94,8 +97,9 @@ Fd memory_file(std::string_view content) {
 
 }  // namespace
 
-LaunchError::LaunchError(const std::string& program, int code)
-    : Error(os_error("cannot run " + quote(program), code)), status_(code == ENOENT ? 127 : 126) {}
+LaunchError::LaunchError(const std::string& program, int code, const std::string& hint)
+    : Error(ErrorKind::system, os_error("cannot run " + quote(program), code).what() + hint, code),
+      status_(code == ENOENT ? 127 : 126) {}
 
 void remember_inheritance() { inheritance(); }
 

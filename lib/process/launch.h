@@ -33,7 +33,7 @@ struct Launched {
 // The program could not be run. status() is the shell's: 127 if it was not found, else 126.
 class LaunchError : public Error {
  public:
-  LaunchError(const std::string& program, int code);
+  LaunchError(const std::string& program, int code, const std::string& hint = "");
   int status() const { return status_; }
 
  private:

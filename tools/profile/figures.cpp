@@ -111,6 +111,7 @@ GroupFigures figures_of(const History& history, std::string_view name, const std
     const Item& item = history[index];
     figures.failures += is_failure(item.status) ? 1 : 0;
     figures.total_time = capped_sum(figures.total_time, item.duration());
+    if (!item.launched) continue;
     if (item.wall != kUnknown) times.push_back(item.wall);
     if (item.mem != kUnknown) figures.largest_mem = std::max(figures.largest_mem.value_or(0), item.mem);
     cpu.add(item.cpu, static_cast<double>(item.wall) * std::max(item.cpus, 1));

@@ -77,7 +77,8 @@ void History::add(const Record& record) {
                                     0, kMostRanks),
             .attempt = record.attempt.value_or(1),
             .rank = record.rank.value_or(-1),
-            .status = record.status};
+            .status = record.status,
+            .launched = record.status != Status::failed || !is_one_of(record.error_type, {"launch", "setup", "lease"})};
   std::string command = join(record.cmd.words, " ");
   if (command.size() > kLongestCommand) command.replace(kLongestCommand - 3, std::string::npos, "...");
   item.command = commands_.keep(command);

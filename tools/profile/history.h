@@ -50,6 +50,7 @@ struct Item {
   int32_t attempt = 1;
   int32_t rank = -1;
   Status status = Status::unknown;
+  bool launched = true;  // false if it failed before its command began
 
   bool placed() const { return start != kUnknown && wall != kUnknown; }
   int64_t duration() const { return std::max<int64_t>(wall, 0); }

@@ -46,7 +46,8 @@ void declare_sizing(cli::Command& profile, Options& options) {
 
   PredictOptions& wanted = options.predict;
   cli::Command& predict = profile.subcommand("predict", "Size one task, a stream of tasks, or a whole run.",
-                                             "sbatch $(profile predict --history run.jsonl --kind align) job.sh");
+                                             "size=$(profile predict --history run.jsonl --kind align) &&\n"
+                                             "           sbatch $size job.sh");
   predict.operands("[TASKS...]", wanted.task_files);
   predict.texts("--history", "LOG", options.selection.files, "the records to learn from (required)");
   predict.text("--kind", "KIND", wanted.task.kind, "print sbatch flags for one task of this kind");

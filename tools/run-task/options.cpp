@@ -92,6 +92,7 @@ void declare_many(cli::Command& command, Options& options) {
   command.option("--on-failure", "stop|skip|ignore", "start nothing new (default), skip dependants, or run them",
                  [&options](const std::string& word) { options.task.on_failure = parse_on_failure(word); });
   command.flag("--resume", options.resume, "leave out what the log shows to be done");
+  command.texts("--redo", "NAME", options.redo, "with --resume, run NAME and all after it again");
   command.flag("--dry-run", options.dry_run, "print the plan and run nothing");
   command.flag("--allow-empty", options.allow_empty, "accept a stream with no tasks");
   command.section("Slurm");
@@ -110,6 +111,7 @@ void check(const cli::Command& command, const Options& options) {
   refuse(!options.needs_driver(), {"--jobs", "--mem-total", "--on-failure"}, "goes with --graph or --map");
   refuse(options.graph.empty(), {"--resume", "--dry-run", "--allow-empty"}, "goes with --graph");
   refuse(options.graph.empty() && !options.cancel, {"--slurm"}, "goes with --graph");
+  refuse(!options.resume, {"--redo"}, "goes with --resume");
   refuse(!options.slurm, {"--slurm-arg", "--wait"}, "goes with --slurm");
   refuse(options.slurm, {"--cpu-list", "--gpu-list", "--mem-total"}, "does not go with --slurm");
   if (options.cancel && (options.log.empty() || options.log == "-"))

@@ -14,6 +14,7 @@ struct Options {
   std::optional<int64_t> mem_total;
   bool allow_empty = false;
   bool resume = false;
+  Strings redo;
   bool dry_run = false;
   bool make = false;
   bool map = false;

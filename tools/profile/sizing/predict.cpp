@@ -86,6 +86,9 @@ class Predictor {
         throw data_error(sformat("no usable history of {}{}", name_of(resource),
                                  std::ranges::count(kinds, group.first) > 0 ? "" : suggestion(group.first, others)));
       }
+      if (!task.numerics.empty() && choice.model->numerics().empty())
+        warnings_.insert(
+            sformat("{}: the history has too few numerics, so the task's are not used", group_title(group)));
       Strings notes;
       const double value = choice.model->bound_for(task.numerics, &notes);
       for (const std::string& note : notes)
@@ -93,7 +96,7 @@ class Predictor {
       return std::max(value, choice.floor);
     } catch (const Error& error) {
       const std::string problem = error.at(group.first.empty() ? "a task with no kind" : group_title(group)).what();
-      if (!has_default) throw data_error(problem + " (--default-mem and --default-time stand in)");
+      if (!has_default) throw data_error(problem + " (to go on without, give --default-mem and --default-time)");
       warnings_.insert(problem + "; using the default");
       return std::nullopt;
     }
@@ -117,8 +120,10 @@ void predict_one(const Selection& history, const PredictOptions& options, Output
 
 void predict_stream(const Selection& history, const PredictOptions& options, Output& out) {
   Predictor predictor(history, options);
+  constexpr std::string_view kHint = "for one job's sbatch flags, give --kind";
   std::string lines;
   for (const std::string& file : options.task_files) {
+    if (file == "-" && isatty(STDIN_FILENO) != 0) cli::say(sformat("reading tasks from the terminal; {}", kHint));
     TextInput input(file);
     read_task_lines(input, [&](Json object, std::string_view text) {
       const Task task = parse_task(object, options.task);
@@ -133,6 +138,7 @@ void predict_stream(const Selection& history, const PredictOptions& options, Out
     });
   }
   predictor.say_warnings();
+  if (lines.empty()) cli::warn(sformat("there were no tasks to size; {}", kHint));
   out.put_directly(lines);
 }
 

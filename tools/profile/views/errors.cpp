@@ -13,9 +13,20 @@ namespace tu::profile {
 
 void write_errors(const History& history, Output& out) {
   std::unordered_map<Node, Index> last_success;
+  std::unordered_map<Node, int64_t> last_start_in_run;
   for (Index index = 0; index < history.size(); ++index) {
     if (history[index].status == Status::ok) last_success[history[index].name] = index;
+    if (history[index].placed()) last_start_in_run[history[index].run] = history[index].start;
   }
+  // What was skipped has no time of its own, and goes by its run's.
+  const auto is_ok_later = [&](const Item& item) {
+    const auto success = last_success.find(item.name);
+    const auto run = last_start_in_run.find(item.run);
+    if (success == last_success.end()) return false;
+    const int64_t start = history[success->second].start;
+    if (item.placed()) return start >= item.end();
+    return item.status == Status::skipped && run != last_start_in_run.end() && start > run->second;
+  };
   const bool colour = wants_colour(STDOUT_FILENO);
   std::map<std::string_view, std::vector<Index>> skipped;
   for (Index index = 0; index < history.size(); ++index) {
@@ -27,9 +38,7 @@ void write_errors(const History& history, Output& out) {
     if (item.rank >= 0) facts.push_back(sformat("rank {}", item.rank));
     if (item.host != 0) facts.push_back("on " + printable(history.text(item.host)));
     if (item.start != kUnknown) facts.push_back(format_timestamp(item.start));
-    const auto success = last_success.find(item.name);
-    if (success != last_success.end() && item.placed() && history[success->second].start >= item.end())
-      facts.emplace_back("ok later");
+    if (is_ok_later(item)) facts.emplace_back("ok later");
     out << (colour ? "\033[1;31m" : "") << printable(history.name(item)) << (colour ? "\033[m" : "") << ": "
         << join(facts, ", ") << '\n';
     if (!item.command.empty()) out << "  $ " << printable(item.command) << '\n';
@@ -41,7 +50,8 @@ void write_errors(const History& history, Output& out) {
   for (const auto& [reason, items] : skipped) {
     Strings names;
     for (size_t i = 0; i < std::min<size_t>(items.size(), 10); ++i)
-      names.push_back(shortened(history.name(history[items[i]]), 60));
+      names.push_back(shortened(history.name(history[items[i]]), 60) +
+                      (is_ok_later(history[items[i]]) ? " (ok later)" : ""));
     out << sformat("{} skipped{}{}\n", items.size(), reason.empty() ? "" : ": ", printable(reason));
     write_wrapped("  ", join(names, ", ") + (items.size() > names.size() ? ", ..." : ""), out);
   }

@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kMostRows = 60;
 // Where several fall in one cell, the later of these shows.
-constexpr std::string_view kSymbols = " .=#X";
+constexpr std::string_view kSymbols = " .=#~X";
 
 class Gantt {
  public:
@@ -54,7 +54,7 @@ class Gantt {
       out << sformat("|{:>8}\n", time_cell(busy));
     }
     if (hidden_ > 0) out << sformat("({} more lanes)\n", hidden_);
-    write_wrapped("", "= running, # on the critical path, X failed, . waiting", out);
+    write_wrapped("", "= running, # on the critical path, X failed, ~ cancelled, . waiting", out);
   }
 
  private:
@@ -101,7 +101,11 @@ class Gantt {
       const Item& item = history_[index];
       const Box& box = layout_.boxes[index];
       if (item.wait > 0 && drawn_.size() <= kMostRows) paint(box.start - item.wait, box.start, '.');
-      paint(box.start, box.end, is_failure(item.status) ? 'X' : critical_[index] ? '#' : '=');
+      paint(box.start, box.end,
+            is_failure(item.status)            ? 'X'
+            : item.status == Status::cancelled ? '~'
+            : critical_[index]                 ? '#'
+                                               : '=');
       busy += std::max<int64_t>(0, box.end - std::max(covered, box.start));
       covered = std::max(covered, box.end);
     }

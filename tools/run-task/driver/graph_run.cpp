@@ -42,7 +42,7 @@ Tally run_graph(Options options) {
   std::optional<Steps> steps;
   if (options.slurm && log) steps.emplace(options.log, *log, settings, options.resume);
   if (options.resume) {
-    const std::vector<bool> finished = finished_tasks(plan, read_last_attempts(options.log, plan));
+    const std::vector<bool> finished = finished_tasks(plan, read_last_attempts(options.log, plan), options.redo);
     for (Node task = 0; task < plan.size(); ++task) entries[task].done = finished[task];
     const auto count = static_cast<size_t>(std::count(finished.begin(), finished.end(), true));
     if (count > 0) cli::say(sformat("resuming: {} of {} done already", count, counted(plan.size(), "task")));

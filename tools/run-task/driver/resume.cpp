@@ -7,6 +7,7 @@
 
 #include "base/ids.h"
 #include "base/paths.h"
+#include "base/text.h"
 #include "cli/program.h"
 #include "job.h"
 #include "record/record_reader.h"
@@ -73,8 +74,13 @@ std::vector<LastAttempt> read_last_attempts(const std::string& log_path, const P
   return attempts;
 }
 
-std::vector<bool> finished_tasks(const Plan& plan, const std::vector<LastAttempt>& attempts) {
+std::vector<bool> finished_tasks(const Plan& plan, const std::vector<LastAttempt>& attempts, const Strings& redo) {
   std::vector<bool> finished(plan.size(), true);
+  for (const std::string& name : redo) {
+    const auto task = plan.find(name);
+    if (!task) throw usage_error("--redo: " + quote(name) + " is no task");
+    finished[*task] = false;
+  }
   for (const Node task : topological_order(plan.successors())) {
     const LastAttempt& last = attempts[task];
     finished[task] = finished[task] && last.ok() && last.spec == hash_bytes(spec_of(plan.task(task)));

@@ -21,6 +21,7 @@ class DriverLock {
 std::vector<LastAttempt> read_last_attempts(const std::string& log_path, const Plan& plan);
 
 // By task: its latest record is ok, its spec is the same, and no prerequisite has run since or will run now.
-std::vector<bool> finished_tasks(const Plan& plan, const std::vector<LastAttempt>& attempts);
+// Those named in `redo` are never finished.
+std::vector<bool> finished_tasks(const Plan& plan, const std::vector<LastAttempt>& attempts, const Strings& redo);
 
 }  // namespace tu::run

@@ -83,9 +83,11 @@ void check_fits(const Resources& wanted, const Settings& settings) {
   if (env_or(kGpuShare) == "none")
     throw data_error("the enclosing task leased CPUs but no GPU, so it has none to share; give it --gpus");
   if (const Strings names = gpu_pool(settings).names; gpus > names.size()) {
-    throw data_error(sformat("{} can never be had; {}: {}", counted(gpus, "GPU"),
-                             settings.gpu_list || inherited_gpus() ? "allowed" : "found",
-                             names.empty() ? "none" : join(names, ",")));
+    const bool listed = settings.gpu_list || inherited_gpus();
+    throw data_error(
+        sformat("{} can never be had; {}: {}{}", counted(gpus, "GPU"), listed ? "allowed" : "found",
+                names.empty() ? "none" : join(names, ","),
+                listed ? "" : " (by nvidia-smi and AMD's driver; CUDA_VISIBLE_DEVICES or --gpu-list can name them)"));
   }
 }
 

@@ -93,7 +93,7 @@ class BatchRun {
       attempts[*task].status = Status::unknown;
       mark_submitted(alive.job, alive.stem, alive.slurm_id());
     }
-    const std::vector<bool> finished = finished_tasks(plan_, attempts);
+    const std::vector<bool> finished = finished_tasks(plan_, attempts, options_.redo);
     for (Node task = 0; task < plan_.size(); ++task) {
       if (finished[task]) tasks_[task].state = State::passed;
       if (attempts[task].status != Status::timeout && attempts[task].status != Status::oom) continue;
