@@ -3,6 +3,7 @@ name: taskutils
 channels:
   - conda-forge
 dependencies:
+  - binutils
   - c-compiler
   - cxx-compiler
   - cmake
