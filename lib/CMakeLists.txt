@@ -36,7 +36,8 @@ add_library(taskutils STATIC
 )
 target_include_directories(taskutils PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(taskutils SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(taskutils PUBLIC Threads::Threads XxHash PRIVATE CLI11::CLI11 BoostProcess)
+# Before glibc 2.34, timers are in librt.
+target_link_libraries(taskutils PUBLIC Threads::Threads rt XxHash PRIVATE CLI11::CLI11 BoostProcess)
 set_source_files_properties(cli/command.cpp PROPERTIES COMPILE_DEFINITIONS TASKUTILS_VERSION="${PROJECT_VERSION}")
 
 # The parts that need shared libraries stand apart, so that run-task can do without any.
