@@ -57,6 +57,11 @@ END
   fails 1 "no HDF5 file" profile import --from slurmise --runtime-unit s "$samples/ninja_log"
 }
 
+@test "slurmise: a damaged database is refused before the library acts on its sizes" {
+  zstd -dc "$samples/slurmise/wide-values.h5.zst" >wide.h5
+  fails 1 "/memory: it does not hold numbers: a value has" profile import --from slurmise --runtime-unit s wide.h5
+}
+
 @test "slurmise: h5py reads ours in slurmise's layout" {
   needs_peer tools/bin/python
   echo '{"name":"a","kind":"k","slurm_id":"7","categories":{"z":"1","b":"x y"},"numerics":{"n":1.5},"mem_bytes":1048577,"wall_us":61000000}' >log

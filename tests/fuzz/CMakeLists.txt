@@ -14,6 +14,6 @@ endfunction()
 
 add_fuzzer(lib taskutils-readers)
 add_fuzzer(tsort tsort-logic)
-add_fuzzer(profile profile-logic)
+add_fuzzer(profile "profile-logic;HDF5::HDF5")
 add_fuzzer(pack pack-logic)
 add_fuzzer(run "run-logic;taskutils-readers;Hwloc")

@@ -1,5 +1,8 @@
+#include <hdf5.h>
+
 #include <map>
 
+#include "base/text.h"
 #include "formats/formats.h"
 #include "fuzzer.h"
 #include "record/record_reader.h"
@@ -23,6 +26,35 @@ void fuzz_values(std::string_view bytes) {
   }
 }
 
+// A sound HDF5 file, so that what is fuzzed is our reading of it and not the library's. Each line is a group's path, or
+// a dataset's path and its values, with spaces between.
+std::string database_of(std::string_view lines) {
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+  const hid_t with_parents = H5Pcreate(H5P_LINK_CREATE);
+  H5Pset_fapl_core(access, kMiB, false);
+  H5Pset_create_intermediate_group(with_parents, 1);
+  const hid_t file = H5Fcreate("fuzzed", H5F_ACC_TRUNC, H5P_DEFAULT, access);
+  for (const std::string_view line : split(lines, '\n')) {
+    const auto words = split(line, ' ');
+    const std::string path(line.substr(0, line.find(' ')));
+    std::vector<double> values;
+    for (size_t i = 1; i < words.size(); ++i) values.push_back(strtod(std::string(words[i]).c_str(), nullptr));
+    const hsize_t count = values.size();
+    const hid_t space = count > 1 ? H5Screate_simple(1, &count, nullptr) : H5Screate(H5S_SCALAR);
+    const hid_t object =
+        count == 0 ? H5Gcreate2(file, path.c_str(), with_parents, H5P_DEFAULT, H5P_DEFAULT)
+                   : H5Dcreate2(file, path.c_str(), H5T_IEEE_F64LE, space, with_parents, H5P_DEFAULT, H5P_DEFAULT);
+    if (count > 0) H5Dwrite(object, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data());
+    for (const hid_t id : {object, space}) H5Idec_ref(id);
+  }
+  H5Fflush(file, H5F_SCOPE_GLOBAL);
+  std::string image(static_cast<size_t>(H5Fget_file_image(file, nullptr, 0)), '\0');
+  require(H5Fget_file_image(file, image.data(), image.size()) > 0);
+  for (const hid_t id : {file, with_parents, access}) H5Idec_ref(id);
+  return image;
+}
+
 }  // namespace
 }  // namespace tu::profile
 
@@ -41,7 +73,7 @@ void tu::fuzz(const std::string& target, const std::string& bytes) {
   if (target == "scaler") {
     import_scaler(bytes, "in", {}, add);
   } else if (target == "slurmise") {
-    import_slurmise(bytes, "in", {.runtime_unit = 1}, add);
+    import_slurmise(database_of(bytes), "in", {.runtime_unit = 1}, add);
   } else if (TextInput input = input_of(bytes); target == "records") {
     RecordReader().read(input, add);
   } else {

@@ -53,6 +53,10 @@ Dataset read_dataset(hid_t dataset) {
   const Handle space(H5Dget_space(dataset), "its shape cannot be read");
   const hssize_t count = H5Sget_simple_extent_npoints(*space);
   if (count < 0 || count > kLongestArray) throw data_error("it has more values than the limit of 10000");
+  // The library allocates and clears whatever width a damaged file claims.
+  const Handle type(H5Dget_type(dataset), "its type cannot be read");
+  if (const size_t width = H5Tget_size(*type); width > sizeof(long double))
+    throw data_error(sformat("it does not hold numbers: a value has {} bytes", width));
   Dataset read{std::vector<double>(static_cast<size_t>(count)), H5Sget_simple_extent_ndims(*space) > 0};
   if (count > 0 && H5Dread(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, read.values.data()) < 0)
     throw data_error("it does not hold numbers");
