@@ -33,6 +33,8 @@ endif()
 
 # Libraries outside the system's directories are found from the installed programs too.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# Otherwise the search path is padded with empty entries, which mean the working directory.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Programs.cmake)

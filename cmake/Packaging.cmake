@@ -6,8 +6,11 @@ foreach(section 1 5 7)
 endforeach()
 install(FILES README.md LICENSE DESTINATION share/doc/taskutils)
 if(TASKUTILS_BUNDLE)
+  if(POLICY CMP0207)
+    install(CODE "cmake_policy(SET CMP0207 NEW)")  # tidy paths before matching them
+  endif()
   # The C library must be the system's own, so it is neither looked for nor copied.
-  install(RUNTIME_DEPENDENCY_SET bundled DESTINATION lib/taskutils DIRECTORIES $ENV{CMAKE_PREFIX_PATH}/lib
+  install(RUNTIME_DEPENDENCY_SET bundled DESTINATION lib/taskutils
           PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|util)\\.so"
           POST_EXCLUDE_REGEXES "^(/usr)?/lib")
 endif()
