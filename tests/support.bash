@@ -2,7 +2,8 @@
 # shellcheck source=scripts/paths.bash
 source "$BATS_TEST_DIRNAME/../scripts/paths.bash"
 bats_require_minimum_version 1.5.0
-export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-300}
+# In bats 1.13 the watchdog can outlive a test that skips at once, and then holds up the whole run.
+[[ $BATS_VERSION != 1.[0-9].* ]] || export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-300}
 # shellcheck disable=SC2034  # for the suites
 data=$root/tests/data
 

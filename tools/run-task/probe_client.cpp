@@ -17,7 +17,8 @@ namespace {
 template <class Answer>
 Answer ask(const std::string& question, const std::string& argument) {
   const Captured result = capture({.argv = {installed_path("libexec/taskutils/run-task-probe"), question, argument}});
-  const std::string said = replace_all(trim(result.err), "run-task: ", "");
+  // One line, since a failure's message is cut to that, and hwloc may speak before we do.
+  const std::string said = replace_all(replace_all(trim(result.err), "run-task: ", ""), "\n", "; ");
   if (result.status != 0) throw Error(ErrorKind::system, said.empty() ? "run-task-probe failed" : said);
   if (!said.empty()) cli::say(said);
   return wire::decode<Answer>(result.out);
