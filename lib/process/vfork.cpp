@@ -91,6 +91,8 @@ VforkResult vfork_exec(const std::string& program, const char** argv, const char
 
   process::error_code code;
   launcher(Unmanaged{}, code, process::filesystem::path(program), argv, Hooks{setup, result});
+  // Under TSan, valgrind and QEMU, vfork() is a fork(), and the child's writes are lost. A failure is then status 127.
+  if (!result.forked && !code && launcher.pid > 0) return {launcher.pid, 0, true};
   if (!result.forked) result.error = code ? code.value() : EAGAIN;
   if (result.forked && result.error != 0) waitpid(result.pid, nullptr, 0);
   return {result.pid, result.error, result.forked};
