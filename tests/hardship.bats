@@ -89,3 +89,12 @@ survives() {
   make-input records 200000 >records
   for command in "${filters[@]}" "${others[@]}" "${wrappers[@]}"; do survives "-d 40000" "$command"; done
 }
+
+@test "a few records can be selected from a log that would not fit in memory" {
+  needs_plain_build
+  make-input records 600000 >records
+  echo '{"name":"wanted","status":"ok","wall_us":1}' >>records
+  capped() { (ulimit -d 80000 && taskset -c "$(first_cpu)" profile summary --json "$@" records); }
+  fails 3 "out of memory" capped
+  holds <(capped --name wanted) '.[0].groups[0].median_us == 1'
+}

@@ -35,6 +35,8 @@ bool is_selected(const Selection& selection, const Record& record) {
 }
 
 size_t likely_records(const Selection& selection) {
+  const bool by_text = !selection.runs.empty() || !selection.kinds.empty() || !selection.names.empty();
+  if (by_text || selection.since || selection.until) return 0;
   off_t bytes = 0;
   for (const std::string& file : selection.files) {
     if (struct stat info{}; stat(file.c_str(), &info) == 0) bytes += info.st_size;

@@ -19,7 +19,7 @@ struct Selection {
 
 bool is_selected(const Selection& selection, const Record& record);
 
-// A guess from the files' sizes, for making room beforehand.
+// A guess from the files' sizes, for making room beforehand. Under a filter, their sizes say nothing.
 size_t likely_records(const Selection& selection);
 
 // Of records with one id, the first is taken.
