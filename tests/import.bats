@@ -57,9 +57,13 @@ END
   fails 1 "no HDF5 file" profile import --from slurmise --runtime-unit s "$samples/ninja_log"
 }
 
-@test "slurmise: a damaged database is refused before the library acts on its sizes" {
-  zstd -dc "$samples/slurmise/wide-values.h5.zst" >wide.h5
-  fails 1 "/memory: it does not hold numbers: a value has" profile import --from slurmise --runtime-unit s wide.h5
+@test "slurmise: very wide values are refused before the library makes room for them" {
+  # HDF5 1.10 opens this damaged dataset, and later versions do not.
+  zstd -dc "$samples/slurmise/wide-values.h5.zst" >damaged.h5
+  fails 1 "0501.batch/memory: it " profile import --from slurmise --runtime-unit s damaged.h5
+  needs_peer tools/bin/python
+  "$peers/tools/bin/python" -c 'import h5py; h5py.File("sound.h5", "w").create_dataset("k/1/memory", (), "S1000000000")'
+  fails 1 "it does not hold numbers: a value has 1000000000 bytes" profile import --from slurmise --runtime-unit s sound.h5
 }
 
 @test "slurmise: h5py reads ours in slurmise's layout" {
