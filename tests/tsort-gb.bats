@@ -61,3 +61,9 @@ sorted() { printf '%b' "$1" | tsort-gb "${@:2}" | words; }
   fails 0 "levels by engine: graphblas 2, queue 0" tsort-gb --stats --engine graphblas deps
   same "$output" $'a\nb'
 }
+
+@test "GraphBLAS leaves nothing in the home directory" {
+  mkdir home
+  same "$(HOME=$PWD/home tsort-gb --engine graphblas <<<'a b' 2>&1 | words)" "a b"
+  same "$(ls -A home)" ""
+}

@@ -2,6 +2,8 @@
 
 #include <malloc.h>
 
+#include <cstdlib>
+
 #include "base/error.h"
 #include "base/format.h"
 
@@ -14,6 +16,8 @@ void check(GrB_Info result) {
 }
 
 void start(unsigned threads) {
+  // GraphBLAS 8 and later would unpack megabytes of source into ~/.SuiteSparse, for a compiler that we never call.
+  setenv("GRAPHBLAS_CACHE_PATH", "/dev/null", 0);
   static const GrB_Info started = GrB_init(GrB_NONBLOCKING);
   // Each product allocates and frees megabytes of workspace. Keeping them spares the page faults.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
