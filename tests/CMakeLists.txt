@@ -9,7 +9,8 @@ function(add_unit_tests name library)
   target_link_libraries(unit-tests PRIVATE ${name})
 endfunction()
 
-add_program(unit-tests testbin GTest::gtest_main)
+# zstd must come first: GraphBLAS 9 exports parts of its own copy of the compressor. No other program has both.
+add_program(unit-tests testbin "GTest::gtest_main;${Zstd_LIBRARY}")
 add_unit_tests(lib-tests taskutils-readers unit/lib_test.cpp unit/frame_test.cpp)
 add_unit_tests(tsort-tests tsort-logic unit/tsort_test.cpp unit/tsort_queries_test.cpp)
 add_unit_tests(run-tests "run-logic;taskutils-readers;Hwloc" unit/run_test.cpp unit/orders_test.cpp)
