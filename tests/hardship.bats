@@ -53,6 +53,7 @@ setup() {
   mkfifo pipe
   for command in "run-task --graph tasks true" "run-task --map cat <one" "run-task --log - true"; do
     run --separate-stderr sh -c "exec 7<>pipe >pipe 7<&-; exec $command"
+    # shellcheck disable=SC2154  # run sets $stderr
     [[ $status == 141 || ($status =~ ^(3|125)$ && $stderr == *"Broken pipe"*) ]] || same "$command: $status $stderr" ""
   done
 }
