@@ -186,20 +186,22 @@ class Table {
     if (column.meaning != nullptr) return column;
     // If most are numbers, the others are slips, and will be refused by their line.
     size_t numbers = 0;
-    Strings words;
+    size_t words = 0;
+    std::string_view first_word;
     for (const Sheet::Row& row : sheet_.rows()) {
+      if (is_missing(row.cells[at])) continue;
       std::string digits = row.cells[at];
       for (const char* mark : {",", ".", " ", "'", "\u00A0", "\u202F"}) digits = replace_all(digits, mark, "");
       if (to_number(digits)) {
         ++numbers;
-      } else if (!is_missing(row.cells[at])) {
-        words.push_back(row.cells[at]);
+      } else if (words++ == 0) {
+        first_word = row.cells[at];
       }
     }
-    const bool numeric = numbers > words.size();
+    const bool numeric = numbers > words;
     if (!numeric && numbers > 0) {
       cli::warn(sformat("{}: the column {} is taken as a category, since {} is no number", name_, quote(heading),
-                        quote(words.front())));
+                        quote(first_word)));
     }
     return {.key = lower_case(heading), .numeric = numeric};
   }
