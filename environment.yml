@@ -18,9 +18,12 @@ dependencies:
   - libhwloc
   - simdjson
   - xxhash
+  - zlib
   - zstd
   # For the tests.
   - gtest
   - bats-core
   - jq
   - procps-ng
+  - parallel
+  - time

@@ -4,12 +4,12 @@
 #include <numeric>
 #include <random>
 
-#include "base/error.h"
-#include "base/format.h"
-#include "base/output.h"
-#include "base/units.h"
 #include "cli/program.h"
+#include "error/error.h"
+#include "io/output.h"
 #include "record/record.h"
+#include "text/text.h"
+#include "text/units.h"
 
 namespace tu {
 namespace {
@@ -30,6 +30,12 @@ class Maker {
       for (size_t i = 0; i < edges; ++i) {
         const size_t to = width + i % (count - width);
         pair((to / width - 1) * width + below(width), to);
+      }
+    } else if (shape == "skips") {  // ten levels of equal width, and edges between any two of them
+      const size_t width = count / 10;
+      for (size_t i = 0; i < edges; ++i) {
+        const size_t to = width + i % (count - width);
+        pair(below(to / width * width), to);
       }
     } else if (shape == "chain" || shape == "ring") {
       std::vector<size_t> links(shape == "ring" ? count : count - 1);

@@ -20,8 +20,16 @@ endfunction()
 find_plain_library(GraphBLAS GraphBLAS.h graphblas)
 find_plain_library(Hwloc hwloc.h hwloc)
 find_plain_library(Zstd zstd.h zstd)
+find_plain_library(Zlib zlib.h z)
 find_plain_library(XxHash xxhash.h)
 
-# The launcher that we use is all in headers.
-find_plain_library(BoostProcess boost/process/v2/posix/vfork_launcher.hpp)
-target_compile_definitions(BoostProcess INTERFACE BOOST_PROCESS_USE_STD_FS)
+# What we use of Boost is all in headers.
+find_plain_library(Boost boost/locale/utf.hpp)
+target_compile_definitions(Boost INTERFACE BOOST_PROCESS_USE_STD_FS)
+
+# iconv is in the C library, but where GNU's separate one is installed, as with conda-forge, its header comes first.
+find_library(Iconv_LIBRARY iconv)
+add_library(Iconv INTERFACE IMPORTED)
+if(Iconv_LIBRARY)
+  target_link_libraries(Iconv INTERFACE ${Iconv_LIBRARY})
+endif()

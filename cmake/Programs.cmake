@@ -33,3 +33,27 @@ function(add_program name directory library)
     add_completions(${name})
   endif()
 endfunction()
+
+# add_folder(TARGET FOLDER [SMALL] [USES TARGET...] [LOADS LIBRARY...])
+# A static library of a folder's files. It can include the headers only of the folders that it USES, and of those
+# that they use: its include path holds nothing but links to them. So includes run one way, or the build fails.
+# A program with the property LOADS_NO_LIBRARY is linked without the LOADS, and may call nothing that needs them.
+# SMALL is for code that has no hot loop but is part of wrapping a command, much of whose cost is faulting it in.
+function(add_folder target folder)
+  cmake_parse_arguments(PARSE_ARGV 2 "" "SMALL" "" "USES;LOADS")
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
+  add_library(${target} STATIC ${sources})
+  if(_SMALL)
+    # At -Os GCC warns falsely of std::optional.
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  endif()
+  set(view ${PROJECT_BINARY_DIR}/folders/${target})
+  file(MAKE_DIRECTORY ${view})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${view}/${folder} SYMBOLIC)
+  target_include_directories(${target} PUBLIC ${view})
+  target_link_libraries(${target} PUBLIC ${_USES})
+  foreach(library ${_LOADS})
+    target_link_libraries(${target} PUBLIC $<$<NOT:$<BOOL:$<TARGET_PROPERTY:LOADS_NO_LIBRARY>>>:${library}>)
+  endforeach()
+endfunction()

@@ -9,13 +9,12 @@
 #include <cstdio>
 #include <tuple>
 
-#include "base/environment.h"
-#include "base/format.h"
-#include "base/heartbeat.h"
-#include "base/ids.h"
-#include "base/paths.h"
-#include "base/text.h"
 #include "cache/snapshot.h"
+#include "sys/environment.h"
+#include "sys/heartbeat.h"
+#include "sys/ids.h"
+#include "sys/paths.h"
+#include "text/text.h"
 
 namespace tu {
 namespace {

@@ -11,10 +11,9 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 
-#include "base/error.h"
-#include "base/fd.h"
+#include "error/error.h"
+#include "sys/fd.h"
 
 namespace tu {
 

@@ -7,11 +7,10 @@
 #include <cstdio>
 #include <thread>
 
-#include "base/error.h"
-#include "base/fd.h"
-#include "base/format.h"
-#include "base/ids.h"
-#include "base/paths.h"
+#include "sys/fd.h"
+#include "sys/ids.h"
+#include "sys/paths.h"
+#include "text/text.h"
 
 namespace tu {
 namespace {

@@ -2,10 +2,8 @@
 #pragma once
 
 #include <functional>
-#include <string>
-#include <vector>
 
-#include "base/units.h"
+#include "text/units.h"
 
 namespace tu {
 

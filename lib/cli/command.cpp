@@ -4,75 +4,71 @@
 
 #include <CLI/CLI.hpp>
 
-#include "base/error.h"
-#include "base/fd.h"
-#include "base/format.h"
-#include "base/text.h"
-#include "cli/completions.h"
+#include "sys/fd.h"
 
 namespace tu::cli {
 namespace {
 
-std::vector<std::string> names_of(const CLI::Option& option) {
-  std::vector<std::string> names;
-  for (const std::string& name : option.get_snames()) names.push_back("-" + name);
-  for (const std::string& name : option.get_lnames()) names.push_back("--" + name);
-  return names;
+// CLI11 gives a meaning to some words by their last character: "--name=", "[a,b]", "{}" and "++". A NUL, which no
+// argument can hold, is put after it for the length of the parse.
+std::string shielded(std::string word) {
+  if (!word.empty() && std::string_view("=]}+").find(word.back()) != std::string_view::npos) word += '\0';
+  return word;
 }
 
-// One entry of the help: `text` in a column of its own, wrapped at 80.
-std::string help_row(const std::string& label, std::string_view text) {
-  constexpr size_t kColumn = 25;
-  std::string rows;
-  std::string row = "  " + label;
-  if (row.size() >= kColumn) rows = std::exchange(row, "") + '\n';
-  row.resize(kColumn, ' ');
-  for (const std::string_view word : split(text, ' ')) {
-    if (row.size() + word.size() >= 80) rows += std::exchange(row, std::string(kColumn, ' ')) + '\n';
-    row.append(" ").append(word);
-  }
-  return rows + row + '\n';
-}
+std::string unshielded(const std::string& word) { return word.substr(0, word.find('\0')); }
 
-template <class Action>
-void as_usage_of(const std::string& names, const Action& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    throw usage_error(error.what()).at(split(names, ',').back());
-  }
+CLI::callback_t for_each_value(const std::string& names, const Command::Handler& handler) {
+  return [names, handler](const CLI::results_t& values) {
+    try {
+      for (const std::string& value : values) handler(unshielded(value));
+    } catch (const Error& error) {
+      throw usage_error(error.what()).at(split(names, ',').back());
+    }
+    return true;
+  };
 }
 
 }  // namespace
 
-Command::Command(CLI::App* app, std::string path, std::string about)
-    : app_(app), path_(std::move(path)), about_(std::move(about)) {
+Command::Command(std::string name, std::string about) : app_(std::make_unique<CLI::App>()) {
+  syntax_.path = std::move(name);
+  syntax_.about = std::move(about);
   app_->set_help_flag();
-  flag("-h,--help", wants_help_, "show this help");
-}
-
-Command::Command(const std::string& name, const std::string& about) : Command(new CLI::App("", name), name, about) {
-  owned_.reset(app_);
-  flag("--version", wants_version_, "show the version");
-  choice("--completions", {"bash", "zsh", "fish"}, completions_for_, "print completions for a shell");
+  app_->allow_extras();
 }
 
 Command::~Command() = default;
 
+void Command::describe(const std::string& names, const std::string& value_name, const std::string& help) {
+  syntax_.options.push_back({names, value_name, help == kSameRow ? syntax_.options.back().help : help, heading_});
+}
+
 void Command::flag(const std::string& names, bool& target, const std::string& help) {
-  app_->add_flag_callback(
-          names, [&target] { target = true; }, help)
-      ->group(heading_)
-      ->disable_flag_override();
+  describe(names, "", help);
+  unregistered_.push_back({names, 0, [&target](const std::string& /*none*/) { target = true; }});
 }
 
 void Command::option(const std::string& names, const std::string& value_name, const std::string& help,
                      const Handler& handler) {
-  const auto each = [names, handler](const CLI::results_t& values) {
-    for (const std::string& value : values) as_usage_of(names, [&] { handler(value.substr(1)); });
-    return true;
-  };
-  app_->add_option(names, each, help)->type_name(value_name)->group(heading_)->take_all();
+  describe(names, value_name, help);
+  unregistered_.push_back({names, static_cast<int>(split(value_name, ' ').size()), handler});
+}
+
+// CLI11 compares each new option with all the others, which is slow beside the rest of wrapping a command.
+void Command::register_those_mentioned(const Strings& words) {
+  for (const auto& [names, values, handler] : std::exchange(unregistered_, {})) {
+    const bool has_a_letter = !names.starts_with("--");
+    const auto mentions_it = [&, &names = names](const std::string& word) {
+      return has_a_letter ? word.starts_with('-') : word.starts_with(names);
+    };
+    if (std::ranges::none_of(words, mentions_it)) continue;
+    if (values == 0) {
+      app_->add_flag_callback(names, [handler = handler] { handler(""); })->disable_flag_override();
+    } else {
+      app_->add_option(names, for_each_value(names, handler))->type_size(values)->take_all();
+    }
+  }
 }
 
 void Command::text(const std::string& names, const std::string& value_name, std::string& target,
@@ -83,169 +79,112 @@ void Command::text(const std::string& names, const std::string& value_name, std:
   });
 }
 
-void Command::texts(const std::string& names, const std::string& value_name, std::vector<std::string>& target,
-                    const std::string& help) {
-  option(names, value_name, help, [&target](const std::string& value) { target.push_back(value); });
-}
-
-void Command::choice(const std::string& names, const std::vector<std::string>& choices, std::string& target,
-                     const std::string& help) {
+void Command::choice(const std::string& names, const Strings& choices, std::string& target, const std::string& help) {
   option(names, join(choices, "|"), help, [choices, &target](const std::string& value) {
-    if (std::find(choices.begin(), choices.end(), value) == choices.end()) {
+    if (std::ranges::count(choices, value) == 0) {
       throw usage_error(sformat("{} is not one of {}", quote(value), join(choices, ", ")));
     }
     target = value;
   });
 }
 
-void Command::pair(const std::string& names, const std::string& value_names, const std::string& help,
-                   const std::function<void(const std::string&, const std::string&)>& handler) {
-  const auto each = [names, handler](const CLI::results_t& values) {
-    for (size_t i = 0; i + 1 < values.size(); i += 2)
-      as_usage_of(names, [&] { handler(values[i].substr(1), values[i + 1].substr(1)); });
-    return true;
-  };
-  app_->add_option(names, each, help)->type_name(value_names)->type_size(2)->group(heading_)->take_all();
-}
-
-void Command::operands(const std::string& usage, std::vector<std::string>& target) {
-  usage_ = usage;
+void Command::operands(const std::string& usage, Strings& target, bool are_a_command) {
+  syntax_.operands = usage;
+  syntax_.takes_command = are_a_command;
   operands_ = &target;
-}
-
-void Command::trailing_command(const std::string& usage, std::vector<std::string>& target) {
-  operands(usage, target);
-  takes_command_ = true;
+  app_->prefix_command(are_a_command);
 }
 
 Command& Command::subcommand(const std::string& name, const std::string& summary, const std::string& example) {
-  CLI::App* app = app_->add_subcommand(name, summary);
-  const std::string about = sformat("Example: {}\n\n{}", example, summary);
-  return *subcommands_.emplace_back(new Command(app, sformat("{} {}", path_, name), about));
+  Command& added = subcommands_.emplace_back(syntax_.path + " " + name, sformat("Example: {}\n\n{}", example, summary));
+  syntax_.subcommands.push_back(&added.syntax_);
+  return added;
 }
 
-std::string Command::chosen_subcommand() const { return app_->get_subcommands().front()->get_name(); }
-
-bool Command::given(const std::string& option_name) const { return app_->count(option_name) > 0; }
-
-std::string Command::name() const { return app_->get_name(); }
-
-std::string Command::summary() const { return app_->get_description(); }
-
-std::vector<Command::OptionInfo> Command::options() const {
-  std::vector<OptionInfo> all;
-  for (const CLI::Option* option : std::as_const(*app_).get_options()) {
-    const std::string value_name = option->get_items_expected_max() == 0 ? "" : option->get_type_name();
-    OptionInfo info{names_of(*option), value_name, option->get_description(), option->get_group(), {}};
-    if (value_name.find('|') != std::string::npos) {
-      for (const std::string_view choice : split(value_name, '|')) info.choices.emplace_back(choice);
-    }
-    all.push_back(std::move(info));
-  }
-  // --help, --version and --completions are declared first, and matter least.
-  std::rotate(all.begin(), all.begin() + (owned_ ? 3 : 1), all.end());
-  return all;
+bool Command::given(const std::string& option_name) const {
+  const CLI::Option* option = app_->get_option_no_throw(option_name);
+  return option != nullptr && option->count() > 0;
 }
 
-std::string Command::help() const {
-  std::string text = sformat("{}\n\nUsage: {} {}\n", about_, path_,
-                             subcommands_.empty() ? std::string(trim("[OPTIONS] " + usage_)) : "SUBCOMMAND [OPTIONS]");
-  if (!subcommands_.empty()) text += "\nSubcommands (each has its own --help):\n";
-  for (const auto& sub : subcommands_) text += help_row(sub->name(), sub->summary());
-  std::string heading;
-  for (const OptionInfo& option : options()) {
-    const bool is_about_us = option.names.back() == "--help" && !heading.empty();
-    if (option.heading != heading) text += is_about_us ? "\n" : sformat("\n{}:\n", option.heading);
-    heading = option.heading;
-    text += help_row(std::string(trim(join(option.names, ", ") + " " + option.value_name)), option.help);
-  }
-  return text + sformat("\nThe manual: man {}\n", split(path_, ' ').front());
+Error Command::mistake(const std::string& problem) const {
+  return usage_error(sformat("{} (see {} --help)", problem, syntax_.path));
 }
 
-// Moves the operands to their target and returns the options, for CLI11. Left to itself, CLI11 would
-// split an operand such as "[a,b]", and give "--name=" the next word as its value.
-std::vector<std::string> Command::take_operands(std::vector<std::string> words) {
-  const auto see_help = [this] { return sformat(" (see {} --help)", path_); };
-  const auto declared = [&](const std::string& name) {
-    const CLI::Option* option = std::as_const(*app_).get_option_no_throw(name);
-    if (option != nullptr)
-      return static_cast<size_t>(option->get_type_size_max() * std::min(1, option->get_expected_max()));
-    std::vector<std::string> names;
-    for (const OptionInfo& info : options()) names.push_back(info.names.back().substr(1));
-    const std::vector<std::string_view> known(names.begin(), names.end());
-    const std::string_view meant = nearest(name.substr(1), known);
-    throw usage_error(sformat("unknown option {}{}{}", quote(name),
-                              meant.empty() || name.size() < 3 ? "" : sformat("; did you mean -{}?", meant),
-                              see_help()));
-  };
+Error Command::unknown_option(const std::string& word) const {
+  const std::string name = word.substr(0, word[1] == '-' ? word.find('=') : 2);
+  std::vector<std::string_view> known;
+  known.reserve(syntax_.options.size());
+  for (const Syntax::Option& option : syntax_.options) known.push_back(option.spellings().back().substr(1));
+  const std::string_view meant = name.size() < 3 ? "" : nearest(name.substr(1), known);
+  return mistake("unknown option " + quote(name) + (meant.empty() ? "" : sformat("; did you mean -{}?", meant)));
+}
 
-  std::vector<std::string> kept;
+// CLI11 leaves over the operands, "--", and any option that it does not know.
+void Command::take_operands() {
   bool options_ended = false;
-  for (size_t i = 0; i < words.size(); ++i) {
-    const std::string word = words[i];
+  for (const std::string& left_over : app_->remaining()) {
+    const std::string word = unshielded(left_over);
     if (!options_ended && word == "--") {
       options_ended = true;
-    } else if (!options_ended && word.size() > 1 && word[0] == '-') {
-      const bool is_long = word[1] == '-';
-      const size_t name_end = is_long ? word.find('=') : 2;
-      const std::string name = word.substr(0, name_end);
-      size_t values = declared(name);
-      kept.push_back(name);
-      if (name_end < word.size()) {
-        const std::string rest = word.substr(name_end + (is_long ? 1 : 0));
-        if (values == 0 && (is_long || rest[0] == '-')) throw usage_error(name + " takes no value");
-        words[i--] = values == 0 ? "-" + rest : rest;
-      }
-      if (i + values >= words.size() && values > 0) throw usage_error(name + " needs a value" + see_help());
-      // The mark keeps a value from being taken for an option; the handlers drop it.
-      for (; values > 0; --values) kept.push_back("=" + words[++i]);
-    } else if (!subcommands_.empty()) {
-      std::vector<std::string> names;
-      for (const auto& sub : subcommands_) {
-        names.push_back(sub->name());
-        if (sub->name() != word) continue;
-        kept.push_back(word);
-        for (std::string& more : sub->take_operands({words.begin() + static_cast<ptrdiff_t>(i) + 1, words.end()})) {
-          kept.push_back(std::move(more));
-        }
-        return kept;
-      }
-      const std::vector<std::string_view> known(names.begin(), names.end());
-      throw usage_error(sformat("unknown subcommand {}{}{}", quote(word), suggestion(word, known), see_help()));
-    } else if (operands_ == nullptr) {
-      throw usage_error(sformat("unexpected argument {}{}", quote(word), see_help()));
-    } else {
-      operands_->push_back(word);
-      options_ended = options_ended || takes_command_;
+      continue;
     }
+    if (!options_ended && word.size() > 1 && word[0] == '-') throw unknown_option(word);
+    if (!subcommands_.empty()) return;  // after --version or --completions
+    if (operands_ == nullptr) throw mistake("unexpected argument " + quote(word));
+    operands_->push_back(word);
+    options_ended = options_ended || syntax_.takes_command;
   }
-  return kept;
+}
+
+bool Command::parse_subcommand(int argc, char** argv) {
+  chosen_ = argv[0];
+  std::vector<std::string_view> known;
+  for (Command& subcommand : subcommands_) {
+    if (subcommand.syntax_.name() == chosen_) return subcommand.parse(argc, argv);
+    known.push_back(subcommand.syntax_.name());
+  }
+  throw mistake("unknown subcommand " + quote(chosen_) + suggestion(chosen_, known));
 }
 
 bool Command::parse(int argc, char** argv) {
-  std::vector<std::string> words = take_operands({argv + std::min(argc, 1), argv + argc});
-  std::reverse(words.begin(), words.end());
+  // Of the words before a subcommand, these are taken as its own.
+  char** name = std::find_if_not(argv + std::min(argc, 1), argv + argc, [](char* word) {
+    return is_one_of(word, {"-h", "--help", "--"});
+  });
+  if (!subcommands_.empty() && name != argv + argc && **name != '-') {
+    std::rotate(argv + 1, name, name + 1);
+    return parse_subcommand(argc - 1, argv + 1);
+  }
+  bool wants_help = false;
+  bool wants_version = false;
+  std::string shell;
+  for (Command& subcommand : subcommands_) subcommand.flag("-h,--help", wants_help, "show this help");
+  if (!syntax_.options.empty()) section("");
+  flag("-h,--help", wants_help, "show this help");
+  if (syntax_.name() == syntax_.path) {
+    flag("--version", wants_version, "show the version");
+    choice("--completions", {"bash", "zsh", "fish"}, shell, "print completions for a shell");
+  }
+
+  Strings last_first;
+  for (int i = argc - 1; i > 0; --i) last_first.push_back(shielded(argv[i]));
+  register_those_mentioned(last_first);
   try {
-    app_->parse(words);
+    app_->parse(last_first);
   } catch (const CLI::ParseError& error) {
-    throw usage_error(error.what());
+    const std::string said = error.what();
+    const std::string option = said.substr(0, said.find_first_of(": "));
+    if (mentions(said, {"missing"})) throw mistake(option + " needs a value");
+    throw mistake(mentions(said, {"flag override"}) ? "--" + option + " takes no value" : said);
   }
-  const Command* active = this;
-  for (const auto& sub : subcommands_) {
-    if (sub->app_->parsed()) active = sub.get();
-  }
-  if (wants_help_ || active->wants_help_) {
-    write_all(STDOUT_FILENO, active->help(), "stdout");
-  } else if (wants_version_) {
-    write_all(STDOUT_FILENO, sformat("{} (taskutils) {}\n", path_, TASKUTILS_VERSION), "stdout");
-  } else if (!completions_for_.empty()) {
-    write_all(STDOUT_FILENO, completions(*this, completions_for_), "stdout");
-  } else if (!active->subcommands_.empty()) {
-    throw usage_error(sformat("name a subcommand (see {} --help)", path_));
-  } else {
-    return true;
-  }
-  return false;
+  take_operands();
+  std::string answer;
+  if (!shell.empty()) answer = completions(syntax_, shell);
+  if (wants_version) answer = sformat("{} (taskutils) {}\n", syntax_.path, TASKUTILS_VERSION);
+  if (wants_help) answer = help(syntax_);
+  if (answer.empty() && !subcommands_.empty()) throw mistake("name a subcommand");
+  write_all(STDOUT_FILENO, answer, "stdout");
+  return answer.empty();
 }
 
 }  // namespace tu::cli

@@ -1,14 +1,13 @@
-// Declares a program's options to CLI11, whose header is so slow to compile that only command.cpp includes it.
-// Help and shell completions come from these declarations.
+// Declares options to CLI11, which parses them, and notes their Syntax for the help and the completions.
+// CLI11's header is so slow to compile that only command.cpp includes it.
 #pragma once
 
 #include <functional>
+#include <list>
 #include <memory>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "base/units.h"
+#include "cli/syntax.h"
+#include "text/units.h"
 
 namespace CLI {
 class App;
@@ -16,89 +15,70 @@ class App;
 
 namespace tu::cli {
 
+// As an option's help: it shares the row, and the words, of the one before.
+inline const std::string kSameRow;
+
 class Command {
  public:
   // A value's handler may throw an Error, which is reported as a usage error naming the option.
   using Handler = std::function<void(const std::string&)>;
 
   // `about` opens the help, and itself opens with an example.
-  Command(const std::string& name, const std::string& about);
-  Command(const Command&) = delete;
-  Command& operator=(const Command&) = delete;
+  Command(std::string name, std::string about);
   ~Command();
 
   // The heading under which the help lists the options declared after it.
   void section(const std::string& heading) { heading_ = heading; }
 
-  // `names` is like "-j,--jobs". Given twice, an option's handler is called twice.
+  // `names` is like "-j,--jobs". An option takes a value for each word of `value_name`, and the handler gets each.
   void flag(const std::string& names, bool& target, const std::string& help);
   void option(const std::string& names, const std::string& value_name, const std::string& help, const Handler& handler);
   void text(const std::string& names, const std::string& value_name, std::string& target, const std::string& help);
-  void texts(const std::string& names, const std::string& value_name, std::vector<std::string>& target,
-             const std::string& help);
-  void choice(const std::string& names, const std::vector<std::string>& choices, std::string& target,
-              const std::string& help);
-  // An option that takes two values.
-  void pair(const std::string& names, const std::string& value_names, const std::string& help,
-            const std::function<void(const std::string&, const std::string&)>& handler);
-
-  template <class Target>
-  void integer(const std::string& names, Target& target, int least, int most, const std::string& help) {
+  void choice(const std::string& names, const Strings& choices, std::string& target, const std::string& help);
+  void texts(const std::string& names, const std::string& value_name, Strings& target, const std::string& help) {
+    option(names, value_name, help, [&target](const std::string& value) { target.push_back(value); });
+  }
+  void integer(const std::string& names, auto& target, int least, int most, const std::string& help) {
     option(names, "N", help, [&target, least, most](const std::string& value) {
       target = static_cast<int>(parse_integer(value, least, most));
     });
   }
-  template <class Target>
-  void size(const std::string& names, Target& target, Bare bare, const std::string& help) {
+  void size(const std::string& names, auto& target, Bare bare, const std::string& help) {
     option(names, "SIZE", help, [&target, bare](const std::string& value) { target = parse_size(value, bare); });
   }
-  template <class Target>
-  void duration(const std::string& names, Target& target, Bare bare, const std::string& help) {
+  void duration(const std::string& names, auto& target, Bare bare, const std::string& help) {
     option(names, "TIME", help, [&target, bare](const std::string& value) { target = parse_duration(value, bare); });
   }
-
-  // Operands may stand among the options.
-  void operands(const std::string& usage, std::vector<std::string>& target);
-  // The first operand ends the options: it and all after it are a command.
-  void trailing_command(const std::string& usage, std::vector<std::string>& target);
-
+  // Operands may stand among the options, unless they are a command: then the first one ends the options.
+  void operands(const std::string& usage, Strings& target, bool are_a_command = false);
   Command& subcommand(const std::string& name, const std::string& summary, const std::string& example);
-  std::string chosen_subcommand() const;
-  bool given(const std::string& option_name) const;
 
   // False when the help, the version or completions were asked for, and have been printed.
   bool parse(int argc, char** argv);
-
-  struct OptionInfo {
-    std::vector<std::string> names;
-    std::string value_name;
-    std::string help;
-    std::string heading;
-    std::vector<std::string> choices;
-  };
-  std::vector<OptionInfo> options() const;
-  std::string name() const;
-  std::string summary() const;
-  const std::vector<std::unique_ptr<Command>>& subcommands() const { return subcommands_; }
-  bool takes_command() const { return takes_command_; }
+  const std::string& chosen_subcommand() const { return chosen_; }
+  bool given(const std::string& option_name) const;
 
  private:
-  Command(CLI::App* app, std::string path, std::string about);
-  std::vector<std::string> take_operands(std::vector<std::string> words);
-  std::string help() const;
+  struct Declared {
+    std::string names;
+    int values;
+    Handler handler;
+  };
 
-  std::unique_ptr<CLI::App> owned_;
-  CLI::App* app_;
-  std::string path_;  // "profile trace"
-  std::string about_;
+  void register_those_mentioned(const Strings& words);
+  bool parse_subcommand(int argc, char** argv);
+  void describe(const std::string& names, const std::string& value_name, const std::string& help);
+  void take_operands();
+  Error mistake(const std::string& problem) const;
+  Error unknown_option(const std::string& word) const;
+
+  std::unique_ptr<CLI::App> app_;
+  std::vector<Declared> unregistered_;
+  Syntax syntax_;
   std::string heading_ = "Options";
-  std::string usage_;
-  std::vector<std::string>* operands_ = nullptr;
-  bool takes_command_ = false;
-  bool wants_help_ = false;
-  bool wants_version_ = false;
-  std::string completions_for_;
-  std::vector<std::unique_ptr<Command>> subcommands_;
+  Strings* operands_ = nullptr;
+  std::list<Command> subcommands_;
+  std::string chosen_;
 };
 
 }  // namespace tu::cli

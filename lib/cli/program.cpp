@@ -6,10 +6,8 @@
 #include <array>
 #include <system_error>
 
-#include "base/error.h"
-#include "base/format.h"
-#include "base/text.h"
 #include "cli/progress.h"
+#include "text/text.h"
 
 namespace tu::cli {
 namespace {

@@ -2,10 +2,8 @@
 
 #include <unistd.h>
 
-#include <string>
-
-#include "base/environment.h"
-#include "base/text.h"
+#include "sys/environment.h"
+#include "text/text.h"
 
 namespace tu::cli {
 namespace {

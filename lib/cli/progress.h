@@ -1,9 +1,7 @@
 // One line of progress on stderr: only on a terminal, and only once the work has proved long.
 #pragma once
 
-#include <string_view>
-
-#include "base/units.h"
+#include "text/units.h"
 
 namespace tu::cli {
 

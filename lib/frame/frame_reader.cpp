@@ -2,10 +2,9 @@
 
 #include <unistd.h>
 
-#include "base/format.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "frame/frame.h"
+#include "text/text.h"
+#include "text/units.h"
 
 namespace tu {
 namespace {
@@ -18,7 +17,7 @@ constexpr size_t kHeldBack = size_t{256} << 10;
 FrameReader::FrameReader(std::unique_ptr<FileSource> file, uint64_t first_index)
     : file_(file.get()), name_(file->name()), raw_(std::move(file)), next_index_(first_index) {}
 
-FrameReader::FrameReader(std::unique_ptr<Source> source, std::string name)
+FrameReader::FrameReader(std::unique_ptr<ByteSource> source, std::string name)
     : name_(std::move(name)), raw_(std::move(source)) {}
 
 Error FrameReader::error(const std::string& problem) const {

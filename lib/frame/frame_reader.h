@@ -2,11 +2,9 @@
 // Errors name the buffer's index and its offset in the plain stream.
 #pragma once
 
-#include <optional>
-
-#include "base/error.h"
-#include "base/source.h"
-#include "base/zstd_reader.h"
+#include "error/error.h"
+#include "io/source.h"
+#include "io/zstd_reader.h"
 
 namespace tu {
 
@@ -14,7 +12,7 @@ class FrameReader {
  public:
   // Indexes count on from `first_index`, for a stream that continues another.
   explicit FrameReader(std::unique_ptr<FileSource> file, uint64_t first_index = 0);
-  FrameReader(std::unique_ptr<Source> source, std::string name);
+  FrameReader(std::unique_ptr<ByteSource> source, std::string name);
 
   // Moves to the next buffer, past what is left of this one, and returns its size. A small buffer, or one in a
   // regular file, is known to be whole before this returns.

@@ -1,10 +1,9 @@
 #include "graph/adjacency.h"
 
-#include <algorithm>
 #include <utility>
 
-#include "base/error.h"
-#include "base/parallel.h"
+#include "error/error.h"
+#include "sys/parallel.h"
 
 namespace tu {
 

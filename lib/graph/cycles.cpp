@@ -1,7 +1,5 @@
 #include "graph/cycles.h"
 
-#include <algorithm>
-
 namespace tu {
 
 // Tarjan's algorithm, with the recursion on an explicit stack.

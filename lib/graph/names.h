@@ -3,10 +3,10 @@
 
 #include <cstdint>
 #include <optional>
-#include <string_view>
 
-#include "base/arena.h"
-#include "base/large_vector.h"
+#include "memory/arena.h"
+#include "memory/large_vector.h"
+#include "memory/prefetch.h"
 
 namespace tu {
 
@@ -23,20 +23,24 @@ class Names {
       : names_(std::move(distinct)), storage_(std::move(storage)) {}
 
   Node intern(std::string_view name);
+  // Several threads may call this at once, unless it is the first look-up among names that came ready-made.
   std::optional<Node> find(std::string_view name) const;
+  // Some steps before either.
+  void prefetch_slot(std::string_view name) const;
 
   std::string_view operator[](Node node) const { return names_[node]; }
   Node size() const { return static_cast<Node>(names_.size()); }
   // For loops that visit names at random: first the view, and some steps later its bytes.
-  void prefetch_view(Node node) const { __builtin_prefetch(&names_[node]); }
-  void prefetch_bytes(Node node) const { __builtin_prefetch(names_[node].data()); }
+  void prefetch_view(Node node) const { prefetch(&names_[node]); }
+  void prefetch_bytes(Node node) const { prefetch(names_[node].data()); }
 
  private:
   struct Slot {
     uint32_t hash;
     Node node;
   };
-  Slot& slot_for(std::string_view name) const;
+  void enlarge_index() const;
+  Slot& slot_for(std::string_view name, uint32_t hash) const;
 
   LargeVector<std::string_view> names_;
   Arena storage_;

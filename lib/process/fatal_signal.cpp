@@ -3,34 +3,19 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
+#include <map>
 
-#include "base/format.h"
+#include "text/text.h"
 
 namespace tu {
 
 std::string signal_name(int signal) {
-  constexpr std::array<std::pair<int, std::string_view>, 17> kNames{{{SIGHUP, "HUP"},
-                                                                     {SIGINT, "INT"},
-                                                                     {SIGQUIT, "QUIT"},
-                                                                     {SIGILL, "ILL"},
-                                                                     {SIGTRAP, "TRAP"},
-                                                                     {SIGABRT, "ABRT"},
-                                                                     {SIGBUS, "BUS"},
-                                                                     {SIGFPE, "FPE"},
-                                                                     {SIGKILL, "KILL"},
-                                                                     {SIGUSR1, "USR1"},
-                                                                     {SIGSEGV, "SEGV"},
-                                                                     {SIGUSR2, "USR2"},
-                                                                     {SIGPIPE, "PIPE"},
-                                                                     {SIGALRM, "ALRM"},
-                                                                     {SIGTERM, "TERM"},
-                                                                     {SIGXCPU, "XCPU"},
-                                                                     {SIGXFSZ, "XFSZ"}}};
-  for (const auto& [number, name] : kNames) {
-    if (number == signal) return sformat("SIG{}", name);
-  }
+  static const std::map<int, std::string_view> names{
+      {SIGHUP, "HUP"},   {SIGINT, "INT"},   {SIGQUIT, "QUIT"}, {SIGILL, "ILL"},   {SIGTRAP, "TRAP"}, {SIGABRT, "ABRT"},
+      {SIGBUS, "BUS"},   {SIGFPE, "FPE"},   {SIGKILL, "KILL"}, {SIGUSR1, "USR1"}, {SIGSEGV, "SEGV"}, {SIGUSR2, "USR2"},
+      {SIGPIPE, "PIPE"}, {SIGALRM, "ALRM"}, {SIGTERM, "TERM"}, {SIGXCPU, "XCPU"}, {SIGXFSZ, "XFSZ"}};
+  if (names.contains(signal)) return sformat("SIG{}", names.at(signal));
   return sformat("signal {}", signal);
 }
 

@@ -2,17 +2,17 @@
 
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/fd.h"
-#include "base/format.h"
-#include "base/paths.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "process/vfork.h"
+#include <csignal>
+#include <cstring>
+
+#include "sys/environment.h"
+#include "sys/fd.h"
+#include "sys/paths.h"
 
 namespace tu {
 namespace {
@@ -32,7 +32,100 @@ Inheritance& inheritance() {
   return noted;
 }
 
-// As execvp() searches, but in the child's PATH and from the child's directory.
+// Lives in the parent's memory, which the child of vfork() shares until it calls exec.
+struct Child {
+  const Launch& request;
+  std::vector<char*> environment = request.environment.entries();
+  pid_t parent = getpid();
+  std::array<cpu_set_t, 8> cpus{};
+  volatile int error = 0;
+  const char* volatile failed_step = nullptr;
+
+  // Returns the step that failed, if any. It may neither allocate nor throw.
+  const char* prepare() {
+    if (request.process_group >= 0) setpgid(0, request.process_group);
+    if (request.dies_with_parent && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)) {
+      return "tie to run-task";
+    }
+    // From stderr down, so that "stdout goes where stderr goes" follows a redirected stderr.
+    for (int fd = 2; fd >= 0; --fd) {
+      const int source = request.stdio[static_cast<size_t>(fd)];
+      if (source >= 0 && dup2(source, fd) < 0) return "redirect";
+    }
+    for (const int fd : request.extra_fds) fcntl(fd, F_SETFD, 0);
+    if (!request.cwd.empty() && chdir(request.cwd.c_str()) != 0) return "enter the directory";
+    if (!request.cpus.empty()) {
+      if (sched_setaffinity(0, sizeof cpus, cpus.data()) != 0) return "bind to the CPUs";
+      sched_getaffinity(0, sizeof cpus, cpus.data());
+    }
+    restore_inheritance();
+    return nullptr;
+  }
+
+  // A plain vfork(): fork() copies page tables, which is much of the cost of a short task; posix_spawn() cannot bind
+  // to CPUs or tie to the parent; and Boost.Process reaps with waitpid(), which loses the child's resource use.
+  // Under TSan, valgrind and QEMU's user mode vfork() is a fork(), and a failure shows only as status 127.
+  [[gnu::noinline]] pid_t start(const char* program, char* const* argv) {
+    error = 0;
+    const pid_t pid = vfork();
+    if (pid == 0) {
+      failed_step = prepare();
+      if (failed_step == nullptr) execve(program, argv, environment.data());
+      error = errno;
+      _exit(127);
+    }
+    if (pid < 0) throw os_error("cannot start a process");
+    if (error != 0) wait_for(pid);
+    return pid;
+  }
+};
+
+}  // namespace
+
+std::optional<std::string> Environment::get(const std::string& name) const {
+  const auto change = changes_.find(name);
+  if (change == changes_.end()) return env(name.c_str());
+  if (change->second.empty()) return std::nullopt;
+  return change->second.substr(name.size() + 1);
+}
+
+std::vector<char*> Environment::entries() const {
+  std::vector<char*> all;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!changes_.contains(std::string_view(*entry, std::strcspn(*entry, "=")))) all.push_back(*entry);
+  }
+  for (const auto& [name, entry] : changes_) {
+    if (!entry.empty()) all.push_back(const_cast<char*>(entry.c_str()));
+  }
+  all.push_back(nullptr);
+  return all;
+}
+
+std::vector<char*> pointers_to(const Strings& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  for (size_t i = 0; i < words.size(); ++i) pointers[i] = const_cast<char*>(words[i].c_str());
+  return pointers;
+}
+
+void remember_inheritance() { inheritance(); }
+
+void restore_inheritance() {
+  const Inheritance& inherited = inheritance();
+  if (inherited.descriptor_limit) setrlimit(RLIMIT_NOFILE, &*inherited.descriptor_limit);
+  sigprocmask(SIG_SETMASK, &inherited.mask, nullptr);
+}
+
+size_t raise_descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  if (limit.rlim_cur < limit.rlim_max) {
+    inheritance().descriptor_limit = limit;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+  }
+  return limit.rlim_cur;
+}
+
 std::string find_program(const Launch& request) {
   const std::string& name = request.argv.front();
   if (name.find('/') != std::string::npos) return name;
@@ -51,93 +144,24 @@ std::string find_program(const Launch& request) {
   throw LaunchError(name, code, is_here ? "; it is not in PATH, so write " + quote("./" + name) : "");
 }
 
-// Runs between vfork and exec, in the parent's memory: it may neither allocate nor throw.
-struct ChildSetup {
-  const Launch& request;
-  const Inheritance& inherited;
-  pid_t parent = getpid();
-  std::array<cpu_set_t, 8> mask{};
-  const char* failed_step = nullptr;
-
-  bool operator()() {
-    if (request.process_group >= 0) setpgid(0, request.process_group);
-    if (request.dies_with_parent && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent))
-      return fail("tie to run-task");
-    // From stderr down, so that "stdout goes where stderr goes" follows a redirected stderr.
-    for (int fd = 2; fd >= 0; --fd) {
-      const int source = request.stdio[static_cast<size_t>(fd)];
-      if (source >= 0 && dup2(source, fd) < 0) return fail("redirect");
-    }
-    for (const int fd : request.extra_fds) fcntl(fd, F_SETFD, 0);
-    if (!request.cwd.empty() && chdir(request.cwd.c_str()) != 0) return fail("enter the directory");
-    if (!request.cpus.empty() &&
-        (sched_setaffinity(0, sizeof mask, mask.data()) != 0 || sched_getaffinity(0, sizeof mask, mask.data()) != 0)) {
-      return fail("bind to the CPUs");
-    }
-    if (inherited.descriptor_limit) setrlimit(RLIMIT_NOFILE, &*inherited.descriptor_limit);
-    sigprocmask(SIG_SETMASK, &inherited.mask, nullptr);
-    return true;
-  }
-
-  bool fail(const char* step) {
-    failed_step = step;
-    return false;
-  }
-};
-
-Fd memory_file(std::string_view content) {
-  // glibc has no wrapper before 2.27, and Linux no such call before 3.17.
-  constexpr unsigned kCloseOnExec = 1;
-  Fd fd(static_cast<int>(syscall(SYS_memfd_create, "taskutils", kCloseOnExec)));
-  if (!fd) fd = temporary_file();
-  write_all(fd.get(), content, "a file in memory");
-  lseek(fd.get(), 0, SEEK_SET);
-  return fd;
-}
-
-}  // namespace
-
-LaunchError::LaunchError(const std::string& program, int code, const std::string& hint)
-    : Error(ErrorKind::system, os_error("cannot run " + quote(program), code).what() + hint, code),
-      status_(code == ENOENT ? 127 : 126) {}
-
-void remember_inheritance() { inheritance(); }
-
-size_t raise_descriptor_limit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  if (limit.rlim_cur < limit.rlim_max) {
-    inheritance().descriptor_limit = limit;
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-  }
-  return limit.rlim_cur;
-}
-
 Launched launch(const Launch& request) {
-  const std::string program = find_program(request);
-  ChildSetup setup{request, inheritance()};
-  for (const int cpu : request.cpus) CPU_SET_S(static_cast<size_t>(cpu), sizeof setup.mask, setup.mask.data());
-  std::vector<const char*> argv;
-  for (const std::string& word : request.argv) argv.push_back(word.c_str());
-  argv.push_back(nullptr);
-  const std::vector<const char*> environment = request.environment.entries();
-
-  VforkResult result = vfork_exec(program, argv.data(), environment.data(), std::ref(setup));
-  if (result.error == ENOEXEC) {  // a script with no #! line, which execvp() too gives to the shell
-    argv[0] = program.c_str();
-    argv.insert(argv.begin(), "/bin/sh");
-    result = vfork_exec("/bin/sh", argv.data(), environment.data(), std::ref(setup));
+  remember_inheritance();
+  std::string program = find_program(request);
+  Child child{request};
+  for (const int cpu : request.cpus) CPU_SET_S(static_cast<size_t>(cpu), sizeof child.cpus, child.cpus.data());
+  std::vector<char*> argv = pointers_to(request.argv);
+  Launched launched{child.start(program.c_str(), argv.data())};
+  if (child.error == ENOEXEC) {  // a script with no #! line, which execvp() too gives to the shell
+    std::string shell = "/bin/sh";
+    argv[0] = program.data();
+    argv.insert(argv.begin(), shell.data());
+    launched.pid = child.start(shell.c_str(), argv.data());
   }
-  if (setup.failed_step != nullptr) {
-    throw os_error(trim(sformat("cannot {} {}", setup.failed_step, request.cwd)), result.error);
-  }
-  if (result.error != 0 && !result.forked) throw os_error("cannot start a process", result.error);
-  if (result.error != 0) throw LaunchError(request.argv.front(), result.error);
-
-  Launched launched{result.pid, {}};
+  if (const char* step = child.failed_step)
+    throw os_error(trim(sformat("cannot {} {}", step, request.cwd)), child.error);
+  if (child.error != 0) throw LaunchError(request.argv.front(), child.error);
   for (const int cpu : request.cpus) {
-    if (CPU_ISSET_S(static_cast<size_t>(cpu), sizeof setup.mask, setup.mask.data())) launched.cpus.push_back(cpu);
+    if (CPU_ISSET_S(static_cast<size_t>(cpu), sizeof child.cpus, child.cpus.data())) launched.cpus.push_back(cpu);
   }
   return launched;
 }
@@ -147,18 +171,6 @@ int wait_for(pid_t pid) {
   while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
   }
   return status;
-}
-
-Captured capture(Launch request, std::string_view input) {
-  const std::array files{memory_file(input), memory_file(""), memory_file("")};
-  request.stdio = {files[0].get(), files[1].get(), files[2].get()};
-  request.process_group = 0;
-  const int status = wait_for(launch(request).pid);
-  const auto content = [](const Fd& file) {
-    lseek(file.get(), 0, SEEK_SET);
-    return read_rest(file.get(), "a helper's output");
-  };
-  return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), content(files[1]), content(files[2])};
 }
 
 }  // namespace tu

@@ -1,21 +1,31 @@
-// Starts a process with Boost.Process, and leaves the reaping to wait4(), which keeps its resource use.
+// Starts a process that is to be measured, or that measures, and leaves the reaping to the caller.
 #pragma once
 
-#include <sys/resource.h>
 #include <sys/types.h>
 
 #include <array>
-#include <csignal>
-#include <string>
-#include <vector>
+#include <map>
+#include <optional>
 
-#include "base/error.h"
-#include "process/child_environment.h"
+#include "text/text.h"
 
 namespace tu {
 
+// The environment of this process, with changes.
+class Environment {
+ public:
+  void set(const std::string& name, const std::string& value) { changes_[name] = name + "=" + value; }
+  void unset(const std::string& name) { changes_[name].clear(); }
+  std::optional<std::string> get(const std::string& name) const;
+  // Null-terminated, and valid until the next change.
+  std::vector<char*> entries() const;
+
+ private:
+  std::map<std::string, std::string, std::less<>> changes_;  // "NAME=value", or empty for one that is unset
+};
+
 struct Launch {
-  std::vector<std::string> argv;
+  Strings argv;
   Environment environment;
   std::array<int, 3> stdio{-1, -1, -1};  // -1 inherits
   std::vector<int> extra_fds;            // our own descriptors that it is to keep
@@ -30,32 +40,29 @@ struct Launched {
   std::vector<int> cpus;  // as the kernel reports them, if any were asked for
 };
 
-// The program could not be run. status() is the shell's: 127 if it was not found, else 126.
+// The program could not be run.
 class LaunchError : public Error {
  public:
-  LaunchError(const std::string& program, int code, const std::string& hint = "");
-  int status() const { return status_; }
-
- private:
-  int status_;
+  LaunchError(const std::string& program, int code, const std::string& hint = "")
+      : Error(ErrorKind::system, os_error("cannot run " + quote(program), code).what() + hint, code) {}
+  // As a shell would give it.
+  int status() const { return code() == ENOENT ? 127 : 126; }
 };
 
 // Notes what children inherit: the signal mask and the descriptor limit. A program calls
 // it before it changes any of them; otherwise the first launch does.
 void remember_inheritance();
+// For a child, before it calls exec.
+void restore_inheritance();
 // Raises this process's own descriptor limit as far as it goes, and returns it.
 size_t raise_descriptor_limit();
 
+// Null-terminated, as exec takes them.
+std::vector<char*> pointers_to(const Strings& words);
+// As execvp() searches, but in the child's PATH and from the child's directory.
+std::string find_program(const Launch& request);
 Launched launch(const Launch& request);
 // Returns the wait status.
 int wait_for(pid_t pid);
-
-struct Captured {
-  int status;  // as a shell would give it
-  std::string out;
-  std::string err;
-};
-// Runs a helper to its end, in a process group of its own, with `input` as its stdin.
-Captured capture(Launch request, std::string_view input = {});
 
 }  // namespace tu

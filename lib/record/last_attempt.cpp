@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/ids.h"
+#include "sys/ids.h"
 
 namespace tu {
 

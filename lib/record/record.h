@@ -1,10 +1,6 @@
 // One attempt at a task, as taskutils-records(5) describes it. Empty or absent means unknown.
 #pragma once
 
-#include <array>
-#include <optional>
-#include <string>
-
 #include "task/task.h"
 
 namespace tu {
@@ -18,6 +14,17 @@ Status status_named(std::string_view name);
 // It ran, or tried to, and went wrong.
 inline bool is_failure(Status status) { return status >= Status::failed && status <= Status::oom; }
 
+struct Failure {
+  std::string type;
+  std::string message;
+
+  bool empty() const { return type.empty() && message.empty(); }
+  static void each_field(auto& self, auto&& field) {
+    field("type", self.type, Always{});
+    field("message", self.message, Always{});
+  }
+};
+
 struct Sample {
   Micros at;  // since the start
   int64_t mem_bytes;
@@ -28,6 +35,38 @@ struct Event {
   std::string name;
   Micros start{};  // since the epoch
   Micros wall{};
+
+  static void each_field(auto& self, auto&& field) {
+    field("name", self.name, Always{});
+    field("start_us", self.start);
+    field("wall_us", self.wall);
+  }
+};
+
+// A file, or a directory with all that is under it, as it was at some moment.
+struct Fingerprint {
+  std::string path;
+  std::optional<int64_t> bytes;  // absent if the file was
+  std::optional<Micros> mtime;
+  std::string listing;          // of a directory: a hash of its files' names, sizes and times
+  std::string hash;             // of the content
+  std::optional<bool> changed;  // while the task ran
+
+  static void each_field(auto& self, auto&& field) {
+    field("path", self.path, Always{});
+    field("bytes", self.bytes);
+    field("mtime_us", self.mtime);
+    field("listing", self.listing);
+    field("hash", self.hash);
+    field("changed", self.changed);
+  }
+};
+using Fingerprints = std::vector<Fingerprint>;
+
+// What a task says that it found: any JSON value, kept as its text.
+struct Finding {
+  std::string json;
+  auto operator<=>(const Finding&) const = default;
 };
 
 struct Record {
@@ -47,8 +86,10 @@ struct Record {
   Status status = Status::unknown;
   std::optional<int> exit;
   std::optional<int> signal;
-  std::string error_type;
-  std::string error_message;
+  Failure error;
+  std::optional<int> oom_kills;
+  std::optional<int> stragglers_killed;
+  Strings warnings;
 
   std::string host;
   std::string ip;
@@ -69,18 +110,88 @@ struct Record {
   std::optional<int64_t> write_bytes;
   std::optional<int64_t> mem_bytes;
   std::string mem_method;
+  std::optional<bool> mem_may_include_cache;
 
   Resources requested;
   std::vector<Sample> samples;
   std::vector<Event> events;
+  Fingerprints inputs;
+  Fingerprints outputs;
+  std::optional<bool> touched;  // it did not run: its outputs were taken as they stood
+  std::optional<int64_t> gpu_mem_bytes;
+  std::optional<double> gpu_busy;
+  std::vector<Sample> gpu_samples;  // of the memory and the time of all its GPUs together
+  Map<Finding> results;
+  std::string waited_for;
+  std::optional<int> cpus_allowed;  // to run-task, and so to all its tasks together
+  std::string stdout_path;
+  std::string stderr_path;
+
+  // The log's writer and reader, and CSV both ways, all follow from this list.
+  static void each_field(auto& self, auto&& field) {
+    field("id", self.id);
+    field("run", self.run);
+    field("parent", self.parent);
+    field("name", self.name, Always{});
+    field("kind", self.kind);
+    field("deps", self.deps, Always{});
+    field("cmd", self.cmd);
+    field("attempt", self.attempt);
+    field("retries", self.retries);
+    field("categories", self.categories);
+    field("numerics", self.numerics);
+    field("spec", self.spec);
+    field("status", self.status);
+    field("exit", self.exit);
+    field("signal", self.signal);
+    field("error", self.error);
+    field("oom_kills", self.oom_kills);
+    field("stragglers_killed", self.stragglers_killed);
+    field("warnings", self.warnings);
+    field("host", self.host);
+    field("ip", self.ip);
+    field("pid", self.pid);
+    field("worker", self.worker);
+    field("slurm_id", self.slurm_id);
+    field("rank", self.rank);
+    field("cpus", self.cpus);
+    field("gpus", self.gpus);
+    field("start_us", self.start);
+    field("wall_us", self.wall);
+    field("wait_us", self.wait);
+    field("noted_us", self.noted);
+    field("user_us", self.user);
+    field("sys_us", self.sys);
+    field("read_bytes", self.read_bytes);
+    field("write_bytes", self.write_bytes);
+    field("mem_bytes", self.mem_bytes);
+    field("mem_method", self.mem_method);
+    field("mem_may_include_cache", self.mem_may_include_cache);
+    field("requested", self.requested);
+    field("samples", self.samples);
+    field("events", self.events);
+    field("inputs", self.inputs);
+    field("outputs", self.outputs);
+    field("touched", self.touched);
+    field("gpu_mem_bytes", self.gpu_mem_bytes);
+    field("gpu_busy", self.gpu_busy);
+    field("gpu_samples", self.gpu_samples);
+    field("results", self.results);
+    field("waited_for", self.waited_for);
+    field("cpus_allowed", self.cpus_allowed);
+    field("stdout", self.stdout_path);
+    field("stderr", self.stderr_path);
+  }
 
   void set_outcome(Status outcome, std::string type, std::string message) {
     status = outcome;
-    error_type = std::move(type);
-    error_message = std::move(message);
+    error = {std::move(type), std::move(message)};
   }
 };
 
+void write_json(JsonWriter& json, Status status);
+void write_json(JsonWriter& json, const Sample& sample);
+inline void write_json(JsonWriter& json, const Finding& finding) { json.raw(finding.json); }
 // Appends the record's line, newline included.
 void append_record(std::string& out, const Record& record);
 

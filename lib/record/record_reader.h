@@ -1,28 +1,35 @@
 // Reads logs: files, directories of files, or stdin. Lines that are not records are counted and skipped.
 #pragma once
 
-#include <functional>
-#include <string>
-
-#include "base/json_reader.h"
-#include "base/text_input.h"
+#include "record/log_files.h"
 #include "record/record.h"
+#include "task/task_reader.h"
 
 namespace tu {
 
-// Throws a data error for anything but a record that this release can read.
-Record parse_record(Json object);
-Event parse_event(Json object);
+// How the error for a record of a later release begins.
+constexpr std::string_view kNewerVersion = "record version";
 
-// The files that a log operand stands for: itself, or a directory's *.jsonl and *.jsonl.zst.
-Strings log_files(const std::string& path);
+// Throws a data error for anything but a record that this release can read.
+Record parse_record(const Json& object);
+void parse_record(const Json& object, Record& record);
+void read_json(const Json& word, Status& status);
+void read_json(const Json& array, Sample& sample);
+void read_json(const Json& object, Event& event);
+inline void read_json(const Json& value, Finding& finding) { finding.json = value.minified(); }
 
 class RecordReader {
  public:
   using Visit = std::function<void(Record&)>;
+  using Preview = std::function<void(const Record&)>;
 
   // `strict` makes an error of each line that would be skipped.
   explicit RecordReader(bool strict = false) : strict_(strict) {}
+
+  // Most records are shown to `preview` a little before their visit, so that it can fetch what the visit will look up.
+  void preview_with(Preview preview) { preview_ = std::move(preview); }
+  // For a caller that has other work going on.
+  void leave_a_cpu_free() { free_cpus_ = 1; }
 
   // An error if the log has lines, yet no record among them.
   void read(const std::string& path, const Visit& visit);
@@ -34,6 +41,8 @@ class RecordReader {
 
  private:
   bool strict_;
+  size_t free_cpus_ = 0;
+  Preview preview_;
   JsonParser parser_;
   size_t records_ = 0;
   size_t skipped_ = 0;

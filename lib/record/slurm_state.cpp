@@ -1,8 +1,6 @@
 #include "record/slurm_state.h"
 
-#include "base/error.h"
-#include "base/format.h"
-#include "base/text.h"
+#include <array>
 
 namespace tu {
 namespace {

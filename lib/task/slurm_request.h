@@ -2,10 +2,9 @@
 #pragma once
 
 #include <algorithm>
-#include <string>
 
-#include "base/format.h"
-#include "base/units.h"
+#include "text/text.h"
+#include "text/units.h"
 
 namespace tu {
 

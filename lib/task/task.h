@@ -1,35 +1,9 @@
 // A task, as taskutils-tasks(5) describes it.
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <string>
-#include <utility>
-#include <vector>
-
-#include "base/units.h"
+#include "json/json_writer.h"
 
 namespace tu {
-
-using Strings = std::vector<std::string>;
-using StringMap = std::vector<std::pair<std::string, std::string>>;
-using NumberMap = std::vector<std::pair<std::string, double>>;
-
-template <class Value>
-const Value* lookup(const std::vector<std::pair<std::string, Value>>& map, std::string_view key) {
-  for (const auto& [name, value] : map) {
-    if (name == key) return &value;
-  }
-  return nullptr;
-}
-
-template <class Value>
-Value& entry(std::vector<std::pair<std::string, Value>>& map, std::string_view key) {
-  for (auto& [name, value] : map) {
-    if (name == key) return value;
-  }
-  return map.emplace_back(key, Value()).second;
-}
 
 // An argument vector, or one script for /bin/sh.
 struct CommandLine {
@@ -37,9 +11,13 @@ struct CommandLine {
   bool is_script = false;
 
   bool empty() const { return words.empty(); }
+  void clear() {
+    words.clear();
+    is_script = false;
+  }
   Strings argv() const { return is_script ? Strings{"/bin/sh", "-c", words.front()} : words; }
   // As it would be typed.
-  std::string text() const;
+  std::string text() const { return is_script ? words.front() : shell_words(words); }
 };
 
 struct Resources {
@@ -51,12 +29,30 @@ struct Resources {
   std::optional<Micros> timeout;
   std::optional<int> nodes;
   std::optional<int> ranks;
+  std::optional<int64_t> gpu_mem;  // of each GPU, which others may then share
+
+  int gpu_count() const { return gpus.value_or(gpu_mem ? 1 : 0); }
+
+  // As a record's `requested` has them.
+  static void each_field(auto& self, auto&& field) {
+    field("cpus", self.cpus);
+    field("gpus", self.gpus);
+    field("mem_bytes", self.mem);
+    field("time_us", self.time);
+    field("mem_limit_bytes", self.mem_limit);
+    field("timeout_us", self.timeout);
+    field("nodes", self.nodes);
+    field("ranks", self.ranks);
+    field("gpu_mem_bytes", self.gpu_mem);
+  }
 
   // As in timeout(1), a limit of 0 is none.
   void drop_zero_limits() {
     if (timeout == Micros(0)) timeout.reset();
     if (mem_limit == 0) mem_limit.reset();
+    if (gpu_mem == 0 || gpus == 0) gpu_mem.reset();
   }
+  bool empty() const { return *this == Resources(); }
   bool operator==(const Resources&) const = default;
 };
 
@@ -67,6 +63,17 @@ constexpr int kMostRetries = 1000;
 
 enum class OnFailure { stop, skip, ignore };
 OnFailure parse_on_failure(std::string_view word);
+
+// How a key may be written in a stream, where its type does not say enough.
+struct Count {
+  int least;
+  int most;
+};
+struct Variables {};  // an object whose keys can be variables' names
+struct Appended {};   // an array that adds to the default
+struct Paths {        // an array of them, or just one
+  bool appended = false;
+};
 
 struct Task {
   std::string name;
@@ -85,6 +92,55 @@ struct Task {
   StringMap categories;
   NumberMap numerics;
   Strings slurm_args;
+  Strings inputs;
+  Strings outputs;
+  Strings temp;  // outputs too
+  Strings shell;
+  Strings wrap;
+
+  bool declares_outputs() const { return !outputs.empty() || !temp.empty(); }
+  bool declares_files() const { return !inputs.empty() || declares_outputs(); }
+  // `command` under this task's shell and wrapper.
+  CommandLine wrapped(const CommandLine& command) const;
+
+  // The stream's reader, Slurm's orders and the channel to a supervisor all follow from this list.
+  static void each_field(auto& self, auto&& field) {
+    field("name", self.name);
+    field("deps", self.deps);
+    field("time", self.resources.time, Bare::refused);
+    field("cmd", self.cmd);
+    field("kind", self.kind);
+    field("cpus", self.resources.cpus, Count{1, kMostCpus});
+    field("gpus", self.resources.gpus, Count{0, kMostGpus});
+    field("mem", self.resources.mem, Bare::refused);
+    field("mem_limit", self.resources.mem_limit, Bare::refused);
+    field("timeout", self.resources.timeout, Bare::allowed);
+    field("retries", self.retries, Count{0, kMostRetries});
+    field("on_failure", self.on_failure);
+    field("env", self.env, Variables{});
+    field("cwd", self.cwd);
+    field("stdin", self.stdin_path);
+    field("stdout", self.stdout_path);
+    field("stderr", self.stderr_path);
+    field("stage", self.stage);
+    field("categories", self.categories);
+    field("numerics", self.numerics);
+    field("nodes", self.resources.nodes, Count{1, kMostRanks});
+    field("ranks", self.resources.ranks, Count{1, kMostRanks});
+    field("slurm_args", self.slurm_args, Appended{});
+    field("inputs", self.inputs, Paths{.appended = true});
+    field("outputs", self.outputs, Paths{});
+    field("temp", self.temp, Paths{});
+    field("shell", self.shell);
+    field("wrap", self.wrap);
+    field("gpu_mem", self.resources.gpu_mem, Bare::refused);
+  }
 };
+
+// Appends the task's line of a stream, newline included.
+void append_task(std::string& out, const Task& task);
+
+void write_json(JsonWriter& json, const CommandLine& command);
+void write_json(JsonWriter& json, OnFailure policy);
 
 }  // namespace tu

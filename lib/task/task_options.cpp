@@ -2,15 +2,10 @@
 
 #include <filesystem>
 
-#include "base/error.h"
-#include "base/paths.h"
-#include "base/text.h"
+#include "sys/paths.h"
 
 namespace tu {
 
-namespace {
-
-// Of a file, or of all the files under a directory.
 void add_input_size(const std::string& path, NumberMap& numerics) {
   namespace fs = std::filesystem;
   double& total = entry(numerics, "input_bytes");
@@ -33,8 +28,6 @@ std::pair<std::string, std::string> key_and_value(const std::string& text) {
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
-}  // namespace
-
 cli::Command::Handler into_map(StringMap& map) {
   return [&map](const std::string& text) {
     const auto [key, value] = key_and_value(text);
@@ -43,13 +36,11 @@ cli::Command::Handler into_map(StringMap& map) {
 }
 
 void declare_features(cli::Command& command, Task& task) {
-  command.option("--category", "K=V", "a setting that changes its needs", into_map(task.categories));
-  command.option("--numeric", "K=N", "a number that its needs grow with", [&task](const std::string& text) {
+  command.option("--category", "K=V", "a setting, or a number, that its needs depend on", into_map(task.categories));
+  command.option("--numeric", "K=N", cli::kSameRow, [&task](const std::string& text) {
     const auto [key, value] = key_and_value(text);
     entry(task.numerics, key) = parse_number(value);
   });
-  command.option("--input", "FILE", "add its size to the numeric input_bytes",
-                 [&task](const std::string& path) { add_input_size(path, task.numerics); });
 }
 
 }  // namespace tu

@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "base/json_reader.h"
-#include "base/text_input.h"
+#include "io/text_input.h"
+#include "json/json_fields.h"
 #include "task/task.h"
 
 namespace tu {
@@ -13,15 +13,14 @@ namespace tu {
 void read_task_lines(TextInput& input, const std::function<void(Json, std::string_view)>& visit);
 
 // Lays the keys of `object` over `defaults`. Maps and `slurm_args` merge; other keys replace.
-Task parse_task(Json object, Task defaults = {}, const std::function<void(std::string_view)>& on_unknown_key = {});
-// Only `name`, `deps` and `time`: for programs that pass the other keys through.
-Task parse_task_outline(Json object);
+Task parse_task(const Json& object, const Task& defaults = {},
+                const std::function<void(std::string_view)>& on_unknown_key = {});
+// Only the name, the time, and what links it to others: for programs that pass the other keys through.
+Task parse_task_outline(const Json& object);
 
 std::vector<std::string_view> task_keys();
 
-// Shapes that records share with tasks.
-CommandLine parse_command_line(Json value);
-void merge_categories(Json object, StringMap& into);
-void merge_numerics(Json object, NumberMap& into);
+void read_json(const Json& value, CommandLine& command);
+inline void read_json(const Json& word, OnFailure& policy) { policy = parse_on_failure(word.string()); }
 
 }  // namespace tu

@@ -1,8 +1,8 @@
 // A parser may refuse its input with an Error. Anything else that it does is a finding.
 #pragma once
 
-#include "base/environment.h"
-#include "base/text_input.h"
+#include "io/text_input.h"
+#include "sys/environment.h"
 
 namespace tu {
 

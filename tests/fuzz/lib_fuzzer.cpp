@@ -1,6 +1,6 @@
-#include "base/json_text.h"
 #include "frame/frame_reader.h"
 #include "fuzzer.h"
+#include "json/json_text.h"
 #include "task/kind.h"
 #include "task/task_reader.h"
 
@@ -13,7 +13,7 @@ void tu::fuzz(const std::string& target, const std::string& bytes) {
   }
   // Tasks hold sizes, durations and commands.
   TextInput input = input_of(bytes);
-  read_task_lines(input, [](Json object, std::string_view text) {
+  read_task_lines(input, [](const Json& object, std::string_view text) {
     default_kind(parse_task(object).cmd);
     JsonParser().parse(with_member(text, "mem", "1"));
   });

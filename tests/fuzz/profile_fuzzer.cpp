@@ -2,11 +2,12 @@
 
 #include <map>
 
-#include "base/text.h"
 #include "formats/formats.h"
 #include "fuzzer.h"
+#include "hdf5/database.h"
 #include "record/record_reader.h"
-#include "timestamps.h"
+#include "text/text.h"
+#include "text/timestamps.h"
 #include "views/gantt.h"
 #include "views/summary.h"
 #include "views/trace.h"
@@ -63,20 +64,20 @@ void tu::fuzz(const std::string& target, const std::string& bytes) {
   using namespace profile;
   if (target == "values") return fuzz_values(bytes);
   static const std::map<std::string, void (*)(TextInput&, const FormatOptions&, const Emit&)> importers{
-      {"sacct", import_sacct},
-      {"ray", import_ray},
-      {"ninja", import_ninja},
-      {"nextflow", import_nextflow},
-      {"csv", import_csv}};
+      {"sacct", import_sacct},       {"ray", import_ray},
+      {"ninja", import_ninja},       {"nextflow", import_nextflow},
+      {"parallel", import_parallel}, {"snakemake", import_snakemake},
+      {"time", import_time},         {"csv", import_csv}};
   History history;
   const Emit add = [&history](Record& record) { history.add(record); };
   if (target == "scaler") {
     import_scaler(bytes, "in", {}, add);
   } else if (target == "slurmise") {
-    import_slurmise(database_of(bytes), "in", {.runtime_unit = 1}, add);
+    for (Record& record : read_database(database_of(bytes), "in", 1)) add(record);
   } else if (TextInput input = input_of(bytes); target == "records") {
     RecordReader().read(input, add);
   } else {
+    recognise_format(head_of(input));
     importers.at(target)(input, {.runtime_unit = 1, .memory_unit = 1}, add);
   }
   history.finish();

@@ -1,12 +1,15 @@
-#include "base/text.h"
-#include "expand.h"
+#include "cli/options.h"
 #include "fuzzer.h"
-#include "options.h"
-#include "plain_command.h"
-#include "probe/discover.h"
-#include "probe/events.h"
-#include "slurm/commands.h"
+#include "gpu/driver.h"
+#include "make/recipes.h"
+#include "model/expand.h"
+#include "model/shell_script.h"
+#include "probe/probe.h"
+#include "slurm/client.h"
+#include "slurm/requests.h"
+#include "slurm/results.h"
 #include "task/kind.h"
+#include "text/text.h"
 
 namespace tu::run {
 namespace {
@@ -24,14 +27,18 @@ void fuzz_commands(const std::string& bytes) {
   const Strings plain = plain_command(bytes);
   const Strings again = plain_command(shell_words(plain));
   require(again.empty() || again == plain);
-  expand_command(words, words.back());
-  expand_path(words.front(), words.back());
+  split_words(bytes);
+  for (const CommandLine& command : {CommandLine{{words.front()}, true}, CommandLine{words}}) {
+    Task task{.name = words.back(), .cmd = command, .stdout_path = words.front()};
+    expand_defaults(task, Task(task));
+    final_command(task, words, {words.back()}, 1);
+  }
 }
 
 // What other programs tell us.
 void fuzz_answers(const std::string& bytes) {
-  parse_nvidia_list(bytes, std::array{0, 1});
-  step_ending(bytes);
+  parse_nvidia_list(bytes);
+  ending_in_messages(bytes);
   classify_refusal(bytes);
   parse_cpus_per_node(bytes);
   read_events(input_of(bytes));
@@ -46,6 +53,18 @@ void fuzz_options(const std::string& bytes) {
     job_options(options->task);
 }
 
+// The first line is the command; the rest is the table, and then the items.
+void fuzz_lists(const std::string& bytes) {
+  const std::string command = lines_of(bytes).front();
+  const std::string rest = bytes.substr(command.size());
+  TaskList list({.cmd = {{command}, true}}, {.each = "-"});
+  TextInput items = input_of(rest);
+  list.read_items(items);
+  for (Node task = 0; task < list.size(); ++task) list.task(task);
+  read_table(
+      input_of(rest), [&command](std::string_view heading) { return mentions(command, {heading}); }, 1000);
+}
+
 }  // namespace
 }  // namespace tu::run
 
@@ -53,5 +72,6 @@ void tu::fuzz(const std::string& target, const std::string& bytes) {
   if (target == "commands") run::fuzz_commands(bytes);
   if (target == "answers") run::fuzz_answers(bytes);
   if (target == "options") run::fuzz_options(bytes);
+  if (target == "lists") run::fuzz_lists(bytes);
   if (target == "orders") run::parse_orders(bytes);
 }

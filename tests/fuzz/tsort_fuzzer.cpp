@@ -1,9 +1,9 @@
 #include <set>
 
+#include "algorithms/sorted.h"
 #include "fuzzer.h"
-#include "readers.h"
-#include "sorted.h"
-#include "writers.h"
+#include "readers/readers.h"
+#include "writers/writers.h"
 
 namespace tu::tsort {
 namespace {

@@ -1,6 +1,7 @@
 // A program whose use of memory and CPU is known: workload SHAPE AMOUNT [FILE]. Amounts are MiB, or ms for "burn".
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -74,6 +75,18 @@ int main(int argc, char** argv) {
   } else if (shape == "forked-and-written") {
     char* memory = touch(amount);
     in_children(2, [=] { std::memset(memory, 2, amount * kMiB); });
+  } else if (shape == "forked-and-written-late") {
+    char* memory = touch(amount);
+    in_children(4, [=] {
+      hold();
+      for (size_t at = 0; at < amount * kMiB; at += 4096) memory[at] = 2;
+      hold();
+    });
+  } else if (shape == "forked-and-churning") {  // its many faults copy nothing
+    touch(amount);
+    in_children(3, [] {
+      for (int i = 0; i < 500; ++i) munmap(touch(1), kMiB);
+    });
   } else if (shape == "shared") {
     const char* memory = touch(amount, MAP_SHARED);
     in_children(3, [=] { read_through(memory, amount); });
@@ -81,7 +94,8 @@ int main(int argc, char** argv) {
     read_through(static_cast<char*>(mmap(nullptr, amount * kMiB, PROT_READ, MAP_PRIVATE, open(argv[3], O_RDONLY), 0)),
                  amount);
     hold();
-  } else if (shape == "keep") {  // until stdin ends
+  } else if (shape == "keep" || shape == "keep-hidden") {  // until stdin ends
+    if (shape == "keep-hidden") prctl(PR_SET_DUMPABLE, 0);
     touch(amount);
     char byte = '\n';
     if (write(STDOUT_FILENO, &byte, 1) != 1) return 2;

@@ -59,6 +59,75 @@ TEST(Bound, TheMissRateIsTheRiskAndTheRequestIsSmall) {
   }
 }
 
+TEST(Margin, AKilledAttemptIsLostWhole) {
+  EXPECT_EQ(waste_of(12, 10), 2);
+  EXPECT_EQ(waste_of(4, 10), 4 + 8 + 6);
+}
+
+TEST(Margin, NeverMissesMoreThanTheRiskOfItsOwnTrials) {
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    Dice dice(seed);
+    const double risk = 0.01 + 0.3 * dice.unit();
+    std::vector<Trial> trials(2 + dice.below(200));
+    for (Trial& trial : trials) {
+      const double used = seed % 2 == 0 ? 1.0 + dice.below(4) : 1 / dice.unit();
+      trial = {used, dice.unit(), std::log(used)};
+    }
+    const double margin = cheapest_margin(trials, risk).value;
+    const auto misses = std::ranges::count_if(trials, [margin](const Trial& trial) { return trial.score() > margin; });
+    ASSERT_LE(static_cast<double>(misses), risk * static_cast<double>(trials.size())) << seed;
+  }
+}
+
+TEST(Bound, SafetyThatIsNearlyFreeIsTaken) {
+  Dice dice(3);
+  Observations history(1000);
+  for (Observation& each : history) each = {{}, 1000 + dice.unit()};
+  const double bound = Bound(history, 0.05).at({});
+  EXPECT_GE(bound, 1001);
+  EXPECT_LT(bound, 1002);
+}
+
+TEST(Bound, TheRiskHoldsForEachCommonSize) {
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    Dice dice(seed);
+    Observations history;
+    for (int i = 0; i < 2000; ++i) history.push_back({{1000.0 + i % 4}, 100});
+    for (int i = 0; i < 100; ++i) history.push_back({{1002.5}, 100 + 100 * dice.unit()});
+    const Bound bound(history, 0.05);
+    EXPECT_GT(bound.at({1002.5}), 193) << seed;
+    EXPECT_NEAR(bound.at({1002}), 100, 1e-6) << seed;
+  }
+}
+
+TEST(Bound, ASteadyClimbIsFollowedAndNoiseIsNot) {
+  int false_alarms = 0;
+  for (unsigned seed = 0; seed < 50; ++seed) {
+    Dice dice(seed);
+    Observations climbing;
+    Observations level;
+    for (int i = 1; i <= 100; ++i) {
+      climbing.push_back({{}, (100 + i) * std::exp(0.03 * gaussian(dice)), 1, i});
+      level.push_back({{}, 100 * std::exp(0.1 * gaussian(dice)), 1, i});
+    }
+    const Bound bound(climbing, 0.05);
+    EXPECT_GT(bound.at({}), 210 * 1.05) << seed;
+    const Bound steady(level, 0.05);
+    false_alarms += steady.surge().runs > 0 || steady.forgotten() > 0 ? 1 : 0;
+  }
+  EXPECT_LE(false_alarms, 1);
+}
+
+TEST(Bound, NoiseOverANarrowRangeIsNoSlope) {
+  for (unsigned seed = 0; seed < 50; ++seed) {
+    Dice dice(seed);
+    Observations history(60);
+    for (Observation& each : history) each = {{1e9 + dice.below(1000)}, 100 * std::exp(0.1 * gaussian(dice))};
+    const Bound bound(history, 0.05);
+    EXPECT_LT(std::max(bound.at({1e8}), bound.at({2e9})), 200) << seed;
+  }
+}
+
 TEST(Bound, NeverBendsDownBeyondTheRange) {
   Dice dice(1);
   std::vector<Observation> history;

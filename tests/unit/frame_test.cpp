@@ -2,9 +2,9 @@
 
 #include <zstd.h>
 
-#include "base/format.h"
 #include "frame/frame_reader.h"
 #include "support.h"
+#include "text/text.h"
 
 namespace tu {
 namespace {

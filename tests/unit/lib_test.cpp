@@ -1,12 +1,12 @@
-#include "base/json_reader.h"
-#include "base/json_text.h"
-#include "base/json_writer.h"
-#include "base/text.h"
 #include "graph/cycles.h"
+#include "json/json_reader.h"
+#include "json/json_text.h"
+#include "json/json_writer.h"
 #include "record/record_reader.h"
 #include "support.h"
 #include "task/kind.h"
 #include "task/task_reader.h"
+#include "text/text.h"
 
 namespace tu {
 namespace {
@@ -80,6 +80,17 @@ TEST(Kind, LooksPastShellsAndInterpreters) {
   EXPECT_EQ(default_kind({{"python", "-c", "print(1)"}}), "python");
   EXPECT_EQ(default_kind({{"env", "A=1", "bash", "-ec", "cd x && B=2 gzip f | wc"}}), "gzip");
   EXPECT_EQ(default_kind({{"sort big >out"}, true}), "sort");
+}
+
+TEST(Tasks, TheKindLooksPastContainersAndEnvironments) {
+  for (const char* launcher :
+       {"apptainer exec --nv -B /data x.sif", "singularity -q run --pwd=/w docker://x", "docker run --rm -v a:b image",
+        "conda run -n ml --live-stream", "pixi run -e gpu", "uv run --with torch", "env A=1 micromamba run -p ./env"}) {
+    EXPECT_EQ(default_kind({{std::string(launcher) + " python train.py -n 3"}, true}), "train.py") << launcher;
+  }
+  EXPECT_EQ(default_kind({{"apptainer", "run", "images/fold.sif", "--in", "x"}}), "fold.sif");
+  EXPECT_EQ(default_kind({{"conda", "install", "numpy"}}), "conda");
+  EXPECT_EQ(default_kind({{"conda activate ml && bwa mem"}, true}), "bwa");
 }
 
 TEST(Tasks, AWrongValueIsNamedWithItsKey) {

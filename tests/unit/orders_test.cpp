@@ -1,4 +1,5 @@
-#include "slurm/order.h"
+#include "slurm/orders.h"
+
 #include "support.h"
 
 namespace tu::run {
@@ -8,8 +9,7 @@ using std::chrono::seconds;
 
 const std::string kReleasedOrders = TEST_DATA "/v1/job.orders";
 
-TEST(Orders, AJobQueuedByVersion1ReadsWhole) {
-  const Orders orders = read_orders(kReleasedOrders);
+void expect_the_released_job(const Orders& orders) {
   EXPECT_TRUE(orders.log.ends_with("/log") && orders.stop_file.ends_with(".stop"));
   EXPECT_EQ(orders.settings.run, "0123456789abcdef0123456789abcdef");
   EXPECT_EQ(orders.settings.kill_after, seconds(7));
@@ -18,9 +18,10 @@ TEST(Orders, AJobQueuedByVersion1ReadsWhole) {
   EXPECT_TRUE(orders.settings.compss);
   ASSERT_EQ(orders.orders.size(), 1U);
 
-  const auto& [job, prerequisites] = orders.orders[0];
-  const Task& task = job.task;
-  EXPECT_EQ(job.attempt, 1);
+  const auto& [task, attempt, waited, prerequisites, files, waited_for] = orders.orders[0];
+  EXPECT_FALSE(files.unless_unchanged);
+  EXPECT_EQ(waited_for, "");
+  EXPECT_EQ(attempt, 1);
   EXPECT_EQ((Strings{task.name, task.kind, task.cwd, task.stdin_path, task.stdout_path, task.stderr_path}),
             (Strings{"align 1", "align", "/scratch", "in", "out", "err"}));
   EXPECT_EQ(task.cmd.argv(), (Strings{"/bin/sh", "-c", "bwa mem \"$RUN_TASK_STAGE_1\""}));
@@ -36,6 +37,27 @@ TEST(Orders, AJobQueuedByVersion1ReadsWhole) {
   EXPECT_EQ(prerequisites[0].name, "first");
   EXPECT_TRUE(prerequisites[0].stem.ends_with("-0"));
   EXPECT_EQ(prerequisites[0].on_failure, OnFailure::skip);
+}
+
+TEST(Orders, AJobQueuedByVersion1ReadsWhole) { expect_the_released_job(read_orders(kReleasedOrders)); }
+
+TEST(Orders, AJobQueuedByVersion2ReadsWhole) { expect_the_released_job(read_orders(TEST_DATA "/v2/job.orders")); }
+
+TEST(Orders, ReadBackAsWritten) {
+  const Scratch scratch;
+  Orders orders = read_orders(kReleasedOrders);
+  write_orders("copy", orders);
+  expect_the_released_job(read_orders("copy"));
+
+  orders.settings.kill_after = Micros(0);
+  orders.orders[0].task.env = {{"caf\xE9", ""}};
+  write_orders("copy", orders);
+  EXPECT_EQ(read_orders("copy").settings.kill_after, Micros(0));
+  EXPECT_EQ(read_orders("copy").orders.at(0).task.env, orders.orders[0].task.env);
+}
+
+TEST(Orders, OnesOfALaterVersionAreRefused) {
+  EXPECT_EQ(error_of([] { parse_orders(R"({"v":3,"orders":[]})"); }), "was written by a newer release of taskutils");
 }
 
 TEST(Orders, OnesThatAreCutShortAreRefused) {

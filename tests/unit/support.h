@@ -3,9 +3,10 @@
 
 #include <gtest/gtest.h>
 
+#include <filesystem>
 #include <random>
 
-#include "base/text_input.h"
+#include "io/text_input.h"
 
 namespace tu {
 
@@ -23,6 +24,25 @@ std::string error_of(const Action& action) {
   }
   return "no error";
 }
+
+// An empty working directory, for as long as this lives.
+class Scratch {
+ public:
+  Scratch() {
+    EXPECT_NE(mkdtemp(path_.data()), nullptr);
+    std::filesystem::current_path(path_);
+  }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() {
+    std::filesystem::current_path(before_);
+    std::filesystem::remove_all(path_);
+  }
+
+ private:
+  std::filesystem::path before_ = std::filesystem::current_path();
+  std::string path_ = testing::TempDir() + "taskutils-XXXXXX";
+};
 
 class Dice {
  public:

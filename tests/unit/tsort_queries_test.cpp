@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <set>
 
-#include "queries.h"
-#include "readers.h"
-#include "sorted.h"
+#include "algorithms/queries.h"
+#include "algorithms/sorted.h"
+#include "readers/readers.h"
 #include "support.h"
-#include "writers.h"
+#include "writers/writers.h"
 
 namespace tu::tsort {
 namespace {
@@ -92,11 +92,37 @@ TEST(Queries, ReductionAgreesWithAPlainClosure) {
     }
     for (const auto choice : kChoices) {
       for (const size_t words : {1U, 8U}) {
-        Engine engine(choice, 2);
-        ASSERT_EQ(redundant_edges(dag.graph, dag.levels, engine, words), expected) << seed;
+        for (const double search_share : {0.0, 0.5, 1e9}) {  // sweeps alone, both, and searches alone
+          Engine engine(choice, 2);
+          ASSERT_EQ(redundant_edges(dag.graph, dag.levels, engine, {words, search_share}), expected) << seed;
+        }
       }
     }
   }
+}
+
+// Large enough for threads, for several blocks, and for levels both wide and narrow.
+TEST(Queries, EveryWayAgreesOnALargerGraph) {
+  constexpr Node kSize = 5000;
+  Dice dice(1);
+  Edges edges;
+  Names names;
+  for (Node node = 0; node < kSize; ++node) {
+    names.intern(std::to_string(node));
+    for (int i = 0; node > 0 && i < 4; ++i) edges.push_back({dice.below(node), node});
+  }
+  Adjacency graph(kSize, edges);
+  graph.drop_repeats();
+  Engine queue(Engine::Choice::queue, 2);
+  Engine algebra(Engine::Choice::graphblas, 2);
+  const Groups levels = sort_graph(graph, names, queue).levels;
+  EXPECT_EQ(sort_graph(graph, names, algebra).levels.nodes, levels.nodes);
+  const std::vector<int64_t> weights(kSize, 1);
+  EXPECT_EQ(critical_path(graph, levels, weights, algebra), critical_path(graph, levels, weights, queue));
+  const std::vector<bool> searched = redundant_edges(graph, levels, queue, {8, 1e9});
+  EXPECT_GT(std::count(searched.begin(), searched.end(), true), 0);
+  EXPECT_EQ(redundant_edges(graph, levels, queue, {8, 0}), searched);
+  EXPECT_EQ(redundant_edges(graph, levels, algebra, {32, 0}), searched);
 }
 
 TEST(Queries, ReducingAChainWithShortcutsSweepsNothing) {

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/format.h"
-#include "process/launch.h"
-#include "readers.h"
-#include "sorted.h"
+#include "algorithms/sorted.h"
+#include "process/helper.h"
+#include "readers/readers.h"
 #include "support.h"
+#include "text/text.h"
 
 namespace tu::tsort {
 namespace {

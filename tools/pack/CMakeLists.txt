@@ -7,7 +7,6 @@ add_tool_library(pack-logic
   stream_writer.cpp
   unpacker.cpp
 )
-target_link_libraries(pack-logic PUBLIC taskutils-readers)
 add_program(pack bin pack-logic pack_main.cpp)
 add_program(unpack bin pack-logic unpack_main.cpp)
 add_program(pack-cache bin pack-logic cache_main.cpp)

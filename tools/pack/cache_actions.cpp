@@ -1,11 +1,10 @@
 #include "cache_actions.h"
 
-#include "base/format.h"
-#include "base/output.h"
-#include "base/text.h"
 #include "cache/cache.h"
 #include "cli/program.h"
 #include "cli/progress.h"
+#include "io/output.h"
+#include "text/text.h"
 
 namespace tu::pack {
 namespace {

@@ -5,10 +5,10 @@
 
 #include <cstdio>
 
-#include "base/error.h"
-#include "base/format.h"
-#include "base/ids.h"
-#include "base/paths.h"
+#include "error/error.h"
+#include "sys/ids.h"
+#include "sys/paths.h"
+#include "text/text.h"
 
 namespace tu::pack {
 namespace {

@@ -4,7 +4,7 @@
 #include <deque>
 #include <string>
 
-#include "base/fd.h"
+#include "sys/fd.h"
 
 namespace tu::pack {
 

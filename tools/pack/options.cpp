@@ -1,9 +1,9 @@
 #include "options.h"
 
-#include "base/environment.h"
-#include "base/format.h"
 #include "cli/command.h"
+#include "sys/environment.h"
 #include "tags.h"
+#include "text/text.h"
 
 namespace tu::pack {
 namespace {
@@ -32,6 +32,7 @@ std::optional<PackOptions> parse_pack_options(int argc, char** argv) {
   command.flag("--lines", lines, "one of each line");
   command.flag("-0,--null", nul, "one of each NUL-ended piece; with --files-from, its names end in NUL");
   command.size("--chunk", options.chunk, Bare::allowed, "one of each SIZE bytes");
+  command.integer("--record-lines", options.record_lines, 1, 1'000'000, "cut chunks only after a multiple of N lines");
   command.text("--files-from", "FILE", options.files_from, "also pack the files that FILE names");
   command.option("--tag", "ID", "put ID and a newline before each payload", [&options](const std::string& tag) {
     if (!is_tag(tag)) throw usage_error("a tag is one line of 1 to 255 printable bytes");
@@ -47,6 +48,7 @@ std::optional<PackOptions> parse_pack_options(int argc, char** argv) {
   options.list_is_null_ended = nul && !options.files_from.empty();
   allow_one_of(command, {"--lines", "--chunk"});
   if (!options.list_is_null_ended) allow_one_of(command, {"--lines", "--null", "--chunk"});
+  if (options.record_lines > 0 && !options.chunk) throw usage_error("--record-lines goes with --chunk");
   if (options.chunk == 0) throw usage_error("--chunk: a chunk needs at least one byte");
   if (lines || (nul && !options.list_is_null_ended)) options.terminator = lines ? '\n' : '\0';
   if (compress || command.given("--level")) options.compression = compression;
@@ -78,11 +80,11 @@ std::optional<UnpackOptions> parse_unpack_options(int argc, char** argv) {
                  [&options](const std::string& text) { options.expect = parse_integer(text, 0, INT64_MAX); });
   command.size("--max-size", options.max_size, Bare::allowed, "refuse a larger one");
   command.flag("--untag", options.untag, "drop each payload's tag line");
-  command.pair(
-      "--decode", "TAG COMMAND", "filter the bodies that have TAG through a shell command",
-      [&options](const std::string& tag, const std::string& script) { entry(options.decoders, tag) = script; });
+  Strings decoding;
+  command.texts("--decode", "TAG COMMAND", decoding, "filter the bodies that have TAG through a shell command");
   if (!command.parse(argc, argv)) return std::nullopt;
 
+  for (size_t i = 0; i + 1 < decoding.size(); i += 2) entry(options.decoders, decoding[i]) = decoding[i + 1];
   allow_one_of(command, {"--lines", "--null", "--into", "--list", "--count"});
   if (options.into.empty() && (options.force || !options.suffix.empty()))
     throw usage_error("--force and --suffix go with --into");

@@ -3,12 +3,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/format.h"
-#include "base/text.h"
-#include "base/text_input.h"
+#include <algorithm>
+
 #include "cli/program.h"
 #include "frame/frame.h"
+#include "io/text_input.h"
 #include "short_lines.h"
+#include "text/text.h"
 
 namespace tu::pack {
 namespace {
@@ -24,6 +25,15 @@ struct stat status_of(int fd) {
 }
 
 Error changed_size(const std::string& name) { return data_error({name}, "changed size while it was being packed"); }
+
+// The size of the whole records that `bytes` starts with.
+size_t whole_records(std::string_view bytes, int record_lines) {
+  const auto lines = std::count(bytes.begin(), bytes.end(), '\n');
+  if (lines < record_lines) return 0;
+  size_t end = bytes.rfind('\n');
+  for (auto surplus = lines % record_lines; surplus > 0; --surplus) end = bytes.rfind('\n', end - 1);
+  return end + 1;
+}
 
 }  // namespace
 
@@ -47,23 +57,8 @@ void Packer::pack_listed() {
   file->before_reading([this](int fd) { out_.flush_if_idle(fd); });
   const std::string list_name = file->name();
   TextInput list(std::move(file), list_name);
-  const auto pack_named = [this](std::string_view name) {
-    if (!name.empty()) pack(name == "-" ? "./-" : std::string(name));
-  };
-  if (!options_.list_is_null_ended) {
-    while (const auto line = list.next_line()) {
-      if (line->find('\0') != std::string_view::npos) throw data_error(list.where(), "the list holds a NUL; add -0");
-      pack_named(*line);
-    }
-    return;
-  }
-  for (BufferedSource& bytes = list.bytes(); !bytes.peek(1).empty();) {
-    while (bytes.buffered().find('\0') == std::string_view::npos && bytes.buffered().size() < kMostHeld &&
-           bytes.fill()) {
-    }
-    const std::string name(bytes.buffered().substr(0, bytes.buffered().find('\0')));
-    bytes.consume(std::min(name.size() + 1, bytes.buffered().size()));
-    pack_named(name);
+  while (const auto name = list.next_item(options_.list_is_null_ended)) {
+    if (!name->empty()) pack(*name == "-" ? "./-" : std::string(*name));
   }
 }
 
@@ -80,11 +75,11 @@ void Packer::pack(const std::string& path) {
     output_is_input_ = true;
     throw data_error({name_}, "is the output file");
   }
-  if (size > kTrustedSize && !options_.terminator) return pack_known_size(*file, *size);
+  if (size > kTrustedSize && !options_.terminator && options_.record_lines == 0) return pack_known_size(*file, *size);
 
   if (!size) file->before_reading([this](int input) { out_.flush_if_idle(input); });
   BufferedSource source(std::move(file));
-  pack_unknown_size(source);
+  options_.record_lines > 0 ? pack_records(source) : pack_unknown_size(source);
   if (size && status_of(fd).st_size != before.st_size) throw changed_size(name_);
   if (spooled_ + held_.size() > 0 || !(options_.terminator || options_.chunk)) emit_held();
 }
@@ -135,6 +130,36 @@ void Packer::pack_unknown_size(BufferedSource& source) {
     hold(bytes.substr(0, end));
     source.consume(complete ? end + (options_.terminator ? 1 : 0) : bytes.size());
     if (complete) emit_held();
+  }
+}
+
+// Each chunk is as many records as fit, or one that is larger. Leaves the last chunk held.
+void Packer::pack_records(BufferedSource& source) {
+  const auto chunk = static_cast<uint64_t>(options_.chunk.value_or(0));
+  for (; !source.peek(1).empty(); report_progress()) {
+    const uint64_t taken = spooled_ + held_.size();
+    const size_t room = std::min<uint64_t>(chunk - std::min(chunk, taken), kMostHeld);
+    const std::string_view ahead = source.peek(room + 1);
+    const size_t size =
+        ahead.size() <= room ? ahead.size() : whole_records(ahead.substr(0, room), options_.record_lines);
+    if (size > 0) {
+      hold(ahead.substr(0, size));
+      source.consume(size);
+    } else if (taken == 0) {
+      hold_one_record(source);
+    } else {
+      emit_held();
+    }
+  }
+}
+
+void Packer::hold_one_record(BufferedSource& source) {
+  for (int lines = 0; lines < options_.record_lines && !source.peek(1).empty();) {
+    const std::string_view bytes = source.buffered();
+    const std::string_view part = bytes.substr(0, std::min(bytes.find('\n'), bytes.size() - 1) + 1);
+    if (part.ends_with('\n')) ++lines;
+    hold(part);
+    source.consume(part.size());
   }
 }
 

@@ -1,8 +1,8 @@
 // Makes buffers of files: one of each, or one of each line or chunk.
 #pragma once
 
-#include "base/source.h"
 #include "cli/progress.h"
+#include "io/source.h"
 #include "stream_writer.h"
 
 namespace tu::pack {
@@ -13,7 +13,8 @@ struct PackOptions {
   bool list_is_null_ended = false;
   std::optional<char> terminator;
   std::optional<int64_t> chunk;
-  std::string tag;  // with its newline
+  int record_lines = 0;  // a chunk is whole records of this many lines
+  std::string tag;       // with its newline
   std::optional<int64_t> warn_size;
   std::optional<Compression> compression;
 };
@@ -30,6 +31,8 @@ class Packer {
   void pack(const std::string& path);
   void pack_known_size(FileSource& file, uint64_t size);
   void pack_unknown_size(BufferedSource& source);
+  void pack_records(BufferedSource& source);
+  void hold_one_record(BufferedSource& source);
   void begin_buffer(uint64_t size);
   void hold(std::string_view bytes);
   void emit_held();

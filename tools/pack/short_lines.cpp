@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstring>
 
-#include "base/byte_scan.h"
+#include "text/byte_scan.h"
 
 namespace tu::pack {
 namespace {

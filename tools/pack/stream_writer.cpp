@@ -2,9 +2,9 @@
 
 #include <zstd.h>
 
-#include "base/error.h"
-#include "base/fd.h"
-#include "base/format.h"
+#include "error/error.h"
+#include "sys/fd.h"
+#include "text/text.h"
 
 namespace tu::pack {
 namespace {
@@ -60,11 +60,19 @@ uint64_t StreamWriter::copy_from(int fd, uint64_t size, std::string_view name) {
   uint64_t left = size;
   if (!compressor_ && size >= kBlock) {
     pass_on(false);
-    for (size_t moved = 1; left > 0 && moved > 0; left -= moved) passed_ += moved = move_in_kernel(fd, fd_, left);
+    while (left > 0) {
+      const size_t moved = move_in_kernel(fd, fd_, left);
+      if (moved == 0) break;
+      passed_ += moved;
+      left -= moved;
+    }
   }
-  for (size_t got = 1; left > 0 && got > 0; left -= got) {
+  while (left > 0) {
     char* room = reserve(1);
-    commit(got = read_some(fd, room, std::min<uint64_t>(left, kBlock - held_), name));
+    const size_t got = read_some(fd, room, std::min<uint64_t>(left, kBlock - held_), name);
+    if (got == 0) break;
+    commit(got);
+    left -= got;
   }
   return size - left;
 }

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string_view>
 
-#include "base/units.h"
+#include "text/units.h"
 
 struct ZSTD_CCtx_s;
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "base/text.h"
+#include "text/text.h"
 
 namespace tu::pack {
 

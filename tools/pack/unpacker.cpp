@@ -1,10 +1,10 @@
 #include "unpacker.h"
 
-#include "base/format.h"
 #include "cli/program.h"
-#include "process/launch.h"
+#include "process/helper.h"
 #include "short_lines.h"
 #include "tags.h"
+#include "text/text.h"
 
 namespace tu::pack {
 
@@ -128,7 +128,7 @@ void Unpacker::decode(FrameReader& reader, const std::string& command, Output& o
   const Fd result = temporary_file();
   while (reader.left() > 0) write_all(body.get(), reader.take(), "a temporary file");
   lseek(body.get(), 0, SEEK_SET);
-  if (wait_for(launch({.argv = {"/bin/sh", "-c", command}, .stdio = {body.get(), result.get(), -1}}).pid) != 0) {
+  if (run_helper({.argv = {"/bin/sh", "-c", command}, .stdio = {body.get(), result.get(), -1}}) != 0) {
     throw reader.error("its decoder, " + quote(command) + ", failed");
   }
   lseek(result.get(), 0, SEEK_SET);

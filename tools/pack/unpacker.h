@@ -1,9 +1,9 @@
 // Takes buffers apart: to stdout, into files, or into a listing.
 #pragma once
 
-#include "base/output.h"
 #include "cli/progress.h"
 #include "frame/frame_reader.h"
+#include "io/output.h"
 #include "numbered_files.h"
 #include "task/task.h"
 

@@ -1,43 +1,13 @@
-add_tool_library(profile-logic
-  figures.cpp
-  formats/compss.cpp
-  formats/csv_export.cpp
-  formats/csv_import.cpp
-  formats/formats.cpp
-  formats/nextflow.cpp
-  formats/ninja.cpp
-  formats/ray.cpp
-  formats/sacct.cpp
-  formats/scaler.cpp
-  formats/sheet.cpp
-  formats/slurmise.cpp
-  history.cpp
-  lanes.cpp
-  links.cpp
-  load.cpp
-  options.cpp
-  runs.cpp
-  selection.cpp
-  sizing/allocation.cpp
-  sizing/bound.cpp
-  sizing/experience.cpp
-  sizing/least_squares.cpp
-  sizing/model.cpp
-  sizing/neighbours.cpp
-  sizing/predict.cpp
-  timestamps.cpp
-  views/columns.cpp
-  views/errors.cpp
-  views/fit.cpp
-  views/gantt.cpp
-  views/report.cpp
-  views/summary.cpp
-  views/trace.cpp
-  views/trace_events.cpp
-  wait.cpp
-)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(FILTER sources EXCLUDE REGEX "main\\.cpp$|^hdf5/")
+add_tool_library(profile-logic ${sources})
 add_program(profile bin profile-logic main.cpp)
-target_link_libraries(profile-logic PUBLIC taskutils-readers PRIVATE HDF5::HDF5 Eigen3::Eigen)
+target_link_libraries(profile-logic PRIVATE Eigen3::Eigen)
+
+add_tool_library(profile-hdf5-logic hdf5/database.cpp)
+target_link_libraries(profile-hdf5-logic PRIVATE HDF5::HDF5 profile-logic)
+add_program(profile-hdf5 libexec/taskutils profile-hdf5-logic hdf5/hdf5_main.cpp)
+add_dependencies(profile profile-hdf5)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS views/report.html)
 file(READ views/report.html page)

@@ -4,8 +4,8 @@
 #include <map>
 #include <tuple>
 
-#include "base/text.h"
 #include "load.h"
+#include "text/text.h"
 
 namespace tu::profile {
 namespace {
@@ -90,7 +90,7 @@ RunFigures figures_of(const History& history, Run run) {
     figures.parallelism = static_cast<double>(figures.run.work) / static_cast<double>(figures.run.elapsed());
   figures.most_at_once = peak_load(history, items).running;
   for (const auto& [host, on_host] : outermost_by_host(history, items)) {
-    ++figures.hosts;
+    if (host != 0) ++figures.hosts;
     const int64_t peak = to_amount(peak_load(history, on_host).memory).value_or(kLargestAmount);
     if (peak <= figures.memory_peak.value_or(0)) continue;
     figures.memory_peak = peak;
@@ -107,6 +107,8 @@ GroupFigures figures_of(const History& history, std::string_view name, const std
   Ratio cpu;
   Ratio mem;
   Ratio time;
+  Ratio gpu;
+  Ratio gpu_mem;
   for (const Index index : items) {
     const Item& item = history[index];
     figures.failures += is_failure(item.status) ? 1 : 0;
@@ -117,6 +119,9 @@ GroupFigures figures_of(const History& history, std::string_view name, const std
     cpu.add(item.cpu, static_cast<double>(item.wall) * std::max(item.cpus, 1));
     mem.add(item.mem, static_cast<double>(item.requested_mem));
     time.add(item.wall, static_cast<double>(item.requested_time));
+    figures.largest_gpu_mem = std::max(figures.largest_gpu_mem, if_known(item.gpu_mem));
+    gpu.add(item.gpu_time, static_cast<double>(item.wall) * std::max(item.gpu_count, 1));
+    gpu_mem.add(item.gpu_mem, static_cast<double>(item.requested_gpu_mem));
   }
   if (!times.empty()) {
     std::sort(times.begin(), times.end());
@@ -126,6 +131,8 @@ GroupFigures figures_of(const History& history, std::string_view name, const std
   figures.cpu_efficiency = cpu.value();
   figures.mem_of_request = mem.value();
   figures.time_of_request = time.value();
+  figures.gpu_busy = gpu.value();
+  figures.gpu_mem_of_request = gpu_mem.value();
   return figures;
 }
 

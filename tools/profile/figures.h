@@ -40,6 +40,9 @@ struct GroupFigures {
   std::optional<int64_t> largest_mem;
   std::optional<double> mem_of_request;
   std::optional<double> time_of_request;
+  std::optional<double> gpu_busy;
+  std::optional<int64_t> largest_gpu_mem;
+  std::optional<double> gpu_mem_of_request;
 };
 
 struct Figures {

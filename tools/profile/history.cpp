@@ -1,12 +1,15 @@
 #include "history.h"
 
 #include <algorithm>
+#include <numeric>
 #include <tuple>
 
-#include "base/error.h"
-#include "base/ids.h"
-#include "base/text.h"
+#include "error/error.h"
 #include "id_table.h"
+#include "json/json_reader.h"
+#include "schedule/shortage.h"
+#include "sys/ids.h"
+#include "text/text.h"
 
 namespace tu::profile {
 namespace {
@@ -23,15 +26,37 @@ Slice slice_for(const Pool& pool, size_t count) {
   return {static_cast<uint32_t>(pool.size()), static_cast<uint32_t>(count)};
 }
 
+Details details_of(const Record& record) {
+  Details details{record.cmd.empty() ? "" : record.cmd.text(), record.slurm_id, record.stdout_path, record.stderr_path,
+                  record.categories};
+  for (const auto& [key, number] : record.numerics) details.parameters.emplace_back(key, sformat("{}", number));
+  for (const auto& [key, finding] : record.results) details.results.emplace_back(key, text_of(finding));
+  return details;
+}
+
+uint8_t shortage_called(std::string_view name) {
+  const auto* found = name.empty() ? kShortageNames.end() : std::ranges::find(kShortageNames, name);
+  return found == kShortageNames.end() ? 0 : 1 << (found - kShortageNames.begin());
+}
+
 }  // namespace
 
-History::History(std::string group_by) : group_by_(std::move(group_by)) { texts_.intern(""); }
+std::string text_of(const Finding& finding) {
+  return finding.json.starts_with('"') ? JsonParser().parse(finding.json).scalar_text() : finding.json;
+}
 
-History History::read(const Selection& selection, std::string group_by) {
-  History history(std::move(group_by));
+History::History(std::string group_by, KeepDetails keep) : group_by_(std::move(group_by)), keep_details_(keep) {
+  texts_.intern("");
+}
+
+History History::read(const Selection& selection, std::string group_by, KeepDetails keep) {
+  History history(std::move(group_by), keep);
+  if (selection.latest) history.join_runs();
   // Growing would copy the items; room that is never touched costs nothing.
   history.items_.reserve(likely_records(selection));
-  read_selection(selection, [&history](const Record& record) { history.add(record); });
+  const auto add = [&history](const Record& record) { history.add(record); };
+  const auto preview = [&history](const Record& record) { history.names_.prefetch_slot(record.name); };
+  read_selection(selection, add, preview);
   history.finish();
   return history;
 }
@@ -39,66 +64,96 @@ History History::read(const Selection& selection, std::string group_by) {
 // Neighbouring records mostly have the same run, host and kind, and comparing is quicker than hashing.
 Node History::keep(std::string_view text, Node likely) { return texts_[likely] == text ? likely : texts_.intern(text); }
 
-std::string_view History::group_of(const Record& record) const {
+std::string_view History::group_of(const Record& record) {
   if (group_by_ == "kind") return record.kind.empty() ? record.name : record.kind;
   if (group_by_ == "name") return record.name;
   if (group_by_ == "host") return record.host;
   if (group_by_ == "status") return status_name(record.status);
-  const std::string* value = lookup(record.categories, group_by_);
-  return value != nullptr ? std::string_view(*value) : "";
+  if (const std::string* value = lookup(record.categories, group_by_)) return *value;
+  if (const double* number = lookup(record.numerics, group_by_)) return group_value_ = sformat("{}", *number);
+  if (const Finding* finding = lookup(record.results, group_by_)) return group_value_ = text_of(*finding);
+  return "";
 }
 
-void History::add(const Record& record) {
-  static const Item none;
-  const Item& last = items_.empty() ? none : items_.back();
-  const Resources& asked = record.requested;
-  Item item{.id = record.id.empty() ? 0 : hash_bytes(record.id),
-            .parent_id = record.parent.empty() ? 0 : hash_bytes(record.parent),
-            .start = micros_or_unknown(record.start),
-            .wall = micros_or_unknown(record.wall),
-            .wait = micros_or_unknown(record.wait),
-            .cpu = record.user || record.sys
-                       ? (record.user.value_or(Micros(0)) + record.sys.value_or(Micros(0))).count()
-                       : kUnknown,
-            .mem = record.mem_bytes.value_or(kUnknown),
-            .requested_mem = asked.mem.value_or(asked.mem_limit.value_or(kUnknown)),
-            .requested_time = micros_or_unknown(asked.time),
-            .name = names_.intern(record.name),
-            .kind = keep(record.kind, last.kind),
-            .run = keep(record.run, last.run),
-            .host = keep(record.host, last.host),
-            .gpus = keep(join(record.gpus, ","), last.gpus),
-            .message = keep(record.error_message.empty() ? record.error_type : record.error_message, 0),
-            .group = keep(group_of(record), last.group),
-            .deps = slice_for(deps_, record.deps.size()),
-            .events = slice_for(events_, record.events.size()),
-            .cpus = std::clamp(asked.cpus.value_or(static_cast<int>(record.cpus.size())), 0, kMostRanks),
-            .gpu_count = std::clamp(record.gpus.empty() ? asked.gpus.value_or(0) : static_cast<int>(record.gpus.size()),
-                                    0, kMostRanks),
-            .attempt = record.attempt.value_or(1),
-            .rank = record.rank.value_or(-1),
-            .status = record.status,
-            .launched = record.status != Status::failed || !is_one_of(record.error_type, {"launch", "setup", "lease"})};
-  std::string command = join(record.cmd.words, " ");
-  if (command.size() > kLongestCommand) command.replace(kLongestCommand - 3, std::string::npos, "...");
-  item.command = commands_.keep(command);
-  for (const std::string& dep : record.deps) deps_.push_back(names_.intern(dep));
-  for (const Event& event : record.events)
-    events_.push_back({texts_.intern(event.name), event.start.count(), event.wall.count()});
-  if (!too_many_samples_ && samples_.size() + record.samples.size() > kMostSamples) {
+std::string_view History::keep_command(const Strings& words) {
+  command_.clear();
+  for (const std::string& word : words) {
+    if (&word != words.data()) command_ += ' ';
+    command_ += word;
+  }
+  if (command_.size() > kLongestCommand) command_.replace(kLongestCommand - 3, std::string::npos, "...");
+  return commands_.keep(command_);
+}
+
+Slice History::keep_samples(const std::vector<Sample>& samples) {
+  if (!too_many_samples_ && samples_.size() + samples.size() > kMostSamples) {
     too_many_samples_ = true;
     samples_ = {};
     samples_.shrink_to_fit();
   }
-  if (!too_many_samples_) {
-    item.samples = slice_for(samples_, record.samples.size());
-    samples_.insert(samples_.end(), record.samples.begin(), record.samples.end());
+  if (too_many_samples_ || samples.empty()) return {};
+  const Slice slice = slice_for(samples_, samples.size());
+  samples_.insert(samples_.end(), samples.begin(), samples.end());
+  return slice;
+}
+
+void History::add(const Record& record) {
+  if (record.touched == true) return;  // nothing ran
+  static const Item none;
+  const Item& last = items_.empty() ? none : items_.back();
+  const Resources& asked = record.requested;
+  Item item{
+      .id = record.id.empty() ? 0 : hash_bytes(record.id),
+      .parent_id = record.parent.empty() ? 0 : hash_bytes(record.parent),
+      .start = micros_or_unknown(record.start),
+      .wall = micros_or_unknown(record.wall),
+      .wait = micros_or_unknown(record.wait),
+      .cpu = record.user || record.sys ? (record.user.value_or(Micros(0)) + record.sys.value_or(Micros(0))).count()
+                                       : kUnknown,
+      .mem = record.mem_bytes.value_or(kUnknown),
+      .requested_mem = asked.mem.value_or(asked.mem_limit.value_or(kUnknown)),
+      .requested_time = micros_or_unknown(asked.time),
+      .gpu_mem = record.gpu_mem_bytes.value_or(kUnknown),
+      .requested_gpu_mem = asked.gpu_mem.value_or(kUnknown),
+      .name = names_.intern(record.name),
+      .kind = keep(record.kind, last.kind),
+      .run = keep(joins_runs_ ? "" : std::string_view(record.run), last.run),
+      .host = keep(record.host, last.host),
+      .gpus = keep(join(record.gpus, ","), last.gpus),
+      .message = keep(record.error.message.empty() ? record.error.type : record.error.message, 0),
+      .group = keep(group_of(record), last.group),
+      .deps = slice_for(deps_, record.deps.size()),
+      .events = slice_for(events_, record.events.size()),
+      .cpus = std::clamp(asked.cpus.value_or(static_cast<int>(record.cpus.size())), 0, kMostRanks),
+      .gpu_count =
+          std::clamp(record.gpus.empty() ? asked.gpu_count() : static_cast<int>(record.gpus.size()), 0, kMostRanks),
+      .attempt = record.attempt.value_or(1),
+      .rank = record.rank.value_or(-1),
+      .cpus_allowed = record.cpus_allowed.value_or(0),
+      .status = record.status,
+      .waited_for = shortage_called(record.waited_for),
+      .is_ours = !record.spec.empty(),
+      .launched = record.status != Status::failed || !is_one_of(record.error.type, {"launch", "setup", "lease"})};
+  item.command = keep_command(record.cmd.words);
+  if (keep_details_ == KeepDetails::of_all ||
+      (keep_details_ == KeepDetails::of_failures && record.status != Status::ok)) {
+    item.details = static_cast<Index>(details_.size());
+    details_.push_back(details_of(record));
+  }
+  for (const std::string& dep : record.deps) deps_.push_back(names_.intern(dep));
+  for (const Event& event : record.events)
+    events_.push_back({texts_.intern(event.name), event.start.count(), event.wall.count()});
+  item.samples = keep_samples(record.samples);
+  item.gpu_samples = keep_samples(record.gpu_samples);
+  if (record.gpu_busy && item.wall != kUnknown) {
+    const double held = static_cast<double>(item.wall) * std::max(item.gpu_count, 1);
+    item.gpu_time = to_amount(std::clamp(*record.gpu_busy, 0.0, 1.0) * held).value_or(kUnknown);
   }
   slice_for(items_, 1);
   items_.push_back(item);
 }
 
-// Sorts small keys, then moves each item once, in place. Items with no start come last.
+// Sorts small keys, then the items in place. Items with no start come last.
 void History::sort() {
   struct Key {
     uint64_t start;
@@ -113,13 +168,18 @@ void History::sort() {
   std::sort(keys.begin(), keys.end(), [&](const Key& a, const Key& b) {
     return a.start != b.start ? a.start < b.start : tie_break(items_[a.index]) < tie_break(items_[b.index]);
   });
-  for (Index first = 0; first < size(); ++first) {
-    if (keys[first].index == first) continue;
-    const Item displaced = items_[first];
-    Index at = first;
-    for (; keys[at].index != first; at = std::exchange(keys[at].index, at)) items_[at] = items_[keys[at].index];
-    items_[at] = displaced;
-    keys[at].index = at;
+  // From front to back: a log is nearly in order, so what is swapped is mostly in the cache.
+  Nodes place_of(size());
+  std::iota(place_of.begin(), place_of.end(), 0);
+  Nodes held_at = place_of;
+  for (Index place = 0; place < size(); ++place) {
+    constexpr Index kAhead = 8;
+    if (place + kAhead < size()) prefetch(&items_[place_of[keys[place + kAhead].index]], sizeof(Item));
+    const Index from = place_of[keys[place].index];
+    if (from == place) continue;
+    std::swap(items_[place], items_[from]);
+    held_at[from] = held_at[place];
+    place_of[held_at[from]] = from;
   }
 }
 

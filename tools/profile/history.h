@@ -2,6 +2,7 @@
 // Items are in order of start, whatever the order of the records.
 #pragma once
 
+#include <cmath>
 #include <span>
 
 #include "graph/adjacency.h"
@@ -33,6 +34,9 @@ struct Item {
   int64_t mem = kUnknown;
   int64_t requested_mem = kUnknown;
   int64_t requested_time = kUnknown;
+  int64_t gpu_mem = kUnknown;
+  int64_t gpu_time = kUnknown;  // for which it kept GPUs busy, summed over them
+  int64_t requested_gpu_mem = kUnknown;
   std::string_view command;
   Node name = 0;  // in History::names
   Node kind = 0;
@@ -44,16 +48,26 @@ struct Item {
   Index parent = kNone;
   Slice deps;
   Slice samples;
+  Slice gpu_samples;
   Slice events;
   int32_t cpus = 0;  // held; 0 if unbound
   int32_t gpu_count = 0;
   int32_t attempt = 1;
   int32_t rank = -1;
+  int32_t cpus_allowed = 0;
+  Index details = kNone;
   Status status = Status::unknown;
-  bool launched = true;  // false if it failed before its command began
+  uint8_t waited_for = 0;  // a bit of a set of shortages
+  bool is_ours = false;    // run-task wrote it, so its deps are all that it had
+  bool launched = true;    // false if it failed before its command began
 
   bool placed() const { return start != kUnknown && wall != kUnknown; }
   int64_t duration() const { return std::max<int64_t>(wall, 0); }
+  std::optional<double> gpu_busy() const {
+    const double held = static_cast<double>(std::max<int64_t>(wall, 1)) * std::max(gpu_count, 1);
+    if (gpu_time == kUnknown) return std::nullopt;
+    return std::round(1000 * static_cast<double>(gpu_time) / held) / 1000;
+  }
   int64_t end() const { return start + duration(); }
 };
 
@@ -63,11 +77,30 @@ struct ItemEvent {
   int64_t wall;
 };
 
+// What only some views show.
+struct Details {
+  std::string command;  // as it would be typed
+  std::string slurm_id;
+  std::string stdout_path;
+  std::string stderr_path;
+  StringMap parameters;
+  StringMap results;
+};
+enum class KeepDetails { of_none, of_failures, of_all };
+
+// A result as people would write it: a string without its quotes.
+std::string text_of(const Finding& finding);
+
 class History {
  public:
-  // `group_by` is kind, name, host, status or the name of a category.
-  explicit History(std::string group_by = "kind");
-  static History read(const Selection& selection, std::string group_by = "kind");
+  // `group_by` is kind, name, host, status, or the key of a category, a numeric or a result.
+  explicit History(std::string group_by = "kind", KeepDetails keep = KeepDetails::of_none);
+  static History read(const Selection& selection, std::string group_by = "kind",
+                      KeepDetails keep = KeepDetails::of_none);
+
+  // For --latest: what is added is taken for one run, with pauses.
+  void join_runs() { joins_runs_ = true; }
+  bool joins_runs() const { return joins_runs_; }
 
   void add(const Record& record);
   // Sorts, and links each item to its parent.
@@ -77,9 +110,21 @@ class History {
   const Item& operator[](Index index) const { return items_[index]; }
   std::span<const Item> items() const { return items_; }
 
+  // Visits some of the items. They lie too far apart for the processor to foresee.
+  template <class Visit>
+  void each_of(std::span<const Index> indices, const Visit& visit) const {
+    constexpr size_t kAhead = 8;
+    for (size_t i = 0; i < indices.size(); ++i) {
+      if (i + kAhead < indices.size()) prefetch(&items_[indices[i + kAhead]], sizeof(Item));
+      visit(items_[indices[i]]);
+    }
+  }
+
   std::string_view name(const Item& item) const { return names_[item.name]; }
   const Names& names() const { return names_; }
   std::string_view text(Node number) const { return texts_[number]; }
+  Node text_count() const { return texts_.size(); }
+  const Details& details(const Item& item) const { return details_.at(item.details); }
   std::span<const Node> deps(const Item& item) const {
     return std::span(deps_).subspan(item.deps.first, item.deps.count);
   }
@@ -87,18 +132,24 @@ class History {
     return std::span(events_).subspan(item.events.first, item.events.count);
   }
   // Empty for every item once the log holds more samples than are worth their memory.
-  std::span<const Sample> samples(const Item& item) const {
-    return too_many_samples_ ? std::span<const Sample>()
-                             : std::span(samples_).subspan(item.samples.first, item.samples.count);
+  std::span<const Sample> samples(Slice slice) const {
+    return too_many_samples_ ? std::span<const Sample>() : std::span(samples_).subspan(slice.first, slice.count);
   }
 
  private:
   Node keep(std::string_view text, Node likely);
-  std::string_view group_of(const Record& record) const;
+  std::string_view group_of(const Record& record);
+  std::string_view keep_command(const Strings& words);
+  Slice keep_samples(const std::vector<Sample>& samples);
   void sort();
   void link_parents();
 
   std::string group_by_;
+  std::string group_value_;
+  std::string command_;
+  KeepDetails keep_details_;
+  bool joins_runs_ = false;
+  std::vector<Details> details_;
   LargeVector<Item> items_;
   Names names_;
   Names texts_;

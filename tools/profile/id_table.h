@@ -4,7 +4,8 @@
 #include <bit>
 #include <cstdint>
 
-#include "base/large_vector.h"
+#include "memory/large_vector.h"
+#include "memory/prefetch.h"
 
 namespace tu::profile {
 
@@ -13,6 +14,7 @@ class IdTable {
   static constexpr uint32_t kAbsent = UINT32_MAX;
 
   uint32_t find(uint64_t key) const { return slots_[place_of(key)].value; }
+  void prefetch_slot(uint64_t key) const { prefetch(&slots_[home_of(key)]); }
 
   // The value for `key`, after giving it `value` if it had none.
   uint32_t emplace(uint64_t key, uint32_t value) {

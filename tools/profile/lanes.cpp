@@ -6,7 +6,7 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "base/format.h"
+#include "text/text.h"
 
 namespace tu::profile {
 namespace {

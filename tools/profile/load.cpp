@@ -16,12 +16,13 @@ void raise(Load& peak, const Load& load) {
 
 // Calls `add` with each change that an item makes after its start, and returns the change at its start.
 template <class Add>
-Load changes_of(const Item& item, std::span<const Sample> samples, const Add& add) {
+Load changes_of(const Item& item, const Measure& measure, std::span<const Sample> samples, const Add& add) {
+  const int64_t peak = item.*measure.peak;
   const auto cores = [](int64_t cpu, int64_t wall) {
     return cpu > 0 && wall > 0 ? static_cast<float>(cpu) / static_cast<float>(wall) : 0;
   };
   const auto highest = std::ranges::max_element(samples, {}, &Sample::mem_bytes);
-  Load first{item.start, static_cast<double>(std::max<int64_t>(item.mem, 0)), cores(item.cpu, item.wall), 1};
+  Load first{item.start, static_cast<double>(std::max<int64_t>(peak, 0)), cores(item.*measure.busy_time, item.wall), 1};
   Load held = first;
   Sample from{};
   for (auto sample = samples.begin(); sample != samples.end() && sample->at.count() <= item.wall; ++sample) {
@@ -29,7 +30,7 @@ Load changes_of(const Item& item, std::span<const Sample> samples, const Add& ad
     // CPU time comes in ticks of 10 ms, which over a short interval would be mostly noise.
     const bool long_enough = sample->at - from.at >= std::chrono::milliseconds(100);
     const Load now{item.start + from.at.count(),
-                   static_cast<double>(sample == highest ? std::max(item.mem, sample->mem_bytes) : sample->mem_bytes),
+                   static_cast<double>(sample == highest ? std::max(peak, sample->mem_bytes) : sample->mem_bytes),
                    long_enough ? cores((sample->cpu - from.cpu).count(), (sample->at - from.at).count()) : first.cores,
                    1};
     if (from.at.count() == 0) {
@@ -46,12 +47,11 @@ Load changes_of(const Item& item, std::span<const Sample> samples, const Add& ad
 
 // Items come in order of start, so only the changes of those that are running need to be kept in order.
 template <class Visit>
-void sweep(const History& history, std::span<const Index> items, const Visit& visit) {
+void sweep(const History& history, std::span<const Index> items, const Measure& measure, const Visit& visit) {
   LargeVector<int64_t> wait_starts;
-  for (const Index index : items) {
-    if (history[index].placed() && history[index].wait > 0)
-      wait_starts.push_back(std::max<int64_t>(0, history[index].start - history[index].wait));
-  }
+  history.each_of(items, [&wait_starts](const Item& item) {
+    if (item.placed() && item.wait > 0) wait_starts.push_back(std::max<int64_t>(0, item.start - item.wait));
+  });
   std::sort(wait_starts.begin(), wait_starts.end());
   auto next_wait = wait_starts.begin();
   const auto later = [](const Load& a, const Load& b) { return a.time > b.time; };
@@ -80,29 +80,30 @@ void sweep(const History& history, std::span<const Index> items, const Visit& vi
       }
     }
   };
-  for (const Index index : items) {
-    const Item& item = history[index];
-    if (!item.placed()) continue;
+  history.each_of(items, [&](const Item& item) {
+    if (!item.placed()) return;
     advance_to(item.start);
-    Load first = changes_of(item, history.samples(item), [&pending](const Load& change) { pending.push(change); });
+    Load first = changes_of(item, measure, history.samples(item.*measure.samples),
+                            [&pending](const Load& change) { pending.push(change); });
     first.waiting = item.wait > 0 ? -1 : 0;
     apply(first);
-  }
+  });
   advance_to(INT64_MAX - 1);
   if (now) visit(*now);
 }
 
 }  // namespace
 
-std::vector<Load> load_over_time(const History& history, std::span<const Index> items, size_t most_points) {
+std::vector<Load> load_over_time(const History& history, std::span<const Index> items, size_t most_points,
+                                 const Measure& measure) {
   size_t changes = 0;
-  for (const Index index : items) changes += 3 + history.samples(history[index]).size();
+  for (const Index index : items) changes += 3 + history.samples(history[index].*measure.samples).size();
   // By count and not by time, so that two short runs a week apart both keep their detail.
   const size_t stride = changes / most_points + 1;
   std::vector<Load> points;
   size_t merged = stride;
   std::optional<Load> last;
-  sweep(history, items, [&](const Load& load) {
+  sweep(history, items, measure, [&](const Load& load) {
     const bool idle = load.running == 0 && load.waiting == 0 && (stride == 1 || points.size() < most_points);
     if (merged == stride || idle) {
       points.push_back(load);
@@ -118,7 +119,7 @@ std::vector<Load> load_over_time(const History& history, std::span<const Index> 
 
 Load peak_load(const History& history, std::span<const Index> items) {
   Load peak;
-  sweep(history, items, [&peak](const Load& load) { raise(peak, load); });
+  sweep(history, items, kOnCpus, [&peak](const Load& load) { raise(peak, load); });
   // A task that took no time is in no interval, yet had its memory.
   for (const Index index : items) peak.memory = std::max(peak.memory, static_cast<double>(history[index].mem));
   return peak;
@@ -141,6 +142,19 @@ std::vector<std::pair<Node, std::vector<Index>>> outermost_by_host(const History
   sorted.reserve(hosts.size());
   for (auto& [name, host] : hosts) sorted.push_back(std::move(host));
   return sorted;
+}
+
+std::map<Node, std::vector<Index>> gpu_users_by_host(const History& history) {
+  const auto is_measured = [](const Item& item) { return item.gpu_mem != kUnknown || item.gpu_time != kUnknown; };
+  std::map<Node, std::vector<Index>> hosts;
+  for (Index index = 0; index < history.size(); ++index) {
+    const Item& item = history[index];
+    if (!item.placed() || !is_measured(item)) continue;
+    Index above = item.parent;
+    while (above != kNone && !is_measured(history[above])) above = history[above].parent;
+    if (above == kNone) hosts[item.host].push_back(index);
+  }
+  return hosts;
 }
 
 }  // namespace tu::profile

@@ -1,7 +1,12 @@
-#include "base/environment.h"
+#include <algorithm>
+
+#include "advice/advice.h"
 #include "cli/program.h"
 #include "options.h"
+#include "replay.h"
+#include "sys/environment.h"
 #include "views/columns.h"
+#include "views/diff.h"
 #include "views/errors.h"
 #include "views/fit.h"
 #include "views/gantt.h"
@@ -14,6 +19,9 @@ namespace tu::profile {
 namespace {
 
 void summarise(const History& history, const Options& options, Output& out) {
+  const bool has_no_groups = history.size() > 0 && std::ranges::none_of(history.items(), &Item::group);
+  if (has_no_groups && !is_one_of(options.group_by, {"kind", "name", "host", "status"}))
+    cli::warn(sformat("no record has a category, a numeric or a result called {}", quote(options.group_by)));
   const Figures figures = compute_figures(history, link_items(history));
   if (!options.json) return write_summary(history, figures, options.group_by, out);
   JsonWriter json(out.buffer());
@@ -22,11 +30,23 @@ void summarise(const History& history, const Options& options, Output& out) {
   out << '\n';
 }
 
+void give_advice(const History& history, const Options& options, Output& out) {
+  const Links links = link_items(history);
+  const std::vector<Run> runs = find_runs(history, links);
+  if (runs.size() > 1 && fullest_run(runs).id != 0) {
+    cli::say(sformat("the advice is for run {}, which has the most tasks; --run chooses another",
+                     history.text(fullest_run(runs).id).substr(0, 8)));
+  }
+  write_advice(advise(history, links, runs), options.json, out);
+}
+
 void show(const Options& options, Output& out) {
-  const History history = History::read(options.selection, options.group_by);
+  const KeepDetails keep = options.subcommand == "errors" ? KeepDetails::of_failures : KeepDetails::of_none;
+  const History history = History::read(options.selection, options.group_by, keep);
   const size_t columns = terminal_columns(STDOUT_FILENO);
   if (options.subcommand == "trace") write_trace(history, out);
   if (options.subcommand == "summary") summarise(history, options, out);
+  if (options.subcommand == "advise") give_advice(history, options, out);
   if (options.subcommand == "errors") write_errors(history, out);
   if (options.subcommand == "gantt")
     write_gantt(history,
@@ -36,7 +56,17 @@ void show(const Options& options, Output& out) {
                 out);
 }
 
-int run(const Options& options) {
+int compare_runs(const Options& options) {
+  Output out;
+  const bool has_grown = write_diff(options.selection, options.fail_above, options.json, out);
+  out.flush();
+  if (has_grown) cli::say("a kind's time or memory has grown by more than --fail-above allows");
+  return has_grown ? 1 : 0;
+}
+
+int run(Options options) {
+  if (options.subcommand == "diff") return compare_runs(options);
+  settle(options.selection);
   if (options.subcommand == "wait") return wait_for_tasks(options.selection, options.awaited, options.timeout);
   Output out;
   if (options.subcommand == "import") {
@@ -47,6 +77,8 @@ int run(const Options& options) {
     export_records(read_records(options.selection), options.format, out);
   } else if (options.subcommand == "report") {
     write_report(options.selection, options.predict.risk, out);
+  } else if (options.subcommand == "table") {
+    write_task_table(options.selection, options.table, options.json, out);
   } else if (options.subcommand == "fit") {
     write_fit(Experience::read(options.selection), options.predict.risk, options.json, out);
   } else if (const PredictOptions& wanted = options.predict; options.subcommand == "predict") {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include "cli/command.h"
 #include "formats/formats.h"
 #include "selection.h"
 #include "sizing/predict.h"
+#include "views/table.h"
 
 namespace tu::profile {
 
@@ -14,11 +16,22 @@ struct Options {
   std::optional<int> width;
   Strings awaited;
   std::optional<Micros> timeout;
+  TableOptions table;
+  std::optional<double> fail_above;
   FormatOptions format;
   PredictOptions predict;
 };
 
 // Nothing when the help or the version was asked for.
 std::optional<Options> parse_options(int argc, char** argv);
+
+// Each folder declares its own subcommands, with these in common.
+void declare_formats(cli::Command& profile, Options& options);
+void declare_sizing(cli::Command& profile, Options& options);
+void check_prediction(const Selection& history, PredictOptions& wanted);
+// For predict, --kind is what is asked about, and no filter.
+void declare_filters(cli::Command& command, Selection& selection, bool by_kind = true);
+void reads_records(cli::Command& command, Options& options);
+void declare_risk(cli::Command& command, Options& options);
 
 }  // namespace tu::profile

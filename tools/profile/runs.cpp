@@ -6,39 +6,41 @@
 namespace tu::profile {
 namespace {
 
-// A parent in another run encloses nothing of this one.
-Index parent_of(const History& history, Index index) {
-  const Index parent = history[index].parent;
-  return parent != kNone && history[parent].run == history[index].run ? parent : kNone;
-}
+// What the walks below ask of an item. It is copied out so that they do not wait on memory for each.
+struct Place {
+  Node run;
+  Index parent;
+  bool is_nested;  // a parent in another run encloses nothing of this one
+
+  Index encloser() const { return is_nested ? parent : kNone; }
+};
 
 class PathFinder {
  public:
   PathFinder(const History& history, const Links& links)
-      : history_(history), own_(history.size()), finish_(history.size(), 0), previous_(history.size(), kNone) {
-    measure_own_times();
-    Edges waits;
-    waits.reserve(links.waits.size());
-    for (const Edge& edge : links.waits) {
-      if (history[edge.from].run == history[edge.to].run && history[edge.from].parent == history[edge.to].parent)
-        waits.push_back(edge);
-    }
-    // What is nested comes before its parent, as if the parent waited for it.
+      : history_(history),
+        places_(history.size()),
+        own_(history.size()),
+        finish_(history.size(), 0),
+        previous_(history.size(), kNone) {
     for (Index index = 0; index < history.size(); ++index) {
-      if (const Index parent = parent_of(history, index); parent != kNone) waits.push_back({index, parent});
+      const Item& item = history[index];
+      places_[index] = {item.run, item.parent, item.parent != kNone && history[item.parent].run == item.run};
+      own_[index] = item.duration();
     }
-    const Adjacency successors(history.size(), waits);
+    take_off_nested_times();
+    const Adjacency successors(history.size(), waits_within_runs(links));
     for (const Index index : topological_order(successors)) {
       const Index inner = last_inside(index);
       finish_[index] = capped_sum(capped_sum(finish_of(previous_[index]), own_[index]), finish_of(inner));
       for (const Index next : successors[index]) {
-        Index& best =
-            next == parent_of(history, index) ? last_inside_.try_emplace(next, kNone).first->second : previous_[next];
+        Index& best = next == encloser(index) ? last_inside_.try_emplace(next, kNone).first->second : previous_[next];
         if (best == kNone || finish_[index] >= finish_[best]) best = index;
       }
     }
   }
 
+  Index encloser(Index index) const { return places_[index].encloser(); }
   int64_t own_time(Index index) const { return own_[index]; }
 
   void trace_back(Run& run) const {
@@ -70,11 +72,25 @@ class PathFinder {
     return found == last_inside_.end() ? kNone : found->second;
   }
 
-  void measure_own_times() {
-    std::unordered_map<Index, int64_t> covered_until;
-    for (Index index = 0; index < history_.size(); ++index) own_[index] = history_[index].duration();
+  Edges waits_within_runs(const Links& links) const {
+    Edges waits;
+    waits.reserve(links.waits.size());
+    for (const Edge& edge : links.waits) {
+      const Place& from = places_[edge.from];
+      const Place& to = places_[edge.to];
+      if (from.run == to.run && from.parent == to.parent) waits.push_back(edge);
+    }
+    // What is nested comes before its parent, as if the parent waited for it.
     for (Index index = 0; index < history_.size(); ++index) {
-      const Index parent = parent_of(history_, index);
+      if (encloser(index) != kNone) waits.push_back({index, encloser(index)});
+    }
+    return waits;
+  }
+
+  void take_off_nested_times() {
+    std::unordered_map<Index, int64_t> covered_until;
+    for (Index index = 0; index < history_.size(); ++index) {
+      const Index parent = encloser(index);
       if (parent == kNone) continue;
       const Item& item = history_[index];
       int64_t covered = item.duration();
@@ -88,52 +104,58 @@ class PathFinder {
   }
 
   const History& history_;
+  LargeVector<Place> places_;
   LargeVector<int64_t> own_;
   LargeVector<int64_t> finish_;
   Nodes previous_;
   std::unordered_map<Index, Index> last_inside_;
 };
 
-// For each run's id, the id to file it under. Commands wrapped one by one are looked at together.
-std::unordered_map<Node, Node> pool_lone_commands(const History& history, size_t& pooled) {
-  std::unordered_map<Node, size_t> tasks;
+// By a run's id: whether it is a lone command among others. Commands wrapped one by one are looked at together.
+std::vector<bool> lone_commands(const History& history, const PathFinder& finder) {
+  std::vector<std::optional<uint32_t>> tasks(history.text_count());
   for (Index index = 0; index < history.size(); ++index) {
     const Item& item = history[index];
-    size_t& count = tasks[item.run];
-    if (parent_of(history, index) == kNone && item.attempt <= 1) ++count;
+    const bool is_task = finder.encloser(index) == kNone && item.attempt <= 1;
+    tasks[item.run] = tasks[item.run].value_or(0) + (is_task ? 1 : 0);
   }
-  pooled = static_cast<size_t>(std::ranges::count_if(tasks, [](const auto& run) { return run.second <= 1; }));
-  std::unordered_map<Node, Node> filed_under;
-  for (const auto& [run, count] : tasks) filed_under[run] = count <= 1 && pooled > 1 ? 0 : run;
-  if (pooled == 1) pooled = 0;
-  return filed_under;
+  std::vector<bool> lone(tasks.size());
+  for (Node run = 0; run < tasks.size(); ++run) lone[run] = tasks[run].value_or(2) <= 1;
+  if (std::ranges::count(lone, true) == 1) lone.assign(lone.size(), false);
+  return lone;
 }
 
 }  // namespace
 
 std::vector<Run> find_runs(const History& history, const Links& links) {
   const PathFinder finder(history, links);
-  size_t pooled = 0;
-  const std::unordered_map<Node, Node> filed_under = pool_lone_commands(history, pooled);
+  const std::vector<bool> lone = lone_commands(history, finder);
+  const auto pooled = static_cast<size_t>(std::ranges::count(lone, true));
   std::vector<Run> runs;
-  std::unordered_map<Node, size_t> positions;
+  std::vector<Index> positions(history.text_count(), kNone);
   for (Index index = 0; index < history.size(); ++index) {
     const Item& item = history[index];
-    const Node id = filed_under.at(item.run);
-    const auto [position, is_new] = positions.try_emplace(id, runs.size());
-    if (is_new) runs.push_back({.id = id, .separate = id == 0 ? pooled : 0});
-    Run& run = runs[position->second];
+    const Node id = lone[item.run] ? 0 : item.run;
+    if (positions[id] == kNone) {
+      positions[id] = static_cast<Index>(runs.size());
+      runs.push_back({.id = id, .separate = id == 0 ? pooled : 0});
+    }
+    Run& run = runs[positions[id]];
     run.work = capped_sum(run.work, finder.own_time(index));
-    if (parent_of(history, index) == kNone) {
+    if (finder.encloser(index) == kNone) {
       run.outermost.push_back(index);
     } else {
       ++run.nested;
     }
+    run.knows_dependencies = run.knows_dependencies || item.deps.count > 0 || (item.is_ours && run.separate == 0);
     if (!item.placed()) continue;
     if (run.start == kUnknown) run.start = item.start;
+    if (history.joins_runs() && run.end != kUnknown) run.pauses += std::max<int64_t>(item.start - run.end, 0);
     run.end = std::max(run.end, item.end());
   }
-  for (Run& run : runs) finder.trace_back(run);
+  for (Run& run : runs) {
+    if (run.knows_dependencies) finder.trace_back(run);
+  }
   return runs;
 }
 

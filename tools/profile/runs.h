@@ -20,11 +20,14 @@ struct Run {
   size_t nested = 0;
   int64_t start = kUnknown;
   int64_t end = kUnknown;
-  int64_t work = 0;  // the time that it would take on one slot
-  std::vector<Step> critical_path;
+  int64_t work = 0;    // the time that it would take on one slot
+  int64_t pauses = 0;  // between the runs that --latest has joined
+  // Imports, and commands that were wrapped one by one, may have waited for each other without saying so.
+  bool knows_dependencies = false;
+  std::vector<Step> critical_path;  // empty unless it does
   int64_t critical_time = 0;
 
-  int64_t elapsed() const { return start == kUnknown ? kUnknown : end - start; }
+  int64_t elapsed() const { return start == kUnknown ? kUnknown : end - start - pauses; }
 };
 
 // In order of start.

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "base/ids.h"
 #include "cli/program.h"
 #include "id_table.h"
 #include "record/record_reader.h"
+#include "sys/ids.h"
 
 namespace tu::profile {
 namespace {
@@ -31,6 +31,14 @@ bool is_selected(const Selection& selection, const Record& record) {
     const auto start = record.start ? record.start : record.noted;
     if (!start || *start < selection.since.value_or(*start) || *start > selection.until.value_or(*start)) return false;
   }
+  if (selection.latest_attempts) {
+    const auto latest = selection.latest_attempts->find(hash_bytes(record.name));
+    if (latest == selection.latest_attempts->end() || !has_run(record)) return false;
+    if (latest->second.run != hash_bytes(record.run) || latest->second.attempt != record.attempt.value_or(1))
+      return false;
+    // Records with no run have only their times to tell them apart.
+    if (record.run.empty() && record.start.value_or(Micros(0)) != latest->second.start) return false;
+  }
   return matches(selection.kinds, record.kind) && matches(selection.names, record.name);
 }
 
@@ -44,10 +52,15 @@ size_t likely_records(const Selection& selection) {
   return std::min<size_t>(static_cast<size_t>(bytes) / 400, 20'000'000);
 }
 
-void read_selection(const Selection& selection, const std::function<void(Record&)>& visit) {
+void read_selection(const Selection& selection, const std::function<void(Record&)>& visit,
+                    const std::function<void(const Record&)>& preview) {
   RecordReader reader(selection.strict);
   IdTable seen;
   seen.reserve(likely_records(selection));
+  reader.preview_with([&](const Record& record) {
+    seen.prefetch_slot(hash_bytes(record.id));
+    if (preview) preview(record);
+  });
   for (const std::string& file : selection.files) {
     reader.read(file, [&](Record& record) {
       if (!is_selected(selection, record)) return;
@@ -60,10 +73,7 @@ void read_selection(const Selection& selection, const std::function<void(Record&
 
 std::vector<Record> read_records(const Selection& selection) {
   std::vector<Record> records;
-  read_selection(selection, [&records](Record& record) {
-    record.samples = {};
-    records.push_back(std::move(record));
-  });
+  read_selection(selection, [&records](Record& record) { records.push_back(std::move(record)); });
   return records;
 }
 

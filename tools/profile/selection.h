@@ -2,10 +2,19 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <unordered_map>
 
 #include "record/record.h"
 
 namespace tu::profile {
+
+// Of a name: which of its attempts ran last.
+struct LatestAttempt {
+  Micros start;
+  uint64_t run;  // a hash
+  int attempt;
+};
 
 struct Selection {
   Strings files;
@@ -15,7 +24,18 @@ struct Selection {
   std::optional<Micros> since;
   std::optional<Micros> until;
   bool strict = false;
+  bool latest = false;
+  std::shared_ptr<const std::unordered_map<uint64_t, LatestAttempt>> latest_attempts;  // by the name's hash
 };
+
+// `--run last` and --latest take a reading of their own, which this does. What cannot be read twice is kept in a
+// temporary file.
+void settle(Selection& selection);
+
+inline bool has_run(const Record& record) {
+  const bool never_started = record.status == Status::cancelled && !record.start && !record.wall;
+  return record.status != Status::skipped && !never_started && record.touched != true;
+}
 
 bool is_selected(const Selection& selection, const Record& record);
 
@@ -23,7 +43,8 @@ bool is_selected(const Selection& selection, const Record& record);
 size_t likely_records(const Selection& selection);
 
 // Of records with one id, the first is taken.
-void read_selection(const Selection& selection, const std::function<void(Record&)>& visit);
+void read_selection(const Selection& selection, const std::function<void(Record&)>& visit,
+                    const std::function<void(const Record&)>& preview = {});
 std::vector<Record> read_records(const Selection& selection);
 
 }  // namespace tu::profile

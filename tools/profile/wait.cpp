@@ -6,11 +6,10 @@
 #include <map>
 #include <thread>
 
-#include "base/format.h"
-#include "base/text.h"
 #include "cli/program.h"
 #include "record/last_attempt.h"
 #include "record/record_reader.h"
+#include "text/text.h"
 
 namespace tu::profile {
 namespace {

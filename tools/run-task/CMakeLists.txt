@@ -1,58 +1,32 @@
-add_tool_library(run-logic
-  channel.cpp
-  driver/capacity.cpp
-  driver/dry_run.cpp
-  driver/graph_loop.cpp
-  driver/graph_run.cpp
-  driver/jobserver.cpp
-  driver/map_run.cpp
-  driver/plan.cpp
-  driver/resume.cpp
-  driver/skip_records.cpp
-  driver/slots.cpp
-  driver/tally.cpp
-  expand.cpp
-  job.cpp
-  lease/lease.cpp
-  lease/lock_set.cpp
-  lease/topology.cpp
-  log.cpp
-  make_recipes.cpp
-  options.cpp
-  plain_command.cpp
-  probe/discover.cpp
-  probe/events.cpp
-  probe_client.cpp
-  signals.cpp
-  single.cpp
-  site.cpp
-  slurm/arrays.cpp
-  slurm/batch.cpp
-  slurm/commands.cpp
-  slurm/journal.cpp
-  slurm/on_node.cpp
-  slurm/order.cpp
-  slurm/steps.cpp
-  supervisor/binding.cpp
-  supervisor/inbox.cpp
-  supervisor/meter.cpp
-  supervisor/process_tree.cpp
-  supervisor/redirections.cpp
-  supervisor/relay.cpp
-  supervisor/staging.cpp
-  supervisor/supervisor.cpp
-  supervisor/watch.cpp
-  supervisor_link.cpp
-)
-add_program(run-task bin run-logic main.cpp)
-add_program(run-task-supervisor libexec/taskutils run-logic supervisor/main.cpp)
-add_program(run-task-driver libexec/taskutils "run-logic;taskutils-readers" driver/main.cpp)
-add_program(run-task-probe libexec/taskutils "run-logic;taskutils-readers" probe/main.cpp)
-add_program(run-task-slurm libexec/taskutils "run-logic;taskutils-readers" slurm/main.cpp)
-add_dependencies(run-task run-task-supervisor run-task-driver run-task-probe run-task-slurm)
-target_include_directories(run-logic SYSTEM PRIVATE ${Hwloc_INCLUDE_DIR})
-target_link_libraries(run-task-probe PRIVATE Hwloc)
-configure_file(run-task.mk ${PROJECT_BINARY_DIR}/share/taskutils/run-task.mk COPYONLY)
+# Each folder builds on some of those above it.
+add_folder(run-model model USES taskutils)
+add_folder(run-host host SMALL USES taskutils)
+add_folder(run-files files USES run-model)
+add_folder(run-gpu gpu USES run-host LOADS ${CMAKE_DL_LIBS})
+add_folder(run-resources resources SMALL USES run-model run-gpu)
+add_folder(run-probe probe USES run-resources LOADS Hwloc)
+add_folder(run-supervisor supervisor SMALL USES run-resources run-files)
+add_folder(run-make make SMALL USES run-resources)
+add_folder(run-live live USES run-model run-host)
+add_folder(run-engine engine USES run-files run-live)
+add_folder(run-sources sources USES run-engine)
+add_folder(run-slurm slurm USES run-engine)
+add_folder(run-workers workers USES run-slurm run-resources)
+add_folder(run-executors executors SMALL USES run-workers run-supervisor)
+add_folder(run-cli cli SMALL USES run-sources run-executors run-make run-probe)
+
+add_program(run-task bin run-cli cli/main.cpp)
+foreach(helper supervisor driver probe slurm)
+  add_program(run-task-${helper} libexec/taskutils run-cli cli/${helper}_main.cpp)
+  add_dependencies(run-task run-task-${helper})
+endforeach()
+add_program(run-task-gpu libexec/taskutils run-gpu gpu/gpu_main.cpp)
+add_dependencies(run-task run-task-gpu)
+add_program(signal-witness libexec/taskutils "" cli/witness_main.cpp)
+add_dependencies(run-task signal-witness)
+configure_file(make/run-task.mk ${PROJECT_BINARY_DIR}/share/taskutils/run-task.mk COPYONLY)
+configure_file(make/own-shell.sh ${PROJECT_BINARY_DIR}/libexec/taskutils/own-shell.sh COPYONLY)
+install(FILES make/own-shell.sh DESTINATION libexec/taskutils)
 
 # Loading shared libraries would take longer than all the rest of wrapping a short command.
 # The check must run: conda-forge's libstdc++ names pthread functions weakly, and linked statically it calls null.
@@ -62,7 +36,8 @@ check_cxx_source_runs("#include <thread>\nint main() { std::thread([] {}).join()
   TASKUTILS_STATIC_WORKS)
 option(TASKUTILS_STATIC "Link run-task and its supervisor statically" ${TASKUTILS_STATIC_WORKS})
 if(NOT TASKUTILS_SANITIZE)
-  foreach(program run-task run-task-supervisor)
+  foreach(program run-task run-task-supervisor signal-witness)
+    set_target_properties(${program} PROPERTIES LOADS_NO_LIBRARY ON)
     target_link_options(${program} PRIVATE $<IF:$<BOOL:${TASKUTILS_STATIC}>,-static,-static-libstdc++$<SEMICOLON>-static-libgcc>)
     if(TASKUTILS_STATIC)
       set_target_properties(${program} PROPERTIES INSTALL_RPATH "" SKIP_BUILD_RPATH ON)

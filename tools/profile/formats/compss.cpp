@@ -1,7 +1,6 @@
 // The replies of a PyCOMPSs worker, a line for each attempt, with the task's name for the job.
-#include "base/format.h"
-#include "base/text.h"
 #include "formats/formats.h"
+#include "text/text.h"
 
 namespace tu::profile {
 
@@ -10,7 +9,7 @@ void export_compss(std::span<const Record> records, const FormatOptions& /*optio
   for (const Record& record : records) {
     // An exception is what cancels a group of tasks there.
     if (record.status == Status::cancelled || record.status == Status::skipped) {
-      const std::string_view reason = split(record.error_message, '\n').front();
+      const std::string_view reason = split(record.error.message, '\n').front();
       out << sformat("COMPSS_EXCEPTION {} {}\n", word(record.name),
                      word(reason.empty() ? status_name(record.status) : reason));
     } else {

@@ -1,52 +1,70 @@
-// A row for each record, with every key but the samples and the events.
+// A row for each record, with every key.
 #include <set>
 
-#include "base/format.h"
-#include "base/json_writer.h"
-#include "base/text.h"
 #include "formats/csv_text.h"
 #include "formats/formats.h"
 
 namespace tu::profile {
 namespace {
 
-class RowWriter {
+// Scripts count on these standing first, in this order, with the categories and numerics next. The rest follow.
+constexpr std::string_view kFirstColumns =
+    "name kind status exit signal attempt start_us wall_us wait_us user_us sys_us mem_bytes mem_method read_bytes "
+    "write_bytes requested_cpus requested_gpus requested_mem_bytes requested_time_us host slurm_id rank bound_cpus "
+    "bound_gpus deps cmd error_type error_message id run parent";
+
+std::string cell_of(const std::string& text) {
+  static const bool on_terminal = isatty(STDOUT_FILENO) != 0;
+  const std::string cell = (needs_guard(text) ? "'" : "") + (on_terminal ? printable(text) : text);
+  const bool needs_quotes = cell.find_first_of("\",;\t\r\n") != std::string::npos || cell != trim(cell);
+  return needs_quotes ? '"' + replace_all(cell, "\"", "\"\"") + '"' : cell;
+}
+
+std::string cell_of(Status status) { return std::string(status_name(status)); }
+
+// Numbers are bare, and lists are JSON, so that any name can be in one.
+std::string cell_of(const auto& member) {
+  std::string json;
+  if (is_known(member)) JsonWriter(json).value(member);
+  return json.starts_with('[') || json.starts_with('{') ? cell_of(json) : json;
+}
+
+std::string cell_of(const CommandLine& command) { return cell_of(command.argv()); }
+
+// Puts a row's cells in their places.
+class Layout {
  public:
-  explicit RowWriter(Output& out) : out_(out) {}
-
-  RowWriter& operator<<(std::string_view text) {
-    std::string cell = (needs_guard(text) ? "'" : "") + (on_terminal_ ? printable(text) : std::string(text));
-    const bool quoted = cell.find_first_of("\",;\t\r\n") != std::string::npos || cell != trim(cell);
-    return put(quoted ? '"' + replace_all(cell, "\"", "\"\"") + '"' : cell);
-  }
-  RowWriter& operator<<(const std::optional<Micros>& time) { return put(time ? std::to_string(time->count()) : ""); }
-  template <class Number>
-  RowWriter& operator<<(const std::optional<Number>& number) {
-    return put(number ? sformat("{}", *number) : "");
-  }
-  // As JSON, so that any name can be in it.
-  template <class Item>
-  RowWriter& operator<<(const std::vector<Item>& list) {
-    std::string json;
-    if (!list.empty()) JsonWriter(json).value(list);
-    return *this << std::string_view(json);
+  Layout() {
+    const Strings headings = column_headings();
+    for (const std::string_view heading : split(kFirstColumns, ' ')) {
+      first_.push_back(static_cast<size_t>(std::ranges::find(headings, heading) - headings.begin()));
+    }
+    for (size_t column = 0; column < headings.size(); ++column) {
+      if (std::ranges::count(first_, column) == 0) last_.push_back(column);
+    }
   }
 
-  void end_row() {
-    out_ << '\n';
-    first_ = true;
+  // `fields` are in the order of each_column().
+  void write_row(const Strings& fields, const Strings& features, std::string_view command_form, Output& out) const {
+    for (const size_t column : first_) out << fields[column] << ',';
+    for (const std::string& feature : features) out << feature << ',';
+    out << command_form;
+    for (const size_t column : last_) out << ',' << fields[column];
+    out << '\n';
   }
 
  private:
-  RowWriter& put(std::string_view cell) {
-    out_ << (std::exchange(first_, false) ? "" : ",") << cell;
-    return *this;
-  }
-
-  Output& out_;
-  bool first_ = true;
-  bool on_terminal_ = isatty(STDOUT_FILENO) != 0;
+  std::vector<size_t> first_;
+  std::vector<size_t> last_;
 };
+
+template <class Value>
+void add_features(const Map<Value>& features, const std::set<std::string>& keys, Strings& cells) {
+  for (const std::string& key : keys) {
+    const Value* value = lookup(features, key);
+    cells.push_back(value != nullptr ? cell_of(*value) : "");
+  }
+}
 
 }  // namespace
 
@@ -57,35 +75,20 @@ void export_csv(std::span<const Record> records, const FormatOptions& /*options*
     for (const auto& [key, value] : record.categories) categories.insert(key);
     for (const auto& [key, value] : record.numerics) numerics.insert(key);
   }
-  RowWriter row(out);
-  for (const std::string_view heading : split("name kind status exit signal attempt start_us wall_us wait_us user_us "
-                                              "sys_us mem_bytes mem_method read_bytes write_bytes "
-                                              "requested_cpus requested_gpus requested_mem_bytes requested_time_us "
-                                              "host slurm_id rank bound_cpus bound_gpus "
-                                              "deps cmd error_type error_message id run parent",
-                                              ' ')) {
-    row << heading;
-  }
-  for (const std::string& key : categories) row << std::string(kCategoryPrefix) + key;
-  for (const std::string& key : numerics) row << std::string(kNumericPrefix) + key;
-  row.end_row();
+  const Layout layout;
+  Strings features;
+  for (const std::string& key : categories) features.push_back(cell_of(std::string(kCategoryPrefix) + key));
+  for (const std::string& key : numerics) features.push_back(cell_of(std::string(kNumericPrefix) + key));
+  layout.write_row(column_headings(), features, kCommandForm, out);
 
-  for (const Record& r : records) {
-    row << r.name << r.kind << status_name(r.status) << r.exit << r.signal << r.attempt << r.start << r.wall << r.wait
-        << r.user << r.sys;
-    row << r.mem_bytes << r.mem_method << r.read_bytes << r.write_bytes << r.requested.cpus << r.requested.gpus
-        << r.requested.mem << r.requested.time;
-    row << r.host << r.slurm_id << r.rank << r.cpus << r.gpus << r.deps << (r.cmd.empty() ? Strings() : r.cmd.argv());
-    row << r.error_type << r.error_message << r.id << r.run << r.parent;
-    for (const std::string& key : categories) {
-      const std::string* value = lookup(r.categories, key);
-      row << (value != nullptr ? *value : "");
-    }
-    for (const std::string& key : numerics) {
-      const double* value = lookup(r.numerics, key);
-      row << (value != nullptr ? std::optional(*value) : std::nullopt);
-    }
-    row.end_row();
+  Strings fields;
+  for (const Record& record : records) {
+    fields.clear();
+    features.clear();
+    each_column(record, [&fields](const auto& /*path*/, const auto& member) { fields.push_back(cell_of(member)); });
+    add_features(record.categories, categories, features);
+    add_features(record.numerics, numerics, features);
+    layout.write_row(fields, features, record.cmd.is_script ? "script" : "", out);
   }
 }
 

@@ -3,16 +3,15 @@
 #include <algorithm>
 #include <map>
 
-#include "base/format.h"
-#include "base/ids.h"
-#include "base/json_reader.h"
-#include "base/text.h"
 #include "cli/program.h"
 #include "formats/csv_text.h"
 #include "formats/formats.h"
 #include "formats/sheet.h"
+#include "record/record_reader.h"
 #include "record/slurm_state.h"
-#include "timestamps.h"
+#include "sys/ids.h"
+#include "text/text.h"
+#include "text/timestamps.h"
 
 namespace tu::profile {
 namespace {
@@ -98,8 +97,8 @@ constexpr std::array kMeanings{
             [](Value& v, Record& r) {
               r.cmd = v.text.starts_with("[\"") ? CommandLine{list_in(v.text)} : CommandLine{{v.text}, true};
             }},
-    Meaning{" errortype ", Sort::text, [](Value& v, Record& r) { r.error_type = v.text; }},
-    Meaning{" errormessage error ", Sort::text, [](Value& v, Record& r) { r.error_message = v.text; }},
+    Meaning{" errortype ", Sort::text, [](Value& v, Record& r) { r.error.type = v.text; }},
+    Meaning{" errormessage error ", Sort::text, [](Value& v, Record& r) { r.error.message = v.text; }},
 };
 // A header has one of the first so many.
 constexpr size_t kTellingMeanings = 6;
@@ -122,6 +121,7 @@ struct Column {
   std::optional<double> unit;
   std::string key;  // of a category or a numeric; empty for a column that is known or ignored
   bool numeric = false;
+  std::optional<size_t> field;  // in our own export, one with no Meaning: its place in each_column()
 };
 
 Column recognise(std::string_view key) {
@@ -148,34 +148,44 @@ class Table {
   Table(TextInput& input, const FormatOptions& options)
       : options_(options),
         name_(input.name()),
-        sheet_(input, is_header, "a column such as name, runtime or memory", options.decimal_mark) {
+        oddities_(name_),
+        sheet_(input, is_header, "a column such as name, runtime or memory", options.decimal_mark, oddities_) {
     for (size_t at = 0; at < sheet_.headings().size(); ++at) columns_.push_back(classify(at));
   }
 
   void emit_all(const Emit& emit) {
-    std::map<std::string, int> repeats;
-    for (const Sheet::Row& row : sheet_.rows()) {
-      Record record;
-      for (size_t at = 0; at < columns_.size(); ++at) {
-        try {
-          read_cell(columns_[at], row.cells[at], record);
-        } catch (const Error& error) {
-          throw sheet_.error_in(row, at, error);
-        }
-      }
-      complete(record, repeats);
-      emit(record);
-    }
+    for (const Sheet::Row& row : sheet_.rows()) oddities_.row(row.line, [&] { emit_row(row, emit); });
+    oddities_.report();
   }
 
  private:
+  void emit_row(const Sheet::Row& row, const Emit& emit) {
+    Record record;
+    for (size_t at = 0; at < columns_.size(); ++at) {
+      oddities_.value(row.line, sheet_.label(at), [&] {
+        read_cell(columns_[at], row.cells[at], record);
+        return true;
+      });
+    }
+    if (is_script(row, record)) record.cmd = {{record.cmd.words.back()}, true};
+    complete(record);
+    emit(record);
+  }
+
   Column classify(size_t at) const {
     const std::string& heading = sheet_.headings()[at];
     const auto same_heading = [&](const std::string& ignored) { return heading_key(ignored) == sheet_.keys()[at]; };
     if (heading.empty() || std::ranges::any_of(options_.ignored_columns, same_heading)) return {};
-    if (heading.starts_with(kCategoryPrefix)) return {.key = heading.substr(kCategoryPrefix.size())};
-    if (heading.starts_with(kNumericPrefix)) return {.key = heading.substr(kNumericPrefix.size()), .numeric = true};
+    if (lower_case(heading).starts_with(kCategoryPrefix)) return {.key = heading.substr(kCategoryPrefix.size())};
+    if (lower_case(heading).starts_with(kNumericPrefix))
+      return {.key = heading.substr(kNumericPrefix.size()), .numeric = true};
     Column column = recognise(sheet_.keys()[at]);
+    if (is_own_ && column.meaning == nullptr) {
+      if (at == command_form_) return {};
+      const Strings fields = column_headings();
+      const auto field = std::ranges::find_if(fields, same_heading);
+      if (field != fields.end()) return {.field = field - fields.begin()};
+    }
     for (size_t earlier = 0; earlier < at; ++earlier) {
       if (column.meaning != nullptr ? columns_[earlier].meaning != column.meaning
                                     : columns_[earlier].key != lower_case(heading))
@@ -215,8 +225,8 @@ class Table {
       return to_integer(plain) ? parse_integer(plain, 0, kLargestAmount) : whole_amount(parse_number(plain));
     if (!number && sort == Sort::moment) throw data_error(quote(cell) + " is no time like 2026-12-25 14:30:00");
     if (sort == Sort::moment && !column.unit && number > 30'000 && number < 100'000) {
-      throw data_error(quote(cell) +
-                       " could be a spreadsheet's date or seconds; write the date out, or head the column start_s");
+      throw Ambiguity(quote(cell) +
+                      " could be a spreadsheet's date or seconds; write the date out, or head the column start_s");
     }
     if (!number)
       return sort == Sort::size ? parse_size(plain, Bare::refused) : parse_duration(plain, Bare::refused).count();
@@ -224,13 +234,33 @@ class Table {
                       : sort == Sort::size   ? options_.memory_unit
                       : sort == Sort::moment ? 1
                                              : options_.runtime_unit;
-    if (!unit)
-      throw data_error(sformat("{} has no unit; put one in the heading, or give {}", quote(cell),
-                               sort == Sort::size ? "--memory-unit" : "--runtime-unit"));
-    return whole_amount(*number * (sort == Sort::size ? *unit : *unit * 1e6));
+    if (!unit && number >= 0)
+      throw Ambiguity(sformat("{} has no unit; put one in the heading, or give {}", quote(cell),
+                              sort == Sort::size ? "--memory-unit" : "--runtime-unit"));
+    return whole_amount(*number * unit.value_or(1) * (sort == Sort::size ? 1 : 1e6));
   }
 
-  void read_cell(const Column& column, const std::string& cell, Record& record) const {
+  void read_field(size_t field, const std::string& cell, Record& record) {
+    size_t place = 0;
+    each_column(record, [&](const auto& /*path*/, auto& member) {
+      if (place++ != field || cell.empty()) return;
+      if constexpr (std::same_as<decltype(member), std::string&>) {
+        member = unguarded(cell);
+      } else if (!is_missing(cell)) {
+        // A spreadsheet saves true as TRUE.
+        read_json(parser_.parse(cell.starts_with('[') || cell.starts_with('{') ? cell
+                                                                               : lower_case(sheet_.plain_number(cell))),
+                  member);
+      }
+    });
+  }
+
+  bool is_script(const Sheet::Row& row, const Record& record) const {
+    return is_own_ && row.cells[command_form_] == "script" && !record.cmd.empty();
+  }
+
+  void read_cell(const Column& column, const std::string& cell, Record& record) {
+    if (column.field) return read_field(*column.field, cell, record);
     const bool is_text = column.meaning != nullptr
                              ? column.meaning->sort == Sort::text && column.meaning->store != store_status
                              : !column.numeric;
@@ -242,15 +272,20 @@ class Table {
       const bool is_measurement = column.meaning < kMeanings.data() + kTellingMeanings && !is_text;
       if (!is_measurement || value.amount > 0 || column.unit == 1e-6) column.meaning->store(value, record);
     } else if (column.numeric) {
-      entry(record.numerics, column.key) = parse_number(sheet_.plain_number(cell));
+      const auto number = to_number(trim(sheet_.plain_number(cell)));
+      if (!number)
+        throw Ambiguity(quote(cell) +
+                        " is not a number, as most of the column is; mend it, or head the column category.NAME");
+      entry(record.numerics, column.key) = *number;
     } else if (!column.key.empty()) {
       entry(record.categories, column.key) = unguarded(cell);
     }
   }
 
-  void complete(Record& record, std::map<std::string, int>& repeats) const {
-    if (const auto end = std::exchange(record.noted, std::nullopt); !record.wall && record.start && end >= record.start)
-      record.wall = *end - *record.start;
+  void complete(Record& record) {
+    // In others' tables, `noted` holds the end.
+    const auto end = is_own_ ? std::nullopt : std::exchange(record.noted, std::nullopt);
+    if (!record.wall && record.start && end >= record.start) record.wall = *end - *record.start;
     if (record.kind.empty() && options_.kind.empty()) record.kind = record.name;
     if (record.name.empty())
       record.name = !record.id.empty()         ? record.id
@@ -258,21 +293,25 @@ class Table {
                     : !record.kind.empty()     ? record.kind
                                                : "job";
     if (record.status == Status::unknown && record.exit) record.status = record.exit == 0 ? Status::ok : Status::failed;
-    if (record.mem_bytes && record.mem_method.empty()) record.mem_method = "csv";
+    if (!is_own_ && record.mem_bytes && record.mem_method.empty()) record.mem_method = "csv";
     std::ranges::sort(record.categories);
     std::ranges::sort(record.numerics);
     if (is_hex(record.id, 32)) return;
     // Of what the row says, not of how it is spelled or where it stands.
     std::string content;
     append_record(content, record);
-    const std::string key = stable_id({"csv", options_.kind, content});
-    record.id = stable_id({key, std::to_string(repeats[key]++)});
+    record.id = repeats_.id_for(stable_id({"csv", options_.kind, content}));
   }
 
   const FormatOptions& options_;
   std::string name_;
+  Oddities oddities_;
+  Repeats repeats_;
   Sheet sheet_;
+  bool is_own_ = is_own_export(sheet_.keys());
+  size_t command_form_ = std::ranges::find(sheet_.keys(), heading_key(kCommandForm)) - sheet_.keys().begin();
   std::vector<Column> columns_;
+  JsonParser parser_;
 };
 
 }  // namespace

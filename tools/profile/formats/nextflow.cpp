@@ -1,88 +1,128 @@
 // A Nextflow trace, raw (bytes and milliseconds) or readable ("1.2 GB", "1m 3s").
 #include <algorithm>
+#include <csignal>
 
-#include "base/format.h"
-#include "base/ids.h"
-#include "base/text.h"
 #include "cli/program.h"
 #include "formats/formats.h"
 #include "formats/sheet.h"
-#include "timestamps.h"
+#include "formats/unquoted_rows.h"
+#include "sys/ids.h"
+#include "text/timestamps.h"
 
 namespace tu::profile {
 namespace {
 
-class TraceRow {
- public:
-  TraceRow(const Sheet& sheet, const Sheet::Row& row) : sheet_(sheet), row_(row) {}
-
-  std::string text(std::string_view key) const {
-    const size_t at = column(key);
-    return at == row_.cells.size() || row_.cells[at] == "-" ? "" : row_.cells[at];
-  }
-
-  template <class Parse>
-  auto get(std::string_view key, const Parse& parse) const -> std::optional<decltype(parse(""))> {
-    if (is_missing(text(key))) return std::nullopt;
-    try {
-      return parse(sheet_.plain_number(text(key)));
-    } catch (const Error& error) {
-      throw sheet_.error_in(row_, column(key), error);
-    }
-  }
-
-  std::optional<int> count(std::string_view key) const {
-    return get(key, [](std::string_view value) { return static_cast<int>(parse_integer(value, 0, INT32_MAX)); });
-  }
-  std::optional<int64_t> size(std::string_view key) const {
-    return get(key, [](std::string_view value) { return parse_size(value, Bare::allowed); });
-  }
-  std::optional<Micros> duration(std::string_view key) const {
-    return get(key, [](std::string_view value) {
-      return to_number(value) ? from_seconds(parse_number(value) / 1000) : parse_duration(value, Bare::refused);
-    });
-  }
-  std::optional<Micros> moment(std::string_view key) const {
-    return get(key, [](std::string_view value) {
-      const auto time =
-          to_integer(value) ? Micros(1000 * parse_integer(value, 0, int64_t{1} << 48)) : to_timestamp(value);
-      if (!time) throw data_error(quote(value) + " is no time like 2026-12-25 14:30:00.000");
-      return *time;
-    });
-  }
-
- private:
-  size_t column(std::string_view key) const {
-    return static_cast<size_t>(std::ranges::find(sheet_.keys(), key) - sheet_.keys().begin());
-  }
-
-  const Sheet& sheet_;
-  const Sheet::Row& row_;
-};
-
-// False for a task that has not ended.
-bool read_outcome(const TraceRow& row, Record& record) {
-  if (const auto exit = row.count("exit"); exit != INT32_MAX) record.exit = exit;  // Nextflow's word for none
-  const auto status = row.get("status", [](std::string_view text) {
-    const std::string word = lower_case(text);
-    if (is_one_of(word, {"completed", "cached"})) return Status::ok;
-    if (is_one_of(word, {"failed", "aborted"})) return word == "failed" ? Status::failed : Status::cancelled;
-    if (is_one_of(word, {"new", "submitted", "running"})) return Status::unknown;
-    throw data_error(quote(text) + " is no status of Nextflow's");
-  });
-  record.status = status.value_or(Status::unknown);
-  if (status == Status::failed)
-    record.set_outcome(Status::failed, "exit",
-                       record.exit ? sformat("exited with status {}", *record.exit) : "it failed");
-  if (status == Status::cancelled) record.set_outcome(Status::cancelled, "cancelled", "Nextflow aborted it");
-  return status != Status::unknown;
+bool is_header(const Strings& keys) {
+  return keys.size() > 1 && std::ranges::count(keys, "name") + std::ranges::count(keys, "process") > 0;
 }
 
-void read_use(const TraceRow& row, Record& record) {
-  const auto submitted = row.moment("submit");
-  const auto since_submission = row.duration("duration");
-  record.wall = row.duration("realtime");
-  record.start = row.moment("start");
+ColumnShape shape_of(std::string_view key) {
+  using Holds = ColumnShape::Holds;
+  if (key == "script" || key == "env") return {.holds = Holds::text};
+  if (key == "name" || key == "tag") return {.holds = Holds::name, .is_read = key == "name"};
+  if (is_one_of(key, {"module", "queue", "container", "cpumodel"})) return {.holds = Holds::list};
+  if (key == "taskid")
+    return {.fits = [](std::string_view cell) { return to_integer(cell).has_value(); }, .is_key = true};
+  if (key == "hash")
+    return {.fits = [](std::string_view cell) { return cell == "-" || cell.find('/') == 2; }, .is_key = true};
+  if (key == "status") {
+    const auto is_upper_case = [](std::string_view cell) {
+      return !cell.empty() && std::ranges::all_of(cell, [](char c) { return c >= 'A' && c <= 'Z'; });
+    };
+    return {.fits = is_upper_case, .is_key = true};
+  }
+  if (is_one_of(key, {"exit", "submit", "start", "complete", "duration", "realtime", "%cpu", "%mem", "rss", "vmem",
+                      "peakrss", "peakvmem", "rchar", "wchar", "attempt", "cpus", "memory", "time"}))
+    return {.fits = [](std::string_view cell) { return is_missing(cell) || is_digit(cell[0]) || cell[0] == '-'; }};
+  return {};
+}
+
+// Nextflow quotes nothing, not even a script of many lines. A trace that a spreadsheet has saved is read as any table.
+std::optional<char> separator_of_unquoted(std::string_view head) {
+  std::string_view rows = head;
+  std::string_view header;
+  while (header.empty() && !rows.empty()) header = take_line(rows);
+  const size_t first = header.find_first_of("\t,;|");
+  if (first == std::string_view::npos || mentions(header, {"\"", " "})) return std::nullopt;
+  const char separator = header[first];
+  Strings keys;
+  std::ranges::transform(split(header, separator), std::back_inserter(keys), heading_key);
+  if (!is_header(keys)) return std::nullopt;
+  const bool has_text = std::ranges::count(keys, "script") + std::ranges::count(keys, "env") > 0;
+  const bool may_be_quoted = separator == '\t' || mentions(rows, {"\""});
+  return has_text || !may_be_quoted ? std::optional(separator) : std::nullopt;
+}
+
+Sheet read_unquoted(TextInput& input, char separator, const FormatOptions& options, Oddities& oddities) {
+  std::string header;
+  while (header.empty()) header = trim(input.next_line().value_or("name"));
+  Strings headings;
+  std::vector<ColumnShape> shapes;
+  for (const std::string_view heading : split(header, separator)) {
+    headings.emplace_back(heading);
+    shapes.push_back(shape_of(heading_key(heading)));
+  }
+  Sheet::Rows rows;
+  const UnquotedRows::Visit keep = [&](uint64_t line, const UnquotedRows::Cells& cells) {
+    Strings& kept = rows.emplace_back(Sheet::Row{line, Strings(cells.size())}).cells;
+    for (size_t at = 0; at < cells.size(); ++at) {
+      if (shapes[at].holds != ColumnShape::Holds::text) kept[at] = unquoted(trim(cells[at]));
+    }
+  };
+  UnquotedRows reader(shapes, std::string(1, separator), oddities);
+  while (const auto line = input.next_line()) {
+    if (trim(*line) != header) reader.add(*line, input.where().line, keep);
+  }
+  reader.finish(keep);
+  return {input.name(), std::move(headings), std::move(rows), options.decimal_mark};
+}
+
+std::optional<int64_t> size(const SheetRow& row, std::string_view key) {
+  return row.get(key, [](std::string_view value) { return parse_size(value, Bare::allowed); });
+}
+
+std::optional<Micros> duration(const SheetRow& row, std::string_view key) {
+  return row.get(key, [](std::string_view value) {
+    return to_number(value) ? from_seconds(parse_number(value) / 1000) : parse_duration(value, Bare::refused);
+  });
+}
+
+std::optional<Micros> moment(const SheetRow& row, std::string_view key) {
+  if (row.text(key) == "0") return std::nullopt;  // a raw trace's word for never
+  return row.get(key, [](std::string_view value) {
+    const auto time =
+        to_integer(value) ? Micros(1000 * parse_integer(value, 0, int64_t{1} << 48)) : to_timestamp(value);
+    if (!time) throw data_error(quote(value) + " is no time like 2026-12-25 14:30:00.000");
+    return *time;
+  });
+}
+
+// False for a task that has not ended.
+bool read_outcome(const SheetRow& row, Record& record) {
+  if (const auto exit = row.count("exit"); exit != INT32_MAX) record.exit = exit;  // Nextflow's word for none
+  const std::string status = lower_case(row.text("status"));
+  if (is_one_of(status, {"new", "submitted", "running"})) return false;
+  if (is_one_of(status, {"completed", "cached"})) {
+    record.status = Status::ok;
+  } else if (status == "aborted") {
+    record.set_outcome(Status::cancelled, "cancelled", "Nextflow aborted it");
+  } else if (status == "failed" && record.exit.value_or(0) == 0) {
+    record.set_outcome(Status::failed, "exit", record.exit ? "it failed, though it exited with status 0" : "it failed");
+  } else if (status != "failed" && !status.empty()) {
+    throw data_error(quote(row.text("status")) + " is no status of Nextflow's");
+  } else if (record.exit) {
+    set_shell_exit(*record.exit, record);
+  }
+  return true;
+}
+
+void read_times(const SheetRow& row, Record& record) {
+  const auto submitted = moment(row, "submit");
+  const auto since_submission = duration(row, "duration");
+  record.wall = duration(row, "realtime");
+  record.start = moment(row, "start");
+  if (const auto end = moment(row, "complete"); !row.has("realtime") && record.start && end >= record.start)
+    record.wall = *end - *record.start;
   // The default fields have no start.
   if (!record.start && submitted)
     record.start = *submitted + (since_submission && record.wall ? std::max(Micros(0), *since_submission - *record.wall)
@@ -92,46 +132,78 @@ void read_use(const TraceRow& row, Record& record) {
     return from_seconds(parse_number(text.substr(0, text.find('%'))) / 100 * seconds(record.wall.value_or(Micros(0))));
   });
   if (record.wall) record.user = cpu;
-  // A task too short to be sampled shows 0.
-  if (const auto memory = row.size("peakrss"); memory > 0) {
-    record.mem_bytes = memory;
-    record.mem_method = "nextflow";
+}
+
+// The trace has only the signal with which a scheduler or a container ended a task. Its limits tell why.
+void explain_a_kill(Record& record) {
+  const Resources& asked = record.requested;
+  if (record.status != Status::signaled) return;
+  // Nextflow has Slurm send a warning, which ends the task, 30 seconds before its limit or up to a minute sooner.
+  const Micros warning = std::min<Micros>(std::chrono::seconds(100), asked.time.value_or(Micros(0)) / 2);
+  const bool could_have_filled = asked.mem && record.mem_bytes.value_or(*asked.mem) >= *asked.mem / 2;
+  if (asked.time && record.wall >= *asked.time - warning) {
+    record.set_outcome(Status::timeout, "timeout", record.error.message + ", at its time limit");
+  } else if (record.signal == SIGKILL && could_have_filled) {
+    record.set_outcome(Status::oom, "oom", record.error.message + ", most likely for using too much memory");
   }
-  record.read_bytes = row.size("rchar");
-  record.write_bytes = row.size("wchar");
-  record.requested = {.cpus = row.count("cpus"), .mem = row.size("memory"), .time = row.duration("time")};
+}
+
+void read_task(const SheetRow& row, uint64_t line, Record& record) {
+  record.name = row.text("name");
+  record.kind = row.text("process");
+  if (record.name.empty()) record.name = record.kind;
+  if (record.name.empty()) throw data_error("the task has no name");
+  if (record.kind.empty()) record.kind = record.name.substr(0, record.name.find(" ("));
+  record.attempt = row.count("attempt");
+  record.host = row.text("hostname");
+  read_times(row, record);
+  // A task too short to be sampled shows 0.
+  if (const auto memory = size(row, row.has("peakrss") ? "peakrss" : "rss"); memory > 0) {
+    record.mem_bytes = memory;
+    record.mem_method = row.has("peakrss") ? "nextflow" : "nextflow-rss";
+  }
+  record.read_bytes = size(row, "rchar");
+  record.write_bytes = size(row, "wchar");
+  record.requested = {.cpus = row.count("cpus"), .mem = size(row, "memory"), .time = duration(row, "time")};
+  explain_a_kill(record);
+  // A resumed pipeline lists a cached task again, with the same hash and times.
+  const std::string when = record.start ? std::to_string(record.start->count() / 1'000'000) : "";
+  const std::string_view hash = row.text("hash");
+  const std::string task = hash.empty() ? sformat("{} {}", row.text("taskid"), when) : std::string(hash);
+  // With neither, only its figures tell it from the same line of another trace.
+  const std::string figures =
+      hash.empty() && when.empty()
+          ? sformat("{} {} {}", line, record.wall.value_or(Micros(0)).count(), record.mem_bytes.value_or(0))
+          : "";
+  record.id = stable_id({"nextflow", record.name, task, figures, std::to_string(record.attempt.value_or(1))});
 }
 
 }  // namespace
 
 void import_nextflow(TextInput& input, const FormatOptions& options, const Emit& emit) {
-  const auto is_header = [](const Strings& keys) {
-    return keys.size() > 1 && std::ranges::count(keys, "name") + std::ranges::count(keys, "process") > 0;
-  };
-  const Sheet sheet(input, is_header, "a name or a process column", options.decimal_mark);
+  Oddities oddities(input.name());
+  const auto separator = separator_of_unquoted(head_of(input));
+  const Sheet sheet = separator ? read_unquoted(input, *separator, options, oddities)
+                                : Sheet(input, is_header, "a name or a process column", options.decimal_mark, oddities);
   size_t unfinished = 0;
+  bool has_no_peaks = false;
   for (const Sheet::Row& cells : sheet.rows()) {
-    const TraceRow row(sheet, cells);
-    Record record{.name = row.text("name"), .kind = row.text("process")};
-    if (record.name.empty()) record.name = record.kind;
-    if (record.name.empty()) throw data_error({input.name(), cells.line}, "the task has no name");
-    if (record.kind.empty()) record.kind = record.name.substr(0, record.name.find(" ("));
-    if (!read_outcome(row, record)) {
-      ++unfinished;
-      continue;
-    }
-    record.attempt = row.count("attempt");
-    record.host = row.text("hostname");
-    read_use(row, record);
-    // A resumed pipeline lists a cached task again, with the same hash and times.
-    const std::string when = record.start ? std::to_string(record.start->count() / 1'000'000) : "";
-    record.id = stable_id({"nextflow", record.name,
-                           row.text("hash").empty() ? sformat("{} {}", row.text("taskid"), when) : row.text("hash"),
-                           row.text("hash").empty() && when.empty() ? std::to_string(cells.line) : "",
-                           std::to_string(record.attempt.value_or(1))});
-    emit(record);
+    const SheetRow row(sheet, cells, oddities);
+    oddities.row(cells.line, [&] {
+      Record record;
+      if (!read_outcome(row, record)) {
+        ++unfinished;
+        return;
+      }
+      read_task(row, cells.line, record);
+      has_no_peaks = has_no_peaks || record.mem_method == "nextflow-rss";
+      emit(record);
+    });
   }
+  oddities.report();
   if (unfinished > 0) cli::warn(sformat("{}: left out {} with no end yet", input.name(), counted(unfinished, "task")));
+  if (has_no_peaks)
+    cli::warn(input.name() + ": with no peak_rss field, memory is rss, which may be less than the peak");
 }
 
 }  // namespace tu::profile

@@ -1,105 +1,102 @@
-// .ninja_log: start and end in milliseconds since the build began, the output's mtime, its path, and a hash
-// of the command. Lines come in order of end, and each build starts again from 0.
+// .ninja_log: start and end in milliseconds since the build began, a stamp, the output's path, and a hash of the
+// command or, in version 4, the command itself.
 #include <algorithm>
-#include <set>
 
-#include "base/ids.h"
-#include "base/text.h"
+#include "cli/program.h"
 #include "formats/formats.h"
+#include "formats/ninja_builds.h"
+#include "formats/oddities.h"
+#include "sys/ids.h"
 
 namespace tu::profile {
 namespace {
 
-struct Line {
-  Micros start;
-  Micros end;
-  Micros mtime;
-  std::string output;
-  std::string hash;
-  std::string id;
-};
+constexpr int64_t kOldestVersion = 4;
+constexpr int64_t kNewestVersion = 7;
 
-Line parse_line(std::string_view text) {
-  const auto fields = split(trim(text), '\t');
-  if (fields.size() != 5 || fields[3].empty())
+// Since ninja 1.9 a stamp is in nanoseconds, and before that in seconds. On Windows it is in tenths of a microsecond or
+// in seconds, and counts from the last day of 2000. No two of these give the same number in ninja's lifetime.
+Micros stamp_time(int64_t stamp) {
+  constexpr std::chrono::seconds kWindowsEpoch(978'296'800);
+  if (stamp >= 100'000'000'000'000'000) return Micros(stamp / 1000);
+  if (stamp >= 1'000'000'000'000'000) return kWindowsEpoch + Micros(stamp / 10);
+  if (stamp >= int64_t{1} << 33) return Micros(stamp / 1000);
+  if (stamp >= 1'200'000'000) return std::chrono::seconds(stamp);
+  return stamp >= 200'000'000 ? kWindowsEpoch + std::chrono::seconds(stamp) : Micros(0);
+}
+
+NinjaCommand parse_line(std::string_view text, int64_t version) {
+  const auto fields = split(text, '\t');
+  if (fields.size() < 5 || (fields.size() > 5 && version > kOldestVersion) || fields[3].empty())
     throw data_error("expected five fields with tabs between them, as in a .ninja_log");
   const auto milliseconds = [](std::string_view field) {
     return Micros(1000 * parse_integer(field, 0, int64_t{1} << 40));
   };
-  // Nanoseconds since ninja 1.9, and seconds before.
-  const int64_t stamp = parse_integer(fields[2], 0, INT64_MAX);
-  Line line{milliseconds(fields[0]),
-            milliseconds(fields[1]),
-            Micros(stamp < int64_t{1} << 33 ? stamp * 1'000'000 : stamp / 1000),
-            std::string(fields[3]),
-            std::string(fields[4]),
-            stable_id({"ninja", trim(text)})};
-  if (line.end < line.start) throw data_error("the command ends before it starts");
-  return line;
+  NinjaCommand command{.start = milliseconds(fields[0]),
+                       .end = milliseconds(fields[1]),
+                       .stamp = stamp_time(parse_integer(fields[2], INT64_MIN, INT64_MAX)),
+                       .output = std::string(fields[3]),
+                       .hash = hash_bytes({fields[4].begin(), text.end()}),
+                       .line = std::string(text)};
+  if (command.end < command.start) throw data_error("the command ends before it starts");
+  return command;
 }
 
+std::string id_of(const NinjaCommand& command) { return stable_id({"ninja", command.line}); }
+
 std::string kind_of(std::string_view output) {
-  const std::string_view name = base_name(output);
+  const std::string_view name = output.substr(output.find_last_of("/\\") + 1);
   const size_t dot = name.rfind('.');
   return dot == std::string_view::npos || dot == 0 ? "other" : "*" + std::string(name.substr(dot));
 }
 
-class Build {
- public:
-  bool continues_with(const Line& line) const {
-    if (lines_.empty()) return true;
-    // An output is never newer than its command's end, so one that seems so by far is a later build's.
-    const bool much_later =
-        line.mtime - line.end > origin_ + std::chrono::seconds(2) + (line.end - line.start) + longest_ &&
-        origin_ > Micros(0);
-    return line.end >= lines_.back().end && !outputs_.contains(line.output) && !much_later;
-  }
-
-  void add(Line line) {
-    origin_ = std::max(origin_, line.mtime - line.end);
-    longest_ = std::max(longest_, line.end - line.start);
-    outputs_.insert(line.output);
-    const bool another_output =
-        !lines_.empty() && std::tie(line.start, line.end, line.hash) ==
-                               std::tie(lines_.back().start, lines_.back().end, lines_.back().hash);
-    if (!another_output) lines_.push_back(std::move(line));
-  }
-
-  void emit_all(const Emit& emit) const {
-    for (const Line& line : lines_) {
-      Record record{.id = line.id,
-                    .run = stable_id({"build", lines_.front().id}),
-                    .name = line.output,
-                    .kind = kind_of(line.output),
+void emit_builds(std::span<const NinjaCommand> log, int64_t version, const std::string& file, const Emit& emit) {
+  const NinjaBuilds found = find_builds(log, version >= 6);
+  size_t undated = 0;
+  for (const NinjaBuild& build : found.builds) {
+    const std::string run = stable_id({"build", id_of(*build.commands.front())});
+    undated += build.origin == Micros(0) ? 1 : 0;
+    for (const NinjaCommand* command : build.commands) {
+      Record record{.id = id_of(*command),
+                    .run = run,
+                    .name = command->output,
+                    .kind = kind_of(command->output),
                     .status = Status::ok};
-      record.start = origin_ + line.start;
-      record.wall = line.end - line.start;
+      record.start = build.origin + command->start;
+      record.wall = command->end - command->start;
       emit(record);
     }
   }
-
- private:
-  std::vector<Line> lines_;
-  std::set<std::string> outputs_;
-  Micros origin_{};  // when the build began, as nearly as its outputs' times tell
-  Micros longest_{};
-};
+  if (found.was_rewritten)
+    cli::warn(
+        file +
+        ": ninja has rewritten it, keeping each output's last command, so builds are told apart by the files' times");
+  if (undated > 0)
+    cli::warn(
+        sformat("{}: no file's time tells when {} began, so that is put in 1970", file, counted(undated, "build")));
+}
 
 }  // namespace
 
 void import_ninja(TextInput& input, const FormatOptions& /*options*/, const Emit& emit) {
-  Build build;
-  while (const auto text = input.next_line()) {
-    if (trim(*text).empty() || text->starts_with('#')) continue;
-    try {
-      Line line = parse_line(*text);
-      if (!build.continues_with(line)) std::exchange(build, {}).emit_all(emit);
-      build.add(std::move(line));
-    } catch (const Error& error) {
-      throw error.kind() == ErrorKind::data ? error.at(input.where().text()) : error;
+  Oddities oddities(input.name());
+  std::vector<NinjaCommand> log;
+  int64_t version = 5;
+  while (const auto line = input.next_line()) {
+    const std::string_view text = trim(*line);
+    if (text.starts_with(kNinjaLogMark)) {
+      emit_builds(std::exchange(log, {}), version, input.name(), emit);
+      version = to_integer(text.substr(kNinjaLogMark.size())).value_or(0);
+      if (version < kOldestVersion)
+        throw data_error(input.where(), sformat("logs before version {} are not read", kOldestVersion));
+      if (version > kNewestVersion)
+        oddities.doubt(input.where().line, sformat("read as version {}, the newest known", kNewestVersion));
+    } else if (!text.empty() && text[0] != '#') {
+      oddities.row(input.where().line, [&] { log.push_back(parse_line(text, version)); });
     }
   }
-  build.emit_all(emit);
+  emit_builds(log, version, input.name(), emit);
+  oddities.report();
 }
 
 }  // namespace tu::profile

@@ -3,18 +3,18 @@
 #include <cmath>
 #include <map>
 
-#include "base/format.h"
-#include "base/ids.h"
-#include "base/json_reader.h"
-#include "base/json_writer.h"
-#include "base/text.h"
 #include "cli/program.h"
 #include "formats/formats.h"
+#include "formats/oddities.h"
+#include "json/json_reader.h"
+#include "json/json_writer.h"
+#include "sys/ids.h"
+#include "text/text.h"
 
 namespace tu::profile {
 namespace {
 
-Json required(Json object, std::string_view key) {
+Json required(const Json& object, std::string_view key) {
   const auto member = object.find(key);
   if (!member) throw data_error(sformat("an event has no \"{}\"", key));
   return *member;
@@ -38,7 +38,7 @@ Record event_record(const std::string& type, std::optional<Json> extra, double s
   return record;
 }
 
-Record table_entry(Json event, std::string_view component) {
+Record table_entry(const Json& event, std::string_view component) {
   if (event.find("timestamp") && event.find("message")) {
     const double time = required(event, "timestamp").number() * 1e6;
     Record record = event_record(text_or_nothing(event, "type"), std::nullopt, time, time);
@@ -54,29 +54,52 @@ Record table_entry(Json event, std::string_view component) {
   return record;
 }
 
+// Keeps the record that `read` makes of an event, unless the event is odd.
+struct Events {
+  Oddities oddities;
+  std::vector<Record> records;
+  size_t count = 0;
+
+  void add(const std::function<Record()>& read) {
+    ++count;
+    oddities.row(0, [&] {
+      try {
+        records.push_back(read());
+      } catch (const Error& error) {
+        throw error.at(sformat("event {}", count));
+      }
+    });
+  }
+};
+
+Record timeline_entry(const Json& event, const std::map<std::string, std::string>& names) {
+  const double start = required(event, "ts").number();
+  Record record =
+      event_record(text_or_nothing(event, "cat"), event.find("args"), start, start + required(event, "dur").number());
+  if (const std::string name = text_or_nothing(event, "name"); !name.empty()) record.name = name;
+  const std::string pid = text_or_nothing(event, "pid");
+  const std::string tid = text_or_nothing(event, "tid");
+  const auto named = [&names](const std::string& key, const std::string& fallback) {
+    return names.contains(key) ? names.at(key) : fallback;
+  };
+  record.host = record.ip = replace_all(named(pid, pid), "Node ", "");
+  record.worker = named(sformat("{}/{}", pid, tid), tid);
+  return record;
+}
+
 // The dashboard numbers its processes and threads, and names them in metadata events.
-void read_timeline(Json events, std::vector<Record>& records) {
+void read_timeline(const Json& events, Events& found) {
   std::map<std::string, std::string> names;
-  events.each_item([&](Json event) {
+  events.each_item([&](const Json& event) {
     if (text_or_nothing(event, "ph") != "M") return;
     const bool thread = text_or_nothing(event, "name") == "thread_name";
     names[text_or_nothing(event, "pid") + (thread ? "/" + text_or_nothing(event, "tid") : "")] =
         text_or_nothing(event.find("args"), "name");
   });
-  events.each_item([&](Json event) {
-    if (!event.find("ph")) return records.push_back(table_entry(event, ""));
-    if (text_or_nothing(event, "ph") != "X") return;
-    const double start = required(event, "ts").number();
-    Record& record = records.emplace_back(event_record(text_or_nothing(event, "cat"), event.find("args"), start,
-                                                       start + required(event, "dur").number()));
-    if (const std::string name = text_or_nothing(event, "name"); !name.empty()) record.name = name;
-    const std::string pid = text_or_nothing(event, "pid");
-    const std::string tid = text_or_nothing(event, "tid");
-    const auto named = [&names](const std::string& key, const std::string& fallback) {
-      return names.contains(key) ? names[key] : fallback;
-    };
-    record.host = record.ip = replace_all(named(pid, pid), "Node ", "");
-    record.worker = named(sformat("{}/{}", pid, tid), tid);
+  events.each_item([&](const Json& event) {
+    const std::string phase = text_or_nothing(event, "ph");
+    if (phase.empty()) found.add([&] { return table_entry(event, ""); });
+    if (phase == "X") found.add([&] { return timeline_entry(event, names); });
   });
 }
 
@@ -89,11 +112,11 @@ void nest(std::vector<Record>& records) {
     return std::tuple(std::string_view(r.worker), r.start, -end(r), r.kind.size());
   });
   std::vector<const Record*> open;
-  std::map<std::string, int> repeats;
+  Repeats repeats;
   for (Record& record : records) {
-    const std::string key = stable_id({"ray", record.worker, record.kind, record.name, record.error_message,
+    const std::string key = stable_id({"ray", record.worker, record.kind, record.name, record.error.message,
                                        std::to_string(record.start.value_or(Micros(0)).count())});
-    record.id = stable_id({key, std::to_string(repeats[key]++)});
+    record.id = repeats.id_for(key);
     while (!open.empty() && (open.back()->worker != record.worker || end(*open.back()) < end(record) ||
                              end(*open.back()) <= record.start))
       open.pop_back();
@@ -107,20 +130,21 @@ void nest(std::vector<Record>& records) {
 void import_ray(TextInput& input, const FormatOptions& /*options*/, const Emit& emit) {
   JsonParser parser;
   const Json root = parser.parse_file(input.rest(), input.name());
-  std::vector<Record> records;
+  Events found{Oddities(input.name())};
   try {
     if (const auto events = root.is_object() ? root.find("traceEvents") : root) {
-      read_timeline(*events, records);
+      read_timeline(*events, found);
     } else {
-      root.each_member([&](std::string_view component, Json entries) {
-        entries.each_item([&](Json event) { records.push_back(table_entry(event, component)); });
+      root.each_member([&](std::string_view component, const Json& entries) {
+        entries.each_item([&](const Json& event) { found.add([&] { return table_entry(event, component); }); });
       });
     }
   } catch (const Error& error) {
-    throw error.at(sformat("{}: after {}", input.name(), counted(records.size(), "event")));
+    throw error.at(sformat("{}: after {}", input.name(), counted(found.count, "event")));
   }
-  nest(records);
-  for (Record& record : records) emit(record);
+  nest(found.records);
+  for (Record& record : found.records) emit(record);
+  found.oddities.report();
 }
 
 // A component does one thing at a time, so tasks with no slot of their own each get a component.
@@ -167,8 +191,8 @@ void export_ray(std::span<const Record> records, const FormatOptions& /*options*
           .known("task_id", record->id)
           .known("kind", record->kind)
           .known("status", status_name(record->status));
-      json.known("error_type", record->error_type)
-          .known("error_message", record->error_message)
+      json.known("error_type", record->error.type)
+          .known("error_message", record->error.message)
           .end_object()
           .end_object();
       for (const Event& event : record->events) {

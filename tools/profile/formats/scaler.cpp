@@ -1,11 +1,11 @@
 // Scaler's profile results: big-endian float32 seconds, uint64 bytes and float32 CPU seconds, 16 bytes each.
 #include <bit>
 
-#include "base/format.h"
-#include "base/ids.h"
-#include "base/text.h"
 #include "cli/program.h"
 #include "formats/formats.h"
+#include "formats/oddities.h"
+#include "sys/ids.h"
+#include "text/text.h"
 
 namespace tu::profile {
 namespace {
@@ -18,8 +18,11 @@ uint64_t big_endian(std::string_view bytes) {
   return value;
 }
 
-Micros duration_in(std::string_view bytes) {
-  return from_seconds(std::bit_cast<float>(static_cast<uint32_t>(big_endian(bytes))));
+Micros duration_in(std::string_view bytes, size_t offset) {
+  const float seconds = std::bit_cast<float>(static_cast<uint32_t>(big_endian(bytes)));
+  const auto time = to_amount(static_cast<double>(seconds) * 1e6);
+  if (!time) throw data_error(sformat("offset {}: {} seconds is out of range", offset, seconds));
+  return Micros(*time);
 }
 
 void put(uint64_t value, int bytes, Output& out) {
@@ -31,6 +34,7 @@ void put(Micros duration, Output& out) { put(std::bit_cast<uint32_t>(static_cast
 }  // namespace
 
 void import_scaler(std::string_view bytes, const std::string& name, const FormatOptions& options, const Emit& emit) {
+  Oddities oddities(name);
   for (size_t offset = 0; offset < bytes.size(); offset += kResultBytes) {
     const std::string_view result = bytes.substr(offset, kResultBytes);
     const std::string place = sformat("{}: offset {}", name, offset);
@@ -38,20 +42,17 @@ void import_scaler(std::string_view bytes, const std::string& name, const Format
       throw data_error({place}, sformat("a result has 16 bytes, and only {} are left", result.size()));
     const std::string number = std::to_string(offset / kResultBytes);
     Record record{.id = stable_id({"scaler", options.kind, number, result}), .name = "result-" + number};
-    try {
-      record.wall = duration_in(result.substr(0, 4));
-      record.user = duration_in(result.substr(12));
-    } catch (const Error& error) {
-      throw error.at(place);
-    }
+    record.wall = oddities.value(0, "duration", [&] { return duration_in(result.substr(0, 4), offset); });
+    record.user = oddities.value(0, "CPU time", [&] { return duration_in(result.substr(12), offset); });
     if (const uint64_t memory = big_endian(result.substr(4, 8)); memory <= kLargestAmount) {
       record.mem_bytes = memory;
       record.mem_method = "scaler-rss-growth";
     } else {
-      cli::warn(sformat("{}: {} bytes of memory is out of range, and is left unknown", place, memory));
+      oddities.leave_out_value(0, "memory", sformat("offset {}: {} bytes of memory is out of range", offset, memory));
     }
     emit(record);
   }
+  oddities.report();
 }
 
 void export_scaler(std::span<const Record> records, const FormatOptions& /*options*/, Output& out) {

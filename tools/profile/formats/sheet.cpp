@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "base/format.h"
-#include "base/text.h"
 #include "cli/program.h"
+#include "formats/csv_text.h"
+#include "sys/ids.h"
+#include "text/text.h"
 
 namespace tu::profile {
 namespace {
@@ -49,32 +50,38 @@ bool is_missing(std::string_view cell) {
 }
 
 Sheet::Sheet(TextInput& input, const std::function<bool(const Strings&)>& is_header, std::string_view expected,
-             std::optional<char> decimal_mark)
+             std::optional<char> decimal_mark, Oddities& oddities)
     : name_(input.name()), decimal_mark_(decimal_mark) {
   CsvReader csv(input);
   size_t above = 0;
+  // A task may be called "total".
+  const auto is_own_record = [this](const Strings& cells) {
+    const auto id = static_cast<size_t>(std::ranges::find(keys_, "id") - keys_.begin());
+    return is_own_export(keys_) && id < cells.size() && is_hex(cells[id], 32);
+  };
   for (Strings cells; csv.next(cells);) {
     Strings keys;
     if (headings_.empty() || heading_key(cells[0]) == keys_[0])
       std::ranges::transform(cells, std::back_inserter(keys), heading_key);
     if (headings_.empty()) {
       if (is_header(keys)) {
-        headings_ = cells;
-        keys_ = std::move(keys);
+        set_headings(cells);
       } else if (++above > 20) {
         break;
       }
     } else if (keys != keys_) {  // files that were joined repeat their header
       while (cells.size() > headings_.size() && cells.back().empty()) cells.pop_back();
       if (cells.size() > headings_.size()) {
-        throw data_error(csv.where(), sformat("{} fields under {} headings; quote a field that holds {}", cells.size(),
-                                              headings_.size(), quote(std::string(1, csv.separator()))));
+        oddities.leave_out_row(csv.where().line,
+                               sformat("{} fields under {} headings; quote a field that holds {}", cells.size(),
+                                       headings_.size(), quote(std::string(1, csv.separator()))));
+        continue;
       }
       const auto filled = std::ranges::count_if(cells, [](const std::string& cell) { return !cell.empty(); });
       if (std::ranges::all_of(cells, is_missing)) continue;
       if ((cells.size() == 1 && headings_.size() > 1) ||
           (is_one_of(heading_key(cells[0]), {"total", "totals", "sum", "grandtotal"}) &&
-           filled < std::ssize(headings_))) {
+           filled < std::ssize(headings_) && !is_own_record(cells))) {
         cli::warn(sformat("{}: skipped {}, which is no row of the table", csv.where().text(), quote(cells[0])));
         continue;
       }
@@ -87,10 +94,29 @@ Sheet::Sheet(TextInput& input, const std::function<bool(const Strings&)>& is_hea
   if (!decimal_mark_) infer_decimal_mark();
 }
 
+Sheet::Sheet(std::string name, Strings headings, Rows rows, std::optional<char> decimal_mark)
+    : name_(std::move(name)), rows_(std::move(rows)), decimal_mark_(decimal_mark) {
+  set_headings(std::move(headings));
+  if (!decimal_mark_) infer_decimal_mark();
+}
+
+void Sheet::set_headings(Strings headings) {
+  headings_ = std::move(headings);
+  for (const std::string& heading : headings_) {
+    keys_.push_back(heading_key(heading));
+    labels_.push_back("column " + quote(heading));
+  }
+}
+
 // Left unset where the cells disagree; then each must speak for itself.
 void Sheet::infer_decimal_mark() {
+  // In our own export only the numerics and gpu_busy have fractions, and an address such as 192.168.100.101 shows
+  // nothing.
+  const bool numerics_only = is_own_export(keys_);
   for (const Row& row : rows_) {
-    for (const std::string& cell : row.cells) {
+    for (size_t column = 0; column < row.cells.size(); ++column) {
+      if (numerics_only && !keys_[column].starts_with("numeric") && keys_[column] != "gpubusy") continue;
+      const std::string& cell = row.cells[column];
       const auto shown = mark_shown_by(cell);
       if (shown && decimal_mark_ && shown != decimal_mark_) {
         cli::warn(
@@ -105,6 +131,7 @@ void Sheet::infer_decimal_mark() {
 
 std::string Sheet::plain_number(std::string_view cell) const {
   std::string text(cell);
+  if (std::ranges::all_of(cell, is_digit)) return text;
   // Some locales part thousands with a space or an apostrophe.
   for (const std::string_view gap : {"\u00A0", "\u202F", "'", " "}) {
     for (size_t at = 0; (at = text.find(gap, at + 1)) != std::string::npos;) {
@@ -117,8 +144,8 @@ std::string Sheet::plain_number(std::string_view cell) const {
   const std::string_view number = std::string_view(text).substr(0, number_length(text));
   const auto mark = decimal_mark_ ? decimal_mark_ : mark_shown_by(text);
   if (!mark && number.find(',') != std::string_view::npos && groups_thousands(number, ',')) {
-    throw data_error(quote(cell) +
-                     " could have a decimal comma or part thousands; say --decimal comma or --decimal point");
+    throw Ambiguity(quote(cell) +
+                    " could have a decimal comma or part thousands; say --decimal comma or --decimal point");
   }
   const char decimal = mark.value_or('.');
   const char thousands = decimal == '.' ? ',' : '.';
@@ -128,8 +155,19 @@ std::string Sheet::plain_number(std::string_view cell) const {
          text.substr(number.size());
 }
 
-Error Sheet::error_in(const Row& row, size_t column, const Error& error) const {
-  return error.at(sformat("{}: column {}", Location{name_, row.line}.text(), quote(headings_[column])));
+size_t SheetRow::column(std::string_view key) const {
+  return static_cast<size_t>(std::ranges::find(sheet_.keys(), key) - sheet_.keys().begin());
+}
+
+std::optional<int> SheetRow::count(std::string_view key) const {
+  return get(key, [](std::string_view cell) {
+    return static_cast<int>(parse_integer(cell.substr(0, cell.size() - (cell.ends_with(".0") ? 2 : 0)), 0, INT32_MAX));
+  });
+}
+
+std::string_view SheetRow::text(std::string_view key) const {
+  const size_t at = column(key);
+  return at == row_.cells.size() || row_.cells[at] == "-" ? std::string_view() : row_.cells[at];
 }
 
 }  // namespace tu::profile

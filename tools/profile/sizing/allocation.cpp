@@ -1,40 +1,15 @@
 // Sizes one job for a whole graph, by playing a recorded run again through run-task's own scheduler.
-#include <map>
-
-#include "base/error.h"
-#include "base/text.h"
 #include "cli/program.h"
-#include "runs.h"
+#include "error/error.h"
+#include "replay.h"
 #include "sizing/predict.h"
-#include "task/scheduler.h"
 #include "task/slurm_request.h"
+#include "text/text.h"
 
 namespace tu::profile {
 namespace {
 
 constexpr double kPadding = 1.25;
-
-struct Replay {
-  Amounts peak;
-  Micros time{};
-};
-
-Replay replay(const Adjacency& successors, const std::vector<Entry>& entries, int slots) {
-  Scheduler scheduler(successors, entries, {slots, kLargestAmount, kLargestAmount, 4 * kLargestAmount});
-  Replay result;
-  Amounts used;
-  scheduler.play(
-      [&](Node task, Micros /*now*/) {
-        used.add(entries[task].needs);
-        for (const auto amount : {&Amounts::cpus, &Amounts::gpus, &Amounts::mem})
-          result.peak.*amount = std::max(result.peak.*amount, used.*amount);
-      },
-      [&](Node task, Micros now) {
-        used.add(entries[task].needs, -1);
-        result.time = now;
-      });
-  return result;
-}
 
 }  // namespace
 
@@ -43,34 +18,24 @@ void predict_allocation(const Selection& history_selection, const PredictOptions
   const Links links = link_items(history);
   const std::vector<Run> runs = find_runs(history, links);
   if (runs.empty()) throw data_error("the history has no records");
-  // A resumed run has only part of the graph, so the fullest is taken, and of those the latest.
-  const Run& run = *std::max_element(
-      runs.rbegin(), runs.rend(), [](const Run& a, const Run& b) { return a.outermost.size() < b.outermost.size(); });
+  const Run& run = fullest_run(runs);
   if (runs.size() > 1)
     cli::say(sformat("sizing the run with the most tasks, {}; --run chooses another",
                      printable(history.text(run.id).substr(0, 8))));
 
-  std::vector<Entry> entries;
-  Nodes task_of(history.size(), kNoNode);
+  Replay replay(history, links, run);
   size_t incomplete = 0;
-  for (const Index index : run.outermost) {
-    const Item& item = history[index];
-    incomplete +=
-        item.wall == kUnknown || item.mem == kUnknown || (item.status != Status::ok && item.status != Status::unknown)
-            ? 1
-            : 0;
-    task_of[index] = static_cast<Node>(entries.size());
+  for (size_t task = 0; task < run.outermost.size(); ++task) {
+    const Item& item = history[run.outermost[task]];
+    const bool succeeded = item.status == Status::ok || item.status == Status::unknown;
+    if (item.wall == kUnknown || item.mem == kUnknown || !succeeded) ++incomplete;
     // run-task packs by what a task says that it needs, which may be more than it used.
-    entries.push_back(
-        {{1, std::max(item.cpus, 1), item.gpu_count, std::max({item.mem, item.requested_mem, int64_t{0}})},
-         Micros(item.duration())});
+    const int64_t memory = std::max({item.mem, item.requested_mem, int64_t{0}});
+    replay.estimates[task] = {{1, std::max(item.cpus, 1), item.gpu_count, memory}, replay.times[task]};
   }
-  Edges edges;
-  for (const Edge& edge : links.waits) {
-    if (task_of[edge.from] < task_of[edge.to] && task_of[edge.to] != kNoNode)
-      edges.push_back({task_of[edge.from], task_of[edge.to]});
-  }
-  const Replay played = replay(Adjacency(static_cast<Node>(entries.size()), edges), entries, options.slots.value_or(1));
+  Amounts capacity = kBoundless;
+  capacity.slots = options.slots.value_or(1);
+  const Played played = replay.play(capacity);
   if (played.peak.mem == 0 && !options.default_mem)
     throw data_error("the run has no memory figures (--default-mem stands in)");
   if (run.work == 0 && !options.default_time) throw data_error("the run has no times (--default-time stands in)");

@@ -1,28 +1,28 @@
 #include "sizing/bound.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <tuple>
 
-#include "base/format.h"
-#include "base/ids.h"
-#include "sizing/least_squares.h"
+#include "sys/ids.h"
+#include "text/text.h"
 
 namespace tu::profile {
 namespace {
 
 // More runs than this make the bound no tighter, only slower.
-constexpr size_t kMostRuns = 8000;
+constexpr size_t kMostRuns = 3000;
+constexpr size_t kFewestRunsToFit = 8;
 constexpr size_t kMostNeighbours = 40;
 // Trying many candidates favours a lucky one, so a more complex one must cut the waste to this share.
 constexpr double kMustSave = 0.98;
+constexpr double kSteepestPower = 4;
 
-double mean_of(std::span<const double> values, std::span<const uint32_t> chosen, size_t count) {
-  double sum = 0;
-  for (const uint32_t index : chosen.first(count)) sum += values[index];
-  return count > 0 ? sum / static_cast<double>(count) : 0;
-}
+// The simplest first.
+constexpr std::array kShapes{Shape{0}, Shape{1},        Shape{1, false}, Shape{1, true, true}, Shape{1, false, true},
+                             Shape{2}, Shape{2, false}, Shape{3}};
 
 // Partly the usual spread, so that a few neighbours that happen to agree do not leave no margin at all.
 double spread_of(std::span<const double> errors, std::span<const uint32_t> chosen, size_t count, double usual) {
@@ -32,60 +32,138 @@ double spread_of(std::span<const double> errors, std::span<const uint32_t> chose
   return sum / static_cast<double>(count) + 0.2 * usual + 1e-9;
 }
 
-double dot(std::span<const double> a, std::span<const double> b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+// Oldest first. Runs with one start, or none, come in an order that looks random, whatever their order in the history.
+void put_in_order(Observations& observations) {
+  const auto content = [](const Observation& each) {
+    return std::tie(each.start, each.numerics, each.used, each.weight);
+  };
+  std::ranges::sort(observations, {}, content);
+  std::vector<std::tuple<int64_t, uint64_t, size_t>> keys;
+  keys.reserve(observations.size());
+  for (size_t i = 0; i < observations.size(); ++i)
+    keys.emplace_back(observations[i].start, hash_bytes(std::to_string(i)), i);
+  std::ranges::sort(keys);
+  Observations ordered;
+  ordered.reserve(keys.size());
+  for (const auto& [start, key, index] : keys) ordered.push_back(std::move(observations[index]));
+  observations = std::move(ordered);
 }
 
-// An order that looks random, and does not depend on the order of the history.
-void shuffle_by_content(std::vector<Observation>& observations) {
-  std::ranges::sort(observations, [](const Observation& a, const Observation& b) {
-    return std::tie(a.numerics, a.used) < std::tie(b.numerics, b.used);
-  });
-  std::vector<std::pair<uint64_t, size_t>> keys;
-  keys.reserve(observations.size());
-  for (size_t i = 0; i < observations.size(); ++i) keys.emplace_back(hash_bytes(std::to_string(i)), i);
-  std::ranges::sort(keys);
-  std::vector<Observation> shuffled;
-  shuffled.reserve(keys.size());
-  for (const auto& [key, index] : keys) shuffled.push_back(std::move(observations[index]));
-  observations = std::move(shuffled);
+bool spans_time(const Observations& ordered) { return ordered.front().start != ordered.back().start; }
+
+// The latest, and as many again from among the rest.
+Observations sample_of(const Observations& ordered, double risk) {
+  const size_t half = std::max(kMostRuns, 10 * runs_needed(risk)) / 2;
+  if (ordered.size() <= 2 * half) return ordered;
+  Observations sample;
+  for (size_t i = 0; i < half; ++i) sample.push_back(ordered[i * (ordered.size() - half) / half]);
+  sample.insert(sample.end(), ordered.end() - static_cast<ptrdiff_t>(half), ordered.end());
+  return sample;
+}
+
+// Whether the later runs have had the numerics of most of the earlier ones, and so can stand in for them.
+bool covers(std::span<const Observation> later, std::span<const Observation> earlier) {
+  const Axes axes = measure_axes(later);
+  const auto is_inside = [&axes](const Observation& each) {
+    for (size_t i = 0; i < axes.size(); ++i) {
+      if (each.numerics[i] < axes[i].least || each.numerics[i] > axes[i].most) return false;
+    }
+    return true;
+  };
+  return 3 * static_cast<size_t>(std::ranges::count_if(earlier, is_inside)) >= 2 * earlier.size();
+}
+
+Ceiling ceiling_of(const Observations& observations, double risk) {
+  std::vector<Trial> trials;
+  for (const Observation& each : observations) trials.push_back({each.used, each.weight, std::log(each.used)});
+  std::partial_sort(trials.begin(), trials.begin() + 2, trials.end(),
+                    [](const Trial& a, const Trial& b) { return a.used > b.used; });
+  const double room = std::max(std::exp(cheapest_margin(trials, risk).value) / trials[0].used, 1.0);
+  return {trials[0].used, trials[0].used * room, trials[1].used * room};
 }
 
 }  // namespace
 
 size_t runs_needed(double risk) { return std::max<size_t>(static_cast<size_t>(std::ceil(1 / risk - 1e-9)) - 1, 3); }
 
-double Bound::Axis::stretched(double value) const {
-  return least > 0 ? std::log(std::max(value, least * 1e-9)) : std::asinh(value);
-}
-
-Bound::Bound(std::vector<Observation> observations, double risk) {
-  measure_axes(observations);
-  padded_ = observations.size() < runs_needed(risk);
-  if (padded_) {
-    chosen_.margin = std::log(1.25 + 0.75 / static_cast<double>(observations.size()));
+Bound::Bound(Observations observations, double risk) {
+  put_in_order(observations);
+  const size_t count = observations.size();
+  calibrated_ = count >= runs_needed(risk);
+  if (!calibrated_ && count < std::max(kFewestRunsToFit, runs_needed(risk) / 2)) {
+    axes_ = measure_axes(observations);
+    ceiling_.largest = std::ranges::max_element(observations, {}, &Observation::used)->used;
+    open_margin_ = std::log(1.25 + 0.75 / static_cast<double>(count));
     return;
   }
-  shuffle_by_content(observations);
-  observations.resize(std::min(observations.size(), std::max(kMostRuns, 10 * runs_needed(risk))));
-  choose(observations, risk);
+  forget_old_levels(observations, risk);
+  axes_ = measure_axes(observations);
+  bound_ties(observations, risk);
+  ceiling_ = ceiling_of(observations, risk);
+  const Observations sample = sample_of(observations, risk);
+  measure_slopes(sample);
+  choose(sample, risk);
 }
 
-void Bound::measure_axes(const std::vector<Observation>& observations) {
-  largest_ = std::ranges::max(observations, {}, &Observation::used).used;
-  smallest_ = std::ranges::min(observations, {}, &Observation::used).used;
-  for (size_t i = 0; i < observations.front().numerics.size(); ++i) {
-    std::vector<double> values;
-    values.reserve(observations.size());
-    for (const Observation& each : observations) values.push_back(each.numerics[i]);
-    std::ranges::sort(values);
-    Axis axis{values.front(), values.back()};
-    const auto count = static_cast<double>(values.size());
-    for (double& value : values) axis.mean += (value = axis.stretched(value)) / count;
-    double variance = 0;
-    for (const double value : values) variance += (value - axis.mean) * (value - axis.mean) / count;
-    axis.deviation = variance > 1e-20 ? std::sqrt(variance) : 1;
-    axes_.push_back(axis);
+void Bound::forget_old_levels(Observations& observations, double risk) {
+  while (spans_time(observations)) {
+    const Observations sample = sample_of(observations, risk);
+    const Axes axes = measure_axes(sample);
+    std::optional<Trend> trend;
+    for (int degree = 2; !trend && degree >= 0; --degree) trend = Trend::fit(sample, axes, {degree});
+    const size_t fewest = std::max(runs_needed(risk), 2 * kFewestRunsToFit);
+    const size_t split = trend ? start_of_new_level(trend->errors(), fewest) : 0;
+    if (split == 0 || sample[split].start == sample[0].start) return;
+    if (!covers(std::span(sample).subspan(split), std::span(sample).first(split))) return;
+    since_ = sample[split].start;
+    forgotten_ += std::erase_if(observations, [this](const Observation& each) { return each.start < since_; });
+  }
+}
+
+void Bound::bound_ties(const Observations& observations, double risk) {
+  std::map<Point, std::vector<const Observation*>> alike;
+  for (const Observation& each : observations) alike[each.numerics].push_back(&each);
+  if (alike.size() == 1) return;
+  for (const auto& [numerics, runs] : alike) {
+    if (runs.size() < 2 * std::max(runs_needed(risk), 2 * kFewestRunsToFit)) continue;
+    std::vector<Trial> trials;
+    std::vector<double> scores;
+    for (const Observation* run : runs) {
+      scores.push_back(std::log(run->used));
+      trials.push_back({run->used, run->weight, scores.back()});
+    }
+    const double margin = cheapest_margin(trials, risk).value;
+    const Surge surge = runs.front()->start != runs.back()->start ? find_surge(scores, margin, risk) : Surge();
+    ties_[numerics] = {std::exp(surge.runs > 0 ? surge.margin : margin), surge};
+  }
+}
+
+// Over a narrow range any noise looks like a steep slope. So a power is shrunk by its standard error, as if powers
+// were about 1 in size.
+Bound::Power Bound::power_of(size_t numeric, const Observations& observations) {
+  const Axes axes = measure_axes(observations);
+  const Axis& axis = axes[numeric];
+  const double width = axis.stretched(axis.most) - axis.stretched(axis.least);
+  const auto power_law = width > 0 ? Trend::fit(observations, axes, {1}) : std::nullopt;
+  if (!power_law) return {};
+  const std::vector<double>& errors = power_law->errors();
+  const double squares = std::inner_product(errors.begin(), errors.end(), errors.begin(), 0.0);
+  const double error = std::sqrt(squares) / static_cast<double>(errors.size()) / axis.deviation;
+  Point low;
+  for (const Axis& each : axes) low.push_back(each.least);
+  Point high = low;
+  high[numeric] = axis.most;
+  return {(power_law->at(high) - power_law->at(low)) / width, error, 1 / (1 + error * error)};
+}
+
+// Where the upper half of the runs can tell, it knows better whether use has levelled off or is steepening.
+void Bound::measure_slopes(const Observations& observations) {
+  for (size_t i = 0; i < axes_.size(); ++i) {
+    Observations upper = observations;
+    std::ranges::stable_sort(upper, std::greater<>(), [i](const Observation& each) { return each.numerics[i]; });
+    upper.resize((upper.size() + 1) / 2);
+    const Power of_upper = power_of(i, upper);
+    powers_.push_back(of_upper.trust > 0.99 ? of_upper : power_of(i, observations));
   }
 }
 
@@ -95,154 +173,156 @@ Point Bound::scaled(const Point& numerics) const {
   return point;
 }
 
-// The constant; each variable; for degree 2, their products in pairs; for degree 3, their cubes.
-Point Bound::terms(const Point& numerics, const Design& design) const {
-  Point row{1};
-  const size_t count = design.degree > 0 ? axes_.size() : 0;
-  for (size_t i = 0; i < count; ++i) {
-    row.push_back(design.in_logs ? axes_[i].scaled(numerics[i])
-                                 : numerics[i] / std::max({axes_[i].most, -axes_[i].least, 1e-300}));
+double Bound::offset(const Trend& trend, Correction correction, std::span<const uint32_t> near) {
+  if (correction.neighbours == 0) return 0;
+  double sum = 0;
+  double largest = -HUGE_VAL;
+  for (const uint32_t index : near.first(correction.neighbours)) {
+    sum += trend.errors()[index];
+    largest = std::max(largest, trend.errors()[index]);
   }
-  for (size_t i = 1; design.degree >= 2 && i <= count; ++i) {
-    for (size_t j = i; j <= count; ++j) row.push_back(row[i] * row[j]);
-  }
-  for (size_t i = 1; design.degree >= 3 && i <= count; ++i) row.push_back(row[i] * row[i] * row[i]);
-  return row;
+  return correction.to_largest ? largest : sum / static_cast<double>(correction.neighbours);
 }
 
-std::optional<Bound::Candidate> Bound::fit_trend(const std::vector<Observation>& observations, Design design) const {
-  if (design.degree > 0 && (axes_.empty() || observations.size() < 6 * terms(observations[0].numerics, design).size()))
-    return std::nullopt;
-  std::vector<Point> rows;
-  std::vector<double> targets;
-  for (const Observation& each : observations) {
-    Point& row = rows.emplace_back(terms(each.numerics, design));
-    // Outside logarithms, dividing by the target makes the errors relative all the same.
-    for (double& term : row) term /= design.in_logs ? 1 : each.used;
-    targets.push_back(design.in_logs ? std::log(each.used) : 1);
-  }
-  LeastSquares fit = fit_least_squares(rows, targets);
-  Candidate candidate{design, std::move(fit.coefficients)};
-  for (size_t i = 0; i < rows.size(); ++i) {
-    const double used = observations[i].used;
-    candidate.trend_errors.push_back(design.in_logs ? targets[i] - fit.left_out[i]
-                                                    : std::log(used / std::max(fit.left_out[i] * used, smallest_ / 2)));
-  }
-  const auto is_finite = [](double value) { return std::isfinite(value); };
-  return std::ranges::all_of(candidate.trend_errors, is_finite) ? std::optional(std::move(candidate)) : std::nullopt;
-}
-
-void Bound::calibrate(Candidate& candidate, const std::vector<Observation>& observations, const NeighbourLists& lists,
-                      double risk) {
+std::vector<Trial> Bound::try_out(Candidate& candidate, const Trend& trend, const Observations& observations,
+                                  const NeighbourLists& lists) {
   const size_t count = observations.size();
   candidate.errors.resize(count);
-  candidate.usual_spread = 0;
   for (size_t i = 0; i < count; ++i) {
-    candidate.errors[i] =
-        candidate.trend_errors[i] - mean_of(candidate.trend_errors, lists[i], candidate.design.neighbours);
+    candidate.errors[i] = trend.errors()[i] - offset(trend, candidate.correction, lists[i]);
     candidate.usual_spread += std::abs(candidate.errors[i]) / static_cast<double>(count);
   }
-  std::vector<double> spreads(count);
-  std::vector<double> scores(count);
+  std::vector<Trial> trials(count);
   for (size_t i = 0; i < count; ++i) {
-    spreads[i] = spread_of(candidate.errors, lists[i], candidate.design.spread_neighbours, candidate.usual_spread);
-    scores[i] = candidate.errors[i] / spreads[i];
+    trials[i] = {observations[i].used, observations[i].weight, candidate.errors[i],
+                 spread_of(candidate.errors, lists[i], candidate.spread_neighbours, candidate.usual_spread)};
   }
-  const auto rank =
-      std::clamp<size_t>(static_cast<size_t>(std::ceil(static_cast<double>(count + 1) * (1 - risk) - 1e-9)), 1, count);
-  std::nth_element(scores.begin(), scores.begin() + static_cast<ptrdiff_t>(rank) - 1, scores.end());
-  candidate.margin = scores[rank - 1];
-  // The cost is the waste, and a miss is charged its shortfall too; else the cheapest candidate would be one that
-  // misses the largest runs.
-  candidate.cost = 0;
-  for (size_t i = 0; i < count; ++i) {
-    const double used = observations[i].used;
-    const double request = used * std::exp(candidate.margin * spreads[i] - candidate.errors[i]);
-    candidate.cost += std::abs(request - used) + 1e-7 * used;
-  }
+  return trials;
 }
 
-void Bound::choose(const std::vector<Observation>& observations, double risk) {
+void Bound::choose(const Observations& observations, double risk) {
   std::vector<Point> points;
   points.reserve(observations.size());
   for (const Observation& each : observations) points.push_back(scaled(each.numerics));
+  const bool all_alike = std::ranges::all_of(axes_, [](const Axis& axis) { return axis.least == axis.most; });
   neighbours_ = Neighbours(std::move(points));
-  const size_t reach = axes_.empty() ? 0 : std::min(kMostNeighbours, observations.size() / 4);
+  const size_t reach = all_alike ? 0 : std::min(kMostNeighbours, observations.size() / 3);
   NeighbourLists lists;
   for (uint32_t i = 0; i < observations.size(); ++i)
     lists.push_back(neighbours_.nearest(neighbours_.points()[i], reach, i));
+  std::vector<Trend> trends;
+  for (const Shape& shape : std::span(kShapes).first(all_alike ? 1 : kShapes.size())) {
+    if (auto trend = Trend::fit(observations, axes_, shape)) trends.push_back(std::move(*trend));
+  }
 
   // Among few runs, luck is worth more.
   const double must_save = kMustSave - 3 / static_cast<double>(observations.size());
-  chosen_.cost = HUGE_VAL;
-  slopes_.assign(axes_.size() + 1, 0);
-  for (const size_t spread_neighbours : {size_t{0}, size_t{20}, size_t{40}}) {
-    for (const Design shape : {Design{0}, Design{1}, Design{1, false}, Design{2}, Design{2, false}, Design{3}}) {
-      auto candidate = spread_neighbours <= reach ? fit_trend(observations, shape) : std::nullopt;
-      if (candidate && shape.degree == 1 && shape.in_logs) slopes_ = candidate->coefficients;
-      for (const size_t neighbours : {size_t{0}, size_t{30}, size_t{10}, size_t{4}}) {
-        if (!candidate || neighbours > reach) continue;
-        candidate->design.neighbours = neighbours;
-        candidate->design.spread_neighbours = spread_neighbours;
-        calibrate(*candidate, observations, lists, risk);
-        if (candidate->cost < chosen_.cost * must_save || chosen_.coefficients.empty()) chosen_ = *candidate;
-      }
+  std::vector<Trial> chosen_trials;
+  const auto consider = [&](const Trend& trend, Correction correction, size_t spread_neighbours) {
+    if (std::max(correction.neighbours, spread_neighbours) > reach) return;
+    Candidate candidate{correction, spread_neighbours};
+    std::vector<Trial> trials = try_out(candidate, trend, observations, lists);
+    candidate.margin = cheapest_margin(trials, risk, ceiling_);
+    if (trend_ && !(candidate.margin.waste < chosen_.margin.waste * must_save)) return;
+    chosen_ = std::move(candidate);
+    trend_ = trend;
+    chosen_trials = std::move(trials);
+  };
+  for (const Trend& trend : trends) consider(trend, {}, 0);
+  for (const Trend& trend : trends) {
+    if (trend.shape().degree > 1 || trend.shape().along_the_top) continue;
+    for (const size_t neighbours : {40U, 20U, 10U, 5U}) consider(trend, {neighbours, true}, 0);
+  }
+  for (const size_t spread_neighbours : {0U, 20U, 40U}) {
+    for (const Trend& trend : trends) {
+      if (spread_neighbours > 0) consider(trend, {}, spread_neighbours);
+      if (trend.shape().along_the_top) continue;
+      for (const size_t neighbours : {30U, 10U, 4U}) consider(trend, {neighbours}, spread_neighbours);
     }
   }
-  design_ = chosen_.design;
+
+  open_margin_ = cheapest_margin(chosen_trials, risk).value;
+  std::vector<double> scores;
+  scores.reserve(chosen_trials.size());
+  for (const Trial& trial : chosen_trials) scores.push_back(trial.score());
+  if (spans_time(observations)) surge_ = find_surge(scores, open_margin_, risk);
+  if (surge_.runs == 0) return;
+  open_margin_ = surge_.margin;
+  chosen_.margin = {surge_.margin};
 }
 
-double Bound::trend(const Point& numerics) const {
-  const double value = dot(terms(numerics, design_), chosen_.coefficients);
-  return design_.in_logs ? value : std::log(std::max(value, smallest_ / 2));
+bool Bound::uses_numerics() const {
+  return !trend_ || trend_->shape().degree > 0 || chosen_.correction.neighbours > 0 || chosen_.spread_neighbours > 0;
 }
 
 // Beyond the range seen, the model is read at the edge and carried outwards at its steepest slope, never downwards.
-double Bound::evaluate(const Point& numerics, double margin) const {
-  Point edge(axes_.size());
+double Bound::growth_beyond(const Point& edge, const Point& numerics) const {
   double growth = 0;
-  for (size_t i = 0; i < edge.size(); ++i) edge[i] = std::clamp(numerics[i], axes_[i].least, axes_[i].most);
-  for (size_t i = 0; i < edge.size() && uses_numerics(); ++i) {
+  for (size_t i = 0; i < edge.size(); ++i) {
     const Axis& axis = axes_[i];
-    const double beyond = axis.scaled(numerics[i]) - axis.scaled(edge[i]);
+    const double beyond = axis.stretched(numerics[i]) - axis.stretched(edge[i]);
     if (beyond == 0) continue;
-    if (padded_) {  // with nothing to go by, in proportion
-      growth += std::max(beyond, 0.0) * axis.deviation;
+    if (!trend_ || (!calibrated_ && powers_[i].trust == 0)) {  // with nothing to go by, in proportion
+      growth += std::max(beyond, 0.0);
       continue;
     }
     Point inside = edge;
-    inside[i] += (numerics[i] > edge[i] ? -1e-3 : 1e-3) * (axis.most - axis.least);
-    const double step = axis.scaled(edge[i]) - axis.scaled(inside[i]);
-    double slope = step != 0 ? (trend(edge) - trend(inside)) / step : 0;
+    inside[i] += (beyond > 0 ? -1e-3 : 1e-3) * (axis.most - axis.least);
+    const double step = axis.stretched(edge[i]) - axis.stretched(inside[i]);
+    double power = step != 0 ? (trend_->at(edge) - trend_->at(inside)) / step : 0;
     // A polynomial in the numeric itself grows in the end as its highest power.
-    if (!design_.in_logs && beyond > 0 && slope > 0)
-      slope = std::min(slope * 2, std::max(slope, design_.degree * axis.deviation));
-    growth += std::max({slope * beyond, slopes_[i + 1] * beyond, 0.0});
+    if (!trend_->shape().in_logs && beyond > 0 && power > 0)
+      power = std::min(power * 2, std::max<double>(power, trend_->shape().degree));
+    // Use that rises as a numeric falls is rare, so the whole range must show it, and not only the edge.
+    power = std::max(power, powers_[i].value + powers_[i].error) * powers_[i].trust;
+    growth += beyond * (beyond > 0 ? std::clamp(power, 0.0, kSteepestPower) : std::clamp(power, -1.0, 0.0));
   }
-  if (padded_) return std::exp(std::min(std::log(largest_) + margin + growth, 700.0));
-
-  const std::vector<uint32_t> near =
-      neighbours_.nearest(scaled(edge), std::max(design_.neighbours, design_.spread_neighbours));
-  const double centre = trend(edge) + mean_of(chosen_.trend_errors, near, design_.neighbours);
-  return std::exp(std::min(
-      centre + margin * spread_of(chosen_.errors, near, design_.spread_neighbours, chosen_.usual_spread) + growth,
-      700.0));
+  return growth;
 }
 
-double Bound::at(const Point& numerics) const { return evaluate(numerics, chosen_.margin); }
+double Bound::evaluate(const Point& numerics, bool with_margin) const {
+  Point edge(axes_.size());
+  for (size_t i = 0; i < edge.size(); ++i) edge[i] = std::clamp(numerics[i], axes_[i].least, axes_[i].most);
+  const double growth = growth_beyond(edge, numerics);
+  const bool under_ceiling = chosen_.margin.under_ceiling && growth == 0;
+  const double margin = !with_margin ? 0 : under_ceiling ? chosen_.margin.value : open_margin_;
+  double at_edge = std::log(ceiling_.largest) + margin;
+  if (trend_) {
+    const std::vector<uint32_t> near =
+        neighbours_.nearest(scaled(edge), std::max(chosen_.correction.neighbours, chosen_.spread_neighbours));
+    at_edge = trend_->at(edge) + offset(*trend_, chosen_.correction, near) +
+              margin * spread_of(chosen_.errors, near, chosen_.spread_neighbours, chosen_.usual_spread);
+    if (under_ceiling) at_edge = std::min(at_edge, std::log(ceiling_.value));
+  }
+  return std::exp(std::min(at_edge + growth, 700.0));
+}
+
+double Bound::at(const Point& numerics) const {
+  const auto tie = ties_.find(numerics);
+  if (tie == ties_.end()) return evaluate(numerics, true);
+  // Its own runs may all be from before a surge that the others show.
+  return std::max(tie->second.bound, surge_.runs > 0 ? typical(numerics) : 0);
+}
+
+const Surge& Bound::surge(const Point& numerics) const {
+  const auto tie = ties_.find(numerics);
+  return tie != ties_.end() && tie->second.surge.runs > 0 ? tie->second.surge : surge_;
+}
 
 std::string Bound::describe(std::string_view numerics) const {
-  if (padded_) return sformat("the largest seen, times {:.2f}", std::exp(chosen_.margin));
-  const char* shape = design_.degree == 1 ? "a line" : design_.degree == 2 ? "a quadratic" : "a cubic";
-  std::string text =
-      design_.degree == 0 ? "a constant"
-      : design_.in_logs
-          ? sformat("{} {}", design_.degree == 1 ? "a power of" : sformat("{} in the logarithm of", shape), numerics)
-          : sformat("{} in {}", shape, numerics);
-  if (design_.neighbours > 0) text += sformat(", corrected by the {} runs nearest in {}", design_.neighbours, numerics);
-  return text + (design_.spread_neighbours > 0
-                     ? ", with a margin that follows the local spread"
-                     : sformat(", with a margin of {:.0f}%", 100 * std::expm1(chosen_.margin) + 0.0));
+  if (!trend_) return sformat("the largest seen, times {:.2f}", std::exp(open_margin_));
+  std::string text = trend_->describe(numerics);
+  if (const Correction& correction = chosen_.correction; correction.neighbours > 0) {
+    text +=
+        sformat(", {} the {} runs nearest in {}", correction.to_largest ? "raised to the largest of" : "corrected by",
+                correction.neighbours, numerics);
+  }
+  text += chosen_.spread_neighbours > 0
+              ? ", with a margin that follows the local spread"
+              : sformat(", with a margin of {:.0f}%", 100 * std::expm1(chosen_.margin.value) + 0.0);
+  if (chosen_.margin.under_ceiling) text += ", up to about the largest seen";
+  if (!ties_.empty()) text += sformat("; {} of {} sized apart", counted(ties_.size(), "common value"), numerics);
+  return text;
 }
 
 }  // namespace tu::profile

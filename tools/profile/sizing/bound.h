@@ -1,85 +1,91 @@
-// An upper bound on one quantity, as a function of some numerics, that about one run in 1/risk exceeds.
+// An upper bound on one quantity, as a function of some numerics, that at most about one run in 1/risk exceeds.
 //
-// Everything is in logarithms. A candidate is a trend (a constant, a polynomial in the logarithms, or one in the
-// numerics themselves), perhaps corrected by the nearest runs, plus a margin that is constant or follows the
-// nearest runs' spread. Each run is scored by a fit that leaves it out; the margin is the conformal quantile of
-// those scores; and the candidate that would have requested least in total is chosen.
+// Everything is in logarithms. A candidate is a trend, perhaps moved to the mean or the largest of the nearest runs,
+// plus a margin that is constant or follows those runs' spread. Each run is scored by a fit that leaves it out, the
+// margin comes from those scores, and the candidate that would have wasted least is chosen.
+//
+// The scores stand for future runs only if those are like them. So runs from before a change of level are forgotten,
+// the margin must also hold for the latest runs, and numerics that many runs share have a bound from those alone.
 #pragma once
 
-#include <optional>
-#include <string>
+#include <map>
 
-#include "sizing/neighbours.h"
+#include "sizing/drift.h"
+#include "sizing/margin.h"
+#include "sizing/trend.h"
 
 namespace tu::profile {
-
-struct Observation {
-  Point numerics;
-  double used;  // positive
-};
 
 // How many runs it takes before a risk can be promised.
 size_t runs_needed(double risk);
 
 class Bound {
  public:
-  // `observations` is not empty. With fewer than runs_needed(), the bound is their padded maximum.
-  Bound(std::vector<Observation> observations, double risk);
+  // `observations` is not empty. With far fewer than runs_needed(), the bound is their padded maximum.
+  Bound(Observations observations, double risk);
 
   double at(const Point& numerics) const;
   // What is expected, with no margin.
-  double typical(const Point& numerics) const { return evaluate(numerics, 0); }
+  double typical(const Point& numerics) const { return evaluate(numerics, false); }
+  // Of the runs from which at() answers.
+  const Surge& surge(const Point& numerics) const;
+  const Surge& surge() const { return surge_; }
 
-  bool is_calibrated() const { return !padded_; }
-  bool uses_numerics() const {
-    return padded_ || design_.degree > 0 || design_.neighbours > 0 || design_.spread_neighbours > 0;
-  }
+  bool is_calibrated() const { return calibrated_; }
+  bool is_padded() const { return !trend_; }
+  bool uses_numerics() const;
+  // The runs that started before this were forgotten.
+  int64_t since() const { return since_; }
+  size_t forgotten() const { return forgotten_; }
   std::string describe(std::string_view numerics) const;
   std::pair<double, double> range(size_t numeric) const { return {axes_[numeric].least, axes_[numeric].most}; }
 
  private:
-  struct Axis {
-    double least;
-    double most;
-    double mean = 0;
-    double deviation = 1;
-    double stretched(double value) const;
-    double scaled(double value) const { return (stretched(value) - mean) / deviation; }
-  };
-  struct Design {
-    int degree = 0;
-    bool in_logs = true;
+  struct Correction {
     size_t neighbours = 0;
-    size_t spread_neighbours = 0;
+    bool to_largest = false;
   };
   struct Candidate {
-    Design design;
-    std::vector<double> coefficients;
-    std::vector<double> trend_errors;
+    Correction correction;
+    size_t spread_neighbours = 0;
     std::vector<double> errors;
     double usual_spread = 0;
-    double margin = 0;
-    double cost = 0;
+    Margin margin;
+  };
+  struct Tie {
+    double bound;
+    Surge surge;
+  };
+  struct Power {
+    double value = 0;
+    double error = 0;
+    double trust = 0;  // how far the runs can tell it, from 0 to 1
   };
   using NeighbourLists = std::vector<std::vector<uint32_t>>;
 
-  void measure_axes(const std::vector<Observation>& observations);
-  void choose(const std::vector<Observation>& observations, double risk);
-  std::optional<Candidate> fit_trend(const std::vector<Observation>& observations, Design design) const;
-  static void calibrate(Candidate& candidate, const std::vector<Observation>& observations, const NeighbourLists& lists,
-                        double risk);
+  void forget_old_levels(Observations& observations, double risk);
+  void bound_ties(const Observations& observations, double risk);
+  static Power power_of(size_t numeric, const Observations& observations);
+  void measure_slopes(const Observations& observations);
+  void choose(const Observations& observations, double risk);
+  static double offset(const Trend& trend, Correction correction, std::span<const uint32_t> near);
+  static std::vector<Trial> try_out(Candidate& candidate, const Trend& trend, const Observations& observations,
+                                    const NeighbourLists& lists);
   Point scaled(const Point& numerics) const;
-  Point terms(const Point& numerics, const Design& design) const;
-  double trend(const Point& numerics) const;
-  double evaluate(const Point& numerics, double margin) const;
+  double growth_beyond(const Point& edge, const Point& numerics) const;
+  double evaluate(const Point& numerics, bool with_margin) const;
 
-  std::vector<Axis> axes_;
-  bool padded_ = false;
-  double largest_ = 0;
-  double smallest_ = 0;
-  Design design_;
+  Axes axes_;
+  bool calibrated_ = false;
+  int64_t since_ = 0;
+  size_t forgotten_ = 0;
+  Ceiling ceiling_;
+  std::optional<Trend> trend_;  // none for a padded maximum
   Candidate chosen_;
-  std::vector<double> slopes_;  // of a power law, for beyond the range
+  double open_margin_ = 0;  // for where no ceiling holds
+  Surge surge_;
+  std::map<Point, Tie> ties_;
+  std::vector<Power> powers_;  // of each numeric, for beyond the range
   Neighbours neighbours_{{}};
 };
 

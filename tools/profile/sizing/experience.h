@@ -1,4 +1,4 @@
-// What records say of the memory and the time that each kind of task needs.
+// What records say of the resources that each kind of task needs.
 #pragma once
 
 #include <array>
@@ -9,8 +9,9 @@
 
 namespace tu::profile {
 
-enum class Resource { memory, time };  // in bytes, and in seconds
-inline const char* name_of(Resource resource) { return resource == Resource::memory ? "memory" : "time"; }
+enum class Resource { memory, time, cpus, gpu_memory };  // memory is in bytes, and time in seconds
+constexpr std::array kResourceNames{"memory", "time", "CPU use", "GPU memory"};
+inline const char* name_of(Resource resource) { return kResourceNames[static_cast<size_t>(resource)]; }
 
 // What one record says of one resource.
 struct Use {
@@ -18,6 +19,10 @@ struct Use {
   double used;
   bool at_least;  // it ran out, and needed more
   std::optional<double> requested;
+  std::string slurm_id;
+  bool from_sacct = false;
+  int64_t start = 0;  // 0 if unknown
+  double weight = 1;  // what a unit of its request costs
 };
 using Uses = std::vector<const Use*>;
 
@@ -27,7 +32,10 @@ class Experience {
   using Group = std::pair<std::string, StringMap>;  // the categories sorted
 
   void add(const Record& record);
-  static Experience read(const Selection& selection);
+  // Call once all have been added.
+  void prefer_own_figures();
+  // `also` sees each record too.
+  static Experience read(const Selection& selection, const std::function<void(const Record&)>& also = {});
 
   std::vector<Group> groups() const;
   Uses uses(const Group& group, Resource resource) const;
@@ -35,10 +43,13 @@ class Experience {
   // For a task that does not say: the kind that its name had, or else the only one there is.
   std::string kind_for(const std::string& name) const;
   Strings kinds() const;
+  // How many the latest run of this name held, if it used them all; else 0.
+  int cpus_filled_by(const std::string& name) const;
 
  private:
-  std::map<Group, std::array<std::vector<Use>, 2>> uses_;
+  std::map<Group, std::array<std::vector<Use>, kResourceNames.size()>> uses_;
   std::unordered_map<std::string, const std::string*> kind_by_name_;
+  std::unordered_map<std::string, std::pair<int64_t, int>> cpus_filled_;  // with the start of that run
 };
 
 std::string group_title(const Experience::Group& group);

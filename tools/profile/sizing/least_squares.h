@@ -10,7 +10,8 @@ struct LeastSquares {
   std::vector<double> left_out;
 };
 
-// `rows` all have one length, and may depend on each other.
-LeastSquares fit_least_squares(const std::vector<Point>& rows, std::span<const double> targets);
+// `rows` all have one length, and may depend on each other. Each row's error is multiplied by its weight.
+LeastSquares fit_least_squares(const std::vector<Point>& rows, std::span<const double> targets,
+                               std::span<const double> weights);
 
 }  // namespace tu::profile

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/error.h"
-#include "base/format.h"
-#include "base/ids.h"
-#include "base/parallel.h"
-#include "base/text.h"
+#include "error/error.h"
+#include "sys/ids.h"
+#include "sys/parallel.h"
+#include "text/text.h"
 
 namespace tu::profile {
 namespace {
@@ -64,8 +63,7 @@ Model::Model(const Uses& uses, double risk) : numerics_(telling_numerics(uses)) 
   for (const Use* use : uses) {
     auto point = point_of(use->numerics);
     if (!point) continue;
-
-    (use->at_least ? at_least : known).push_back({std::move(*point), use->used});
+    (use->at_least ? at_least : known).push_back({std::move(*point), use->used, use->weight, use->start});
   }
   lower_bounds_ = at_least.size();
   runs_ = known.size() + at_least.size();
@@ -84,7 +82,7 @@ Model::Model(const Uses& uses, double risk) : numerics_(telling_numerics(uses)) 
   if (known.size() > complete) bound_.emplace(std::move(known), risk);
 }
 
-double Model::bound_for(const NumberMap& numerics, Strings* beyond) const {
+double Model::bound_for(const NumberMap& numerics, Strings* doubts) const {
   Point point;
   for (size_t i = 0; i < numerics_.size(); ++i) {
     const auto [least, most] = bound_->range(i);
@@ -92,28 +90,37 @@ double Model::bound_for(const NumberMap& numerics, Strings* beyond) const {
     if (value == nullptr && bound_->is_calibrated() && bound_->uses_numerics())
       throw data_error("the numeric " + quote(numerics_[i]) + " is missing");
     point.push_back(value != nullptr ? *value : most);
-    if (beyond == nullptr) continue;
+    if (doubts == nullptr) continue;
     if (value == nullptr && !bound_->is_calibrated())
-      beyond->push_back(sformat("the numeric {} is missing, and is taken to be {:g}", quote(numerics_[i]), most));
+      doubts->push_back(sformat("the numeric {} is missing, and is taken to be {:g}", quote(numerics_[i]), most));
     if (point[i] < least || point[i] > most)
-      beyond->push_back(sformat("{} is beyond the range seen, {:g} to {:g}", quote(numerics_[i]), least, most));
+      doubts->push_back(sformat("{} is beyond the range seen, {:g} to {:g}", quote(numerics_[i]), least, most));
   }
+  if (const size_t runs = bound_->surge(point).runs; runs > 0 && doubts != nullptr)
+    doubts->push_back(sformat("use has risen over the latest {}, and the margin is widened", counted(runs, "run")));
   const auto failed = unmet_.find(point);
   return std::max(bound_->at(point), failed != unmet_.end() ? failed->second * kBeyondLowerBound : 0);
 }
 
+std::optional<double> Model::estimate_for(const NumberMap& numerics) const {
+  const auto point = point_of(numerics);
+  if (!point) return bound_->uses_numerics() ? std::nullopt : std::optional(bound_for(numerics));
+  return bound_->is_calibrated() ? bound_->at(*point) : bound_->typical(*point);
+}
+
 std::string Model::describe() const { return bound_->describe(join(numerics_, " and ")); }
 
-std::optional<Validation> cross_validate(const Uses& uses, double risk) {
+std::optional<Validation> cross_validate(const Uses& uses, double risk, int64_t since) {
   constexpr unsigned kFolds = 5;
-  if (uses.size() < kFolds) return std::nullopt;
   // Dealt by content, so that the order of the history does not matter.
   std::vector<std::pair<uint64_t, const Use*>> dealt;
   for (const Use* use : uses) {
-    std::string content = sformat("{} {}", use->used, use->requested.value_or(0));
+    if (use->start < since) continue;
+    std::string content = sformat("{} {} {} {}", use->used, use->requested.value_or(0), use->start, use->weight);
     for (const auto& [name, value] : use->numerics) content += sformat(" {}", value);
     dealt.emplace_back(hash_bytes(content), use);
   }
+  if (dealt.size() < kFolds) return std::nullopt;
   std::ranges::sort(dealt, {}, [](const auto& entry) { return entry.first; });
   dealt.resize(std::min(dealt.size(), std::max<size_t>(10'000, 20 * runs_needed(risk))));
 

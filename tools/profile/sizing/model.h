@@ -13,8 +13,10 @@ class Model {
   // `uses` is not empty.
   Model(const Uses& uses, double risk);
 
-  // Throws a data error that names a missing numeric. Notes those beyond the range seen in `beyond`.
-  double bound_for(const NumberMap& numerics, Strings* beyond = nullptr) const;
+  // Throws a data error that names a missing numeric. Notes in `doubts` why the risk may not hold.
+  double bound_for(const NumberMap& numerics, Strings* doubts = nullptr) const;
+  // The bound, but with no padding where the runs are few. Nothing if a numeric that it needs is missing.
+  std::optional<double> estimate_for(const NumberMap& numerics) const;
 
   size_t runs() const { return runs_; }
   size_t lower_bounds() const { return lower_bounds_; }
@@ -22,6 +24,7 @@ class Model {
   // The most telling first.
   const Strings& numerics() const { return numerics_; }
   std::string describe() const;
+  const Bound& bound() const { return *bound_; }
 
  private:
   std::optional<Point> point_of(const NumberMap& numerics) const;
@@ -33,12 +36,12 @@ class Model {
   size_t runs_ = 0;
 };
 
-// Five-fold. Nothing if there are too few runs to hold any out.
+// Five-fold. Nothing if there are too few runs to hold any out. Runs that started before `since` do not count.
 struct Validation {
   double miss_rate = 0;
   double request_over_use = 0;
   std::optional<double> saved;  // as a share of the requests that were made
 };
-std::optional<Validation> cross_validate(const Uses& uses, double risk);
+std::optional<Validation> cross_validate(const Uses& uses, double risk, int64_t since = 0);
 
 }  // namespace tu::profile

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <set>
 
-#include "base/json_text.h"
-#include "base/text.h"
 #include "cli/program.h"
-#include "sizing/model.h"
+#include "json/json_text.h"
+#include "sizing/cpus.h"
+#include "sizing/input_sizes.h"
 #include "task/kind.h"
 #include "task/slurm_request.h"
 #include "task/task_reader.h"
+#include "text/text.h"
 
 namespace tu::profile {
 namespace {
@@ -17,7 +18,8 @@ namespace {
 class Predictor {
  public:
   Predictor(const Selection& history, const PredictOptions& options)
-      : options_(options), experience_(Experience::read(history)) {}
+      : options_(options),
+        experience_(Experience::read(history, [this](const Record& record) { outputs_.add(record); })) {}
 
   int64_t memory(const Task& task, int64_t headroom) {
     const auto bytes = bound(task, Resource::memory, options_.default_mem.has_value());
@@ -29,6 +31,46 @@ class Predictor {
     const auto taken = bound(task, Resource::time, options_.default_time.has_value());
     return taken ? Micros(to_amount(std::min(*taken, kLongest) * 1e6).value_or(0))
                  : options_.default_time.value_or(Micros(0));
+  }
+
+  // Nothing where the history does not say. What used all it had is never shrunk.
+  std::optional<int> cpus(const Task& task) {
+    const Experience::Group group = group_of(task);
+    const auto [known, is_new] = cpu_needs_.try_emplace(group);
+    if (is_new) {
+      Uses uses = experience_.uses(group, Resource::cpus);
+      if (uses.empty()) uses = experience_.uses_of_kind(group.first, Resource::cpus);
+      if (!uses.empty()) known->second.emplace(std::move(uses), options_.risk);
+    }
+    if (!known->second) {
+      warnings_.insert(sformat("{}: no usable history of CPU use, so cpus is not set", group_title(group)));
+      return std::nullopt;
+    }
+    const CpuNeed need = known->second->for_task(task.numerics);
+    const int filled = experience_.cpus_filled_by(task.name);
+    const bool may_use_more = need.may_use_more || filled > need.cpus;
+    return std::max({need.cpus, filled, may_use_more ? task.resources.cpus.value_or(0) : 0});
+  }
+
+  // Nothing for a task that uses no GPU.
+  std::optional<int64_t> gpu_memory(const Task& task) {
+    if (task.resources.gpus == 0) return std::nullopt;
+    const Experience::Group group = group_of(task);
+    if (!choice_for(group, Resource::gpu_memory).model) {
+      if (task.resources.gpu_count() > 0)
+        warnings_.insert(sformat("{}: no usable history of GPU memory, so gpu_mem is not set", group_title(group)));
+      return std::nullopt;
+    }
+    const auto bytes = bound(task, Resource::gpu_memory, options_.default_mem.has_value());
+    return bytes ? std::optional(to_amount(*bytes).value_or(kLargestAmount)) : std::nullopt;
+  }
+
+  void add_input_sizes(std::vector<Task>& tasks) {
+    if (const size_t estimated = profile::add_input_sizes(tasks, outputs_, options_.risk); estimated > 0) {
+      cli::warn(
+          sformat("for {}, inputs that do not exist yet were estimated from the history of the tasks that make them",
+                  counted(estimated, "task")));
+    }
   }
 
   std::string kind_of(const Task& task) const {
@@ -68,17 +110,28 @@ class Predictor {
     if (choice.model && (widen || !choice.model->is_calibrated())) {
       warnings_.insert(sformat("{}: the risk cannot be promised from {} ({} are needed); using {}", group_title(group),
                                counted(own.size(), "run"), needed,
-                               widen ? "all runs of its kind" : "a padded maximum"));
+                               widen                               ? "all runs of its kind"
+                               : choice.model->bound().is_padded() ? "a padded maximum"
+                                                                   : "a wider margin"));
     }
     return choice;
   }
 
-  std::optional<double> bound(const Task& task, Resource resource, bool has_default) {
+  Experience::Group group_of(const Task& task) const {
     Experience::Group group{kind_of(task), task.categories};
     std::ranges::sort(group.second);
+    return group;
+  }
+
+  const Choice& choice_for(const Experience::Group& group, Resource resource) {
     auto known = choices_.find({group, resource});
     if (known == choices_.end()) known = choices_.emplace(std::pair(group, resource), choose(group, resource)).first;
-    const Choice& choice = known->second;
+    return known->second;
+  }
+
+  std::optional<double> bound(const Task& task, Resource resource, bool has_default) {
+    const Experience::Group group = group_of(task);
+    const Choice& choice = choice_for(group, resource);
     try {
       if (!choice.model) {
         const Strings kinds = experience_.kinds();
@@ -97,45 +150,75 @@ class Predictor {
     } catch (const Error& error) {
       const std::string problem = error.at(group.first.empty() ? "a task with no kind" : group_title(group)).what();
       if (!has_default) throw data_error(problem + " (to go on without, give --default-mem and --default-time)");
-      warnings_.insert(problem + "; using the default");
+      warnings_.insert(problem + (resource == Resource::gpu_memory ? "; gpu_mem is not set" : "; using the default"));
       return std::nullopt;
     }
   }
 
   const PredictOptions& options_;
+  OutputSizes outputs_;
   Experience experience_;
+  std::map<Experience::Group, std::optional<CpuNeeds>> cpu_needs_;
   std::map<std::pair<Experience::Group, Resource>, Choice> choices_;
   std::map<std::pair<std::string, Resource>, std::shared_ptr<const Model>> by_kind_;
   std::set<std::string> warnings_;
 };
+
+std::string sized(std::string line, const Task& task, const PredictOptions& options, Predictor& predictor) {
+  const auto lacks = [&options](const auto& own) { return options.overwrite || !own; };
+  const auto set_text = [&line](std::string_view key, const std::string& text) {
+    line = with_member(line, key, sformat("\"{}\"", text));
+  };
+  const Resources& own = task.resources;
+  if (lacks(own.mem)) set_text("mem", slurm_memory(predictor.memory(task, options.headroom.value_or(0))));
+  if (lacks(own.time)) set_text("time", sformat("{}s", whole_seconds(predictor.time(task))));
+  if (const auto cpus = options.size_cpus && lacks(own.cpus) ? predictor.cpus(task) : std::nullopt)
+    line = with_member(line, "cpus", std::to_string(*cpus));
+  if (const auto bytes = options.size_gpu_mem && lacks(own.gpu_mem) ? predictor.gpu_memory(task) : std::nullopt)
+    set_text("gpu_mem", slurm_memory(*bytes));
+  return line;
+}
 
 }  // namespace
 
 void predict_one(const Selection& history, const PredictOptions& options, Output& out) {
   Predictor predictor(history, options);
   const int64_t memory = predictor.memory(options.task, options.headroom.value_or(kStepDaemonHeadroom));
-  out << sformat("--mem={} --time={}\n", slurm_memory(memory), slurm_time(predictor.time(options.task)));
+  std::string flags = sformat("--mem={} --time={}", slurm_memory(memory), slurm_time(predictor.time(options.task)));
+  if (const auto cpus = options.size_cpus ? predictor.cpus(options.task) : std::nullopt)
+    flags += sformat(" --cpus-per-task={}", *cpus);
+  if (const auto bytes = options.size_gpu_mem ? predictor.gpu_memory(options.task) : std::nullopt)
+    cli::warn(sformat("sbatch has no flag for GPU memory; choose a GPU with at least {}", slurm_memory(*bytes)));
+  out << flags << '\n';
   predictor.say_warnings();
 }
 
 void predict_stream(const Selection& history, const PredictOptions& options, Output& out) {
   Predictor predictor(history, options);
   constexpr std::string_view kHint = "for one job's sbatch flags, give --kind";
-  std::string lines;
+  struct Line {
+    std::string text;
+    std::string place;
+  };
+  std::vector<Line> given;
+  std::vector<Task> tasks;
   for (const std::string& file : options.task_files) {
     if (file == "-" && isatty(STDIN_FILENO) != 0) cli::say(sformat("reading tasks from the terminal; {}", kHint));
     TextInput input(file);
-    read_task_lines(input, [&](Json object, std::string_view text) {
-      const Task task = parse_task(object, options.task);
-      std::string line(text);
-      if (options.overwrite || !task.resources.mem) {
-        line = with_member(line, "mem",
-                           sformat("\"{}\"", slurm_memory(predictor.memory(task, options.headroom.value_or(0)))));
-      }
-      if (options.overwrite || !task.resources.time)
-        line = with_member(line, "time", sformat("\"{}s\"", whole_seconds(predictor.time(task))));
-      lines.append(line).append("\n");
+    read_task_lines(input, [&](const Json& object, std::string_view text) {
+      Task& task = tasks.emplace_back(parse_task(object, options.task));
+      task.kind = predictor.kind_of(task);
+      given.push_back({std::string(text), input.where().text()});
     });
+  }
+  predictor.add_input_sizes(tasks);
+  std::string lines;
+  for (size_t i = 0; i < tasks.size(); ++i) {
+    try {
+      lines.append(sized(std::move(given[i].text), tasks[i], options, predictor)).append("\n");
+    } catch (const Error& error) {
+      throw error.at(given[i].place);
+    }
   }
   predictor.say_warnings();
   if (lines.empty()) cli::warn(sformat("there were no tasks to size; {}", kHint));

@@ -1,7 +1,7 @@
 // profile predict: requests for one task, for a stream of tasks, or for a whole recorded run.
 #pragma once
 
-#include "base/output.h"
+#include "io/output.h"
 #include "selection.h"
 
 namespace tu::profile {
@@ -11,6 +11,8 @@ struct PredictOptions {
   Task task;  // its kind, categories and numerics
   Strings task_files;
   bool overwrite = false;
+  bool size_cpus = false;
+  bool size_gpu_mem = false;
   std::optional<int64_t> headroom;
   std::optional<int64_t> default_mem;
   std::optional<Micros> default_time;

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
-#include "base/text.h"
+#include "text/text.h"
 
 namespace tu::profile {
 namespace {
@@ -58,6 +57,19 @@ std::string fitted(std::string_view text, size_t width) {
   return shown.append(width - std::min(width, width_of(shown)), ' ');
 }
 
+std::string_view prefix_to_leave_out(std::span<const std::string_view> names) {
+  constexpr size_t kLongName = 24;
+  constexpr size_t kShortestPrefix = 6;
+  if (names.size() < 2 || std::ranges::max(names, {}, &std::string_view::size).size() <= kLongName) return "";
+  std::string_view shared = names[0];
+  for (const std::string_view name : names) {
+    const size_t length = std::ranges::mismatch(shared, name).in1 - shared.begin();
+    shared = shared.substr(0, length == name.size() && length > 0 ? length - 1 : length);
+  }
+  shared = shared.substr(0, shared.find_last_of(".:/_-") + 1);
+  return shared.size() >= kShortestPrefix ? shared : "";
+}
+
 std::string time_cell(std::optional<int64_t> microseconds) {
   return microseconds.value_or(-1) < 0 ? "-" : human_duration(Micros(*microseconds));
 }
@@ -71,12 +83,30 @@ std::string percent_cell(std::optional<double> share) {
                                         : sformat("{:.0f}%", 100 * *share);
 }
 
-void write_table(const std::vector<Strings>& rows, Output& out, std::string_view indent) {
+static std::vector<size_t> widths_of(const std::vector<Strings>& rows) {
   std::vector<size_t> widths(rows.front().size());
   for (const Strings& row : rows) {
     for (size_t column = 0; column < row.size(); ++column)
       widths[column] = std::max(widths[column], width_of(printable(row[column])));
   }
+  return widths;
+}
+
+void write_whole_table(const std::vector<Strings>& rows, size_t text_columns, Output& out) {
+  const std::vector<size_t> widths = widths_of(rows);
+  for (const Strings& row : rows) {
+    std::string line;
+    for (size_t column = 0; column < row.size(); ++column) {
+      const std::string cell = printable(row[column]);
+      const std::string padding(widths[column] - width_of(cell), ' ');
+      line.append(column > 0 ? "  " : "").append(column < text_columns ? cell + padding : padding + cell);
+    }
+    out << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
+  }
+}
+
+void write_table(const std::vector<Strings>& rows, Output& out, std::string_view indent) {
+  std::vector<size_t> widths = widths_of(rows);
   size_t taken = indent.size();
   for (size_t column = 1; column < widths.size(); ++column) taken += 2 + widths[column];
   widths[0] = std::min(widths[0], std::max<size_t>(kLineWidth - std::min(taken, kLineWidth), 8));

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "base/output.h"
+#include "io/output.h"
 #include "task/task.h"
 
 namespace tu::profile {
@@ -15,6 +15,9 @@ std::string shortened(std::string_view text, size_t width);
 // The same, then padded to `width`.
 std::string fitted(std::string_view text, size_t width);
 
+// What long names all begin with, up to a separator. Empty if they are short, or it is.
+std::string_view prefix_to_leave_out(std::span<const std::string_view> names);
+
 // "-" for what is unknown.
 std::string time_cell(std::optional<int64_t> microseconds);
 std::string size_cell(std::optional<int64_t> bytes);
@@ -22,6 +25,9 @@ std::string percent_cell(std::optional<double> share);
 
 // The first column holds users' text, and takes the room that the others leave; those are aligned right.
 void write_table(const std::vector<Strings>& rows, Output& out, std::string_view indent = "");
+
+// Nothing is cut, however wide that makes it. The first `text_columns` are aligned left.
+void write_whole_table(const std::vector<Strings>& rows, size_t text_columns, Output& out);
 
 // `text` after `lead`, wrapped, with later lines indented as far.
 void write_wrapped(std::string_view lead, std::string_view text, Output& out);

@@ -3,10 +3,9 @@
 #include <map>
 #include <unordered_map>
 
-#include "base/environment.h"
-#include "base/format.h"
-#include "base/text.h"
-#include "timestamps.h"
+#include "sys/environment.h"
+#include "text/text.h"
+#include "text/timestamps.h"
 #include "views/columns.h"
 
 namespace tu::profile {
@@ -37,11 +36,17 @@ void write_errors(const History& history, Output& out) {
     if (item.attempt > 1) facts.push_back(sformat("attempt {}", item.attempt));
     if (item.rank >= 0) facts.push_back(sformat("rank {}", item.rank));
     if (item.host != 0) facts.push_back("on " + printable(history.text(item.host)));
+    const Details& details = history.details(item);
+    if (!details.slurm_id.empty()) facts.push_back("job " + printable(details.slurm_id));
     if (item.start != kUnknown) facts.push_back(format_timestamp(item.start));
     if (is_ok_later(item)) facts.emplace_back("ok later");
     out << (colour ? "\033[1;31m" : "") << printable(history.name(item)) << (colour ? "\033[m" : "") << ": "
         << join(facts, ", ") << '\n';
-    if (!item.command.empty()) out << "  $ " << printable(item.command) << '\n';
+    const bool has_one_file = details.stdout_path == details.stderr_path;
+    if (!details.stdout_path.empty()) out << "  output: " << printable(details.stdout_path) << '\n';
+    if (!details.stderr_path.empty() && !has_one_file) out << "  errors: " << printable(details.stderr_path) << '\n';
+    constexpr size_t kLongestCommand = 2000;
+    if (!details.command.empty()) out << "  $ " << shortened(details.command, kLongestCommand) << '\n';
     if (item.message == 0) continue;
     std::string_view lead = "  ";
     for (const std::string_view line : split(history.text(item.message), '\n'))

@@ -1,8 +1,8 @@
 // What failed, and why.
 #pragma once
 
-#include "base/output.h"
 #include "history.h"
+#include "io/output.h"
 
 namespace tu::profile {
 

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "base/error.h"
-#include "base/format.h"
-#include "base/text.h"
+#include "error/error.h"
+#include "text/text.h"
 #include "views/columns.h"
 
 namespace tu::profile {
@@ -21,7 +20,11 @@ void describe(const Uses& uses, Resource resource, double risk, Output& out) {
   std::string text = counted(model.runs(), "run");
   if (model.lower_bounds() > 0) text += sformat(", {} of them lower bounds", model.lower_bounds());
   if (!model.is_calibrated()) text += sformat("; the risk cannot be promised with fewer than {}", runs_needed(risk));
-  const auto checked = cross_validate(uses, risk);
+  if (const size_t forgotten = model.bound().forgotten(); forgotten > 0)
+    text += sformat("; the first {} are left out, since use then moved to a new level", forgotten);
+  if (const size_t rising = model.bound().surge().runs; rising > 0)
+    text += sformat("; use has risen over the latest {}, so the risk cannot be promised", rising);
+  const auto checked = cross_validate(uses, risk, model.bound().since());
   if (checked)
     text += sformat("; cross-validated miss rate {:.1f}%, request/use {:.2f}", 100 * checked->miss_rate,
                     checked->request_over_use);
@@ -44,8 +47,10 @@ void describe(const Uses& uses, double risk, JsonWriter& json) {
       .field("model", model.describe())
       .field("runs", model.runs())
       .field("lower_bounds", model.lower_bounds());
-  json.field("calibrated", model.is_calibrated());
-  if (const auto checked = cross_validate(uses, risk)) {
+  json.field("calibrated", model.is_calibrated())
+      .field("forgotten", model.bound().forgotten())
+      .field("rising", model.bound().surge().runs > 0);
+  if (const auto checked = cross_validate(uses, risk, model.bound().since())) {
     json.field("miss_rate", checked->miss_rate)
         .field("request_over_use", checked->request_over_use)
         .known("saved", checked->saved);

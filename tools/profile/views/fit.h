@@ -1,8 +1,8 @@
 // The model of each kind, and how it does on runs that it has not seen.
 #pragma once
 
-#include "base/json_writer.h"
-#include "base/output.h"
+#include "io/output.h"
+#include "json/json_writer.h"
 #include "sizing/model.h"
 
 namespace tu::profile {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "base/environment.h"
-#include "base/format.h"
 #include "lanes.h"
 #include "runs.h"
+#include "sys/environment.h"
+#include "text/text.h"
 #include "views/columns.h"
 
 namespace tu::profile {

@@ -1,8 +1,8 @@
 // A timeline for a terminal: a row for each task, or for each lane when there are many.
 #pragma once
 
-#include "base/output.h"
 #include "history.h"
+#include "io/output.h"
 
 namespace tu::profile {
 

@@ -3,10 +3,12 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/text.h"
+#include "advice/advice.h"
 #include "lanes.h"
 #include "load.h"
 #include "report_page.h"
+#include "text/text.h"
+#include "views/columns.h"
 #include "views/fit.h"
 #include "views/summary.h"
 
@@ -23,6 +25,18 @@ void write_runs(const History& history, const Figures& figures, JsonWriter& json
   json.end_array();
 }
 
+std::string in_lines(std::string_view text) {
+  Strings lines;
+  for (const std::string_view line : split(text, '\n')) lines.push_back(printable(line));
+  return join(lines, "\n");
+}
+
+std::string listed(const StringMap& values) {
+  Strings pairs;
+  for (const auto& [key, value] : values) pairs.push_back(printable(sformat("{} = {}", key, value)));
+  return join(pairs, "\n");
+}
+
 // An array for each, in the order that the page's taskFields names.
 void write_tasks(const History& history, const Layout& layout, const Figures& figures, JsonWriter& json) {
   std::vector<bool> critical(history.size());
@@ -34,7 +48,9 @@ void write_tasks(const History& history, const Layout& layout, const Figures& fi
   json.key("lanes").begin_array();
   for (size_t row = 0; row < order.size(); ++row) {
     row_of[order[row]] = static_cast<int64_t>(row);
-    json.value(printable(layout.hosts[layout.lanes[order[row]].host]) + " " + layout.lane_name(order[row]));
+    const std::string host =
+        layout.hosts.size() > 1 ? printable(layout.hosts[layout.lanes[order[row]].host]) + " " : "";
+    json.value(host + layout.lane_name(order[row]));
   }
   json.end_array().key("tasks").begin_array();
   for (Index index = 0; index < history.size(); ++index) {
@@ -52,9 +68,11 @@ void write_tasks(const History& history, const Layout& layout, const Figures& fi
         .value(if_known(item.mem))
         .value(critical[index] ? 1 : 0)
         .value(item.parent != kNone ? 1 : 0);
-    Strings lines;
-    for (const std::string_view line : split(history.text(item.message), '\n')) lines.push_back(printable(line));
-    json.value(join(lines, "\n")).end_array();
+    json.value(in_lines(history.text(item.message))).value(if_known(item.gpu_mem)).value(item.gpu_busy());
+    const Details& details = history.details(item);
+    json.value(in_lines(details.command)).value(listed(details.parameters)).value(listed(details.results));
+    json.value(printable(history.text(item.host))).value(printable(details.slurm_id));
+    json.value(printable(details.stdout_path)).value(printable(details.stderr_path)).value(item.attempt).end_array();
   }
   json.end_array();
 }
@@ -77,19 +95,27 @@ void write_memory(const History& history, const Layout& layout, JsonWriter& json
 }  // namespace
 
 void write_report(const Selection& selection, double risk, Output& out) {
-  History history;
+  History history("kind", KeepDetails::of_all);
+  if (selection.latest) history.join_runs();
   Experience experience;
   read_selection(selection, [&](const Record& record) {
     history.add(record);
     experience.add(record);
   });
+  experience.prefer_own_figures();
   history.finish();
   const Layout layout = lay_out(history);
-  const Figures figures = compute_figures(history, link_items(history));
+  const Links links = link_items(history);
+  const Figures figures = compute_figures(history, links);
   std::string data;
   JsonWriter json(data);
   json.begin_object().field("end", layout.end);
   write_summary_members(history, figures, "kind", json);
+  json.key("advice").begin_array();
+  for (const Advice& advice : advise(history, links, find_runs(history, links))) json.value(printable(advice.message));
+  std::vector<std::string_view> names;
+  for (const Item& item : history.items()) names.push_back(history.name(item));
+  json.end_array().field("prefix", printable(prefix_to_leave_out(names)));
   write_runs(history, figures, json);
   write_tasks(history, layout, figures, json);
   write_memory(history, layout, json);

@@ -1,8 +1,8 @@
 // One HTML page that needs no network. The page is report.html; this gives it its data.
 #pragma once
 
-#include "base/output.h"
 #include "history.h"
+#include "io/output.h"
 
 namespace tu::profile {
 

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "base/format.h"
-#include "base/text.h"
-#include "timestamps.h"
+#include "text/text.h"
+#include "text/timestamps.h"
 #include "views/columns.h"
 
 namespace tu::profile {
@@ -36,6 +35,9 @@ void write_critical_path(const History& history, const Run& run, Output& out) {
   const int64_t least = times[std::min(times.size(), kMostSteps) - 1];
   auto ties =
       std::count(times.begin(), times.begin() + static_cast<ptrdiff_t>(std::min(times.size(), kMostSteps)), least);
+  std::vector<std::string_view> names;
+  for (const Step& step : run.critical_path) names.push_back(history.name(history[step.item]));
+  const size_t prefix = prefix_to_leave_out(names).size();
   std::vector<Strings> rows;
   int64_t rest = 0;
   for (const Step& step : run.critical_path) {
@@ -44,7 +46,8 @@ void write_critical_path(const History& history, const Run& run, Output& out) {
       continue;
     }
     const Item& item = history[step.item];
-    rows.push_back({sformat("{}{}", history.name(item), item.attempt > 1 ? sformat(" (attempt {})", item.attempt) : ""),
+    rows.push_back({sformat("{}{}{}", prefix > 0 ? "~" : "", history.name(item).substr(prefix),
+                            item.attempt > 1 ? sformat(" (attempt {})", item.attempt) : ""),
                     time_cell(step.time), percent_cell(share(step.time, run.critical_time))});
   }
   if (rows.size() < times.size())
@@ -56,21 +59,31 @@ void write_critical_path(const History& history, const Run& run, Output& out) {
 void write_groups(const Figures& figures, std::string_view grouped_by, Output& out) {
   const bool requests = std::ranges::any_of(
       figures.groups, [](const GroupFigures& group) { return group.mem_of_request || group.time_of_request; });
+  std::vector<std::string_view> names;
+  for (const GroupFigures& group : figures.groups) names.push_back(group.name);
+  const std::string_view prefix = prefix_to_leave_out(names);
+  if (!prefix.empty()) write_wrapped("", sformat("Each {} begins with {}", grouped_by, prefix), out);
   std::vector<Strings> rows{
       {std::string(grouped_by), "count", "failed", "total", "median", "longest", "CPU", "memory"}};
   std::vector<Strings> against{{"use against request", "memory", "time"}};
+  std::vector<Strings> gpus{{"use of GPUs", "busy", "memory", "of request"}};
   for (const GroupFigures& group : std::span(figures.groups).first(std::min(figures.groups.size(), kMostGroups))) {
-    const std::string name(group.name.empty() ? "(none)" : group.name);
+    const std::string name(group.name.empty() ? "(none)" : group.name.substr(prefix.size()));
     rows.push_back({name, std::to_string(group.count), std::to_string(group.failures),
                     time_cell(group.median_time ? group.total_time : kUnknown), time_cell(group.median_time),
                     time_cell(group.longest_time), percent_cell(group.cpu_efficiency), size_cell(group.largest_mem)});
     if (group.mem_of_request || group.time_of_request)
       against.push_back({name, percent_cell(group.mem_of_request), percent_cell(group.time_of_request)});
+    if (group.gpu_busy || group.largest_gpu_mem) {
+      gpus.push_back({name, percent_cell(group.gpu_busy), size_cell(group.largest_gpu_mem),
+                      percent_cell(group.gpu_mem_of_request)});
+    }
   }
   write_table(rows, out);
   if (figures.groups.size() > kMostGroups)
     out << sformat("({} more; --json has them all)\n", figures.groups.size() - kMostGroups);
   if (requests) write_table(against, out << '\n');
+  if (gpus.size() > 1) write_table(gpus, out << '\n');
 }
 
 void write_run(const History& history, const RunFigures& figures, JsonWriter& json) {
@@ -85,7 +98,7 @@ void write_run(const History& history, const RunFigures& figures, JsonWriter& js
       .field("work_us", run.work);
   json.field("wait_us", figures.waited).field("cpu_us", figures.cpu).field("parallelism", figures.parallelism);
   json.field("most_at_once", figures.most_at_once)
-      .field("critical_path_us", run.critical_time)
+      .field("critical_path_us", run.knows_dependencies ? std::optional(run.critical_time) : std::nullopt)
       .key("critical_path")
       .begin_array();
   for (const Step& step : run.critical_path) {
@@ -116,11 +129,12 @@ void write_run(const History& history, const RunFigures& figures, JsonWriter& js
 
 std::string run_title(const History& history, const RunFigures& figures) {
   const Run& run = figures.run;
-  std::string title = run.id != 0        ? "Run " + printable(history.text(run.id).substr(0, 8))
-                      : run.separate > 0 ? sformat("{} separate commands", run.separate)
-                                         : "Records with no run";
-  if (run.start != kUnknown)
-    title += sformat(", {}, on {}", format_timestamp(run.start), counted(figures.hosts, "host"));
+  std::string title = history.joins_runs() ? "The latest attempts"
+                      : run.id != 0        ? "Run " + printable(history.text(run.id).substr(0, 8))
+                      : run.separate > 0   ? sformat("{} separate commands", run.separate)
+                                           : counted(run.outermost.size(), "task");
+  if (run.start != kUnknown) title += ", " + format_timestamp(run.start);
+  if (figures.hosts > 0) title += ", on " + counted(figures.hosts, "host");
   return title;
 }
 
@@ -191,7 +205,9 @@ void write_summary_members(const History& history, const Figures& figures, std::
         .field("median_us", group.median_time)
         .field("longest_us", group.longest_time);
     json.field("cpu_efficiency", group.cpu_efficiency).field("largest_mem_bytes", group.largest_mem);
-    json.field("mem_of_request", group.mem_of_request).field("time_of_request", group.time_of_request).end_object();
+    json.field("mem_of_request", group.mem_of_request).field("time_of_request", group.time_of_request);
+    json.field("gpu_busy", group.gpu_busy).field("largest_gpu_mem_bytes", group.largest_gpu_mem);
+    json.field("gpu_mem_of_request", group.gpu_mem_of_request).end_object();
   }
   json.end_array();
 }

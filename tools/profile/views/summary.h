@@ -1,9 +1,9 @@
 // Why a run was slow, and what it needed.
 #pragma once
 
-#include "base/json_writer.h"
-#include "base/output.h"
 #include "figures.h"
+#include "io/output.h"
+#include "json/json_writer.h"
 
 namespace tu::profile {
 

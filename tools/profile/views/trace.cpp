@@ -5,13 +5,12 @@
 #include <map>
 #include <numeric>
 
-#include "base/format.h"
-#include "base/parallel.h"
-#include "base/text.h"
 #include "cli/program.h"
 #include "lanes.h"
 #include "load.h"
 #include "runs.h"
+#include "sys/parallel.h"
+#include "text/text.h"
 #include "views/trace_events.h"
 
 namespace tu::profile {
@@ -56,6 +55,7 @@ class SideLanes {
 struct HostLoad {
   Index some_item;
   std::vector<Load> points;
+  std::vector<Load> gpu_points;
 };
 
 class Trace {
@@ -101,6 +101,11 @@ class Trace {
     std::iota(all.begin(), all.end(), 0);
     for (const auto& [host, items] : outermost_by_host(history_, all))
       loads_.push_back({items[0], load_over_time(history_, items, kCounterPoints)});
+    for (const auto& [host, items] : gpu_users_by_host(history_)) {
+      const auto its = [&, host = host](const HostLoad& load) { return history_[load.some_item].host == host; };
+      const auto load = std::ranges::find_if(loads_, its);
+      if (load != loads_.end()) load->gpu_points = load_over_time(history_, items, kCounterPoints, kOnGpus);
+    }
     for (Index index = 0; index < history_.size(); ++index) {
       if (history_[index].events.count > 0) has_contents_[index] = true;
       if (history_[index].parent != kNone) has_contents_[history_[index].parent] = true;
@@ -113,8 +118,8 @@ class Trace {
     const Item& item = history_[index];
     const Box& box = layout_.boxes[index];
     if (box.lane == kNone) return;
-    JsonWriter json = events.begin_slice(tracks_[box.lane], "task", history_.name(item), box.start, box.end);
-    json.field("cname", colour_of(item.status)).key("args").begin_object();
+    EventText& json = events.begin_slice(tracks_[box.lane], "task", history_.name(item), box.start, box.end);
+    json.field("cname", colour_of(item.status)).raw(kArgs);
     json.known("status", status_name(item.status)).known("error", history_.text(item.message));
     json.known("kind", history_.text(item.kind))
         .known("cmd", item.command)
@@ -125,7 +130,9 @@ class Trace {
     if (item.wait > 0) json.field("wait_us", item.wait);
     if (item.cpu != kUnknown) json.field("cpu_us", item.cpu);
     if (item.mem != kUnknown) json.field("mem_bytes", item.mem);
-    json.known("gpus", history_.text(item.gpus)).end_object().end_object();
+    if (item.gpu_mem != kUnknown) json.field("gpu_mem_bytes", item.gpu_mem);
+    if (const auto busy = item.gpu_busy()) json.field("gpu_busy", *busy);
+    json.known("gpus", history_.text(item.gpus)).raw("}}");
   }
 
   // Perfetto binds an arrow to the slice last opened on the lane, even one that has ended. So where a task has
@@ -193,19 +200,22 @@ class Trace {
 
   void write_counters() {
     for (const HostLoad& host : loads_) {
-      const std::vector<Load>& points = host.points;
-      const auto series = [&, pid = pid_of(host.some_item)](std::string_view name, std::string_view unit,
-                                                            const auto& value_of) {
+      const auto series = [&, pid = pid_of(host.some_item)](const std::vector<Load>& points, std::string_view name,
+                                                            std::string_view unit, const auto& value_of) {
         if (std::ranges::all_of(points, [&](const Load& point) { return value_of(point) == 0; })) return;
         for (size_t i = 0; i < points.size(); ++i) {
           if (i == 0 || value_of(points[i]) != value_of(points[i - 1]))
             events_.counter(pid, name, unit, points[i].time - layout_.origin, value_of(points[i]));
         }
       };
-      series("running", "tasks", [](const Load& load) { return load.running; });
-      series("waiting", "tasks", [](const Load& load) { return load.waiting; });
-      series("memory", "MiB", [](const Load& load) { return std::round(load.memory / kMiB * 10) / 10; });
-      series("CPU", "cores", [](const Load& load) { return std::round(static_cast<double>(load.cores) * 100) / 100; });
+      const auto mebibytes = [](const Load& load) { return std::round(load.memory / kMiB * 10) / 10; };
+      const auto cores = [](const Load& load) { return std::round(static_cast<double>(load.cores) * 100) / 100; };
+      series(host.points, "running", "tasks", [](const Load& load) { return load.running; });
+      series(host.points, "waiting", "tasks", [](const Load& load) { return load.waiting; });
+      series(host.points, "memory", "MiB", mebibytes);
+      series(host.points, "CPU", "cores", cores);
+      series(host.gpu_points, "GPU memory", "MiB", mebibytes);
+      series(host.gpu_points, "GPU use", "GPUs", cores);
     }
   }
 

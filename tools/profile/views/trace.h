@@ -1,8 +1,8 @@
 // Chrome trace JSON, for Perfetto and chrome://tracing.
 #pragma once
 
-#include "base/output.h"
 #include "history.h"
+#include "io/output.h"
 
 namespace tu::profile {
 

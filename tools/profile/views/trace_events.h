@@ -4,10 +4,13 @@
 
 #include <functional>
 
-#include "base/json_writer.h"
-#include "base/output.h"
+#include "io/output.h"
+#include "views/event_text.h"
 
 namespace tu::profile {
+
+// Opens the object of an event's arguments.
+constexpr std::string_view kArgs = R"(,"args":{)";
 
 struct Track {
   uint32_t pid;
@@ -16,7 +19,7 @@ struct Track {
 
 class TraceEvents {
  public:
-  explicit TraceEvents(Output& out) : out_(&out), text_(out.buffer()) { text_ += "{\"traceEvents\":["; }
+  explicit TraceEvents(Output& out) : out_(&out) { text_.raw(R"({"traceEvents":[)"); }
 
   // Calls write(events, i) for each i below `count`, on several threads, keeping the order. Each may use one id.
   void write_many(size_t count, const std::function<void(TraceEvents&, size_t)>& write);
@@ -26,24 +29,25 @@ class TraceEvents {
   Track add_thread(uint32_t pid, std::string_view name);
 
   // Begins a slice's object. The caller may add members, and ends it.
-  JsonWriter begin_slice(Track track, std::string_view category, std::string_view name, int64_t start, int64_t end);
+  EventText& begin_slice(Track track, std::string_view category, std::string_view name, int64_t start, int64_t end);
   void slice(Track track, std::string_view category, std::string_view name, int64_t start, int64_t end) {
-    begin_slice(track, category, name, start, end).end_object();
+    begin_slice(track, category, name, start, end).raw("}");
   }
   void arrow(Track from, int64_t from_time, Track to, int64_t to_time);
   void counter(uint32_t pid, std::string_view name, std::string_view unit, int64_t time, double value);
 
   void finish(int64_t epoch_us);
-  size_t bytes() const { return flushed_ + text_.size(); }
+  size_t bytes() const { return flushed_ + text_.view().size(); }
 
  private:
-  TraceEvents(std::string& text, uint32_t first_id) : text_(text), next_id_(first_id), first_(false) {}
+  TraceEvents() : first_(false) {}
 
-  // `head` is the event's constant members, up to the value of "pid".
-  JsonWriter begin(std::string_view head, Track track, int64_t time);
+  // `head` is the event's constant members.
+  EventText& begin(std::string_view head, Track track, int64_t time);
+  void hand_over(EventText& text);
 
   Output* out_ = nullptr;
-  std::string& text_;
+  EventText text_;
   size_t flushed_ = 0;
   uint32_t next_id_ = 1;
   bool first_ = true;

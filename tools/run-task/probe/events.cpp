@@ -1,28 +1,55 @@
-#include "probe/events.h"
-
-#include "base/format.h"
-#include "base/text.h"
 #include "cli/program.h"
-#include "record/record_reader.h"
+#include "probe/probe.h"
 
 namespace tu::run {
 
-std::vector<Event> read_events(TextInput input) {
+// Python writes a loss that has diverged as a bare word, which is not JSON.
+static Json parse_leniently(JsonParser& parser, std::string_view line) try {
+  return parser.parse(line);
+} catch (const Error&) {
+  std::string text(line);
+  for (const char* word : {"NaN", "-Infinity", "Infinity"}) {
+    for (const char* lead : {":", ": "})
+      text = replace_all(text, sformat("{}{}", lead, word), sformat(":\"{}\"", word));
+  }
+  return parser.parse(text);
+}
+
+// A later value replaces an earlier one.
+static void add_results(const Json& object, Map<Finding>& results) {
+  constexpr size_t kMostResults = 1000;
+  constexpr size_t kLongestResult = 64 * kKiB;
+  object.each_member([&results](std::string_view key, const Json& value) {
+    if (results.size() == kMostResults && lookup(results, key) == nullptr)
+      throw data_error("more results than the limit of 1000");
+    if (value.minified().size() > kLongestResult) throw data_error(quote(key) + " is longer than the limit of 64 KiB");
+    read_json(value, entry(results, key));
+  });
+}
+
+TaskNotes read_events(TextInput input) {
   constexpr size_t kMostEvents = 10'000;
-  std::vector<Event> events;
+  TaskNotes notes;
   JsonParser parser;
   size_t skipped = 0;
   std::string first_fault;
   while (const auto line = input.next_line()) {
     try {
-      if (events.size() == kMostEvents) throw data_error("more events than the limit of 10000");
-      if (!trim(*line).empty()) events.push_back(parse_event(parser.parse(*line)));
+      if (trim(*line).empty()) continue;
+      const Json object = parse_leniently(parser, *line);
+      const auto results = object.find("results");
+      if (results) add_results(*results, notes.results);
+      if (results && !object.find("start_us")) continue;
+      if (notes.events.size() == kMostEvents) throw data_error("more events than the limit of 10000");
+      Event event;
+      read_json(object, event);
+      notes.events.push_back(std::move(event));
     } catch (const Error& error) {
       if (skipped++ == 0) first_fault = error.at(input.where().text()).what();
     }
   }
   if (skipped > 0) cli::warn(sformat("skipped {}, first at {}", counted(skipped, "event"), first_fault));
-  return events;
+  return notes;
 }
 
 }  // namespace tu::run

@@ -1,20 +1,15 @@
-#include "slurm/arrays.h"
-
+// Sorts tasks that can be submitted at the same moment into jobs and job arrays. Pure logic.
 #include <algorithm>
-#include <set>
+#include <map>
 
-#include "base/format.h"
-#include "base/text.h"
-#include "slurm/commands.h"
-#include "task/kind.h"
+#include "slurm/requests.h"
 
 namespace tu::run {
-namespace {
 
 constexpr size_t kMostSeparate = 64;
 
 // A list of many parts of one array is longer than Slurm takes kindly to, so it becomes the whole array.
-std::string dependency_on(const std::set<std::string>& ids) {
+static std::string dependency_on(const std::set<std::string>& ids) {
   std::map<std::string, Strings> by_job;
   for (const std::string& id : ids) by_job[id.substr(0, id.find('_'))].push_back(id);
   Strings parts;
@@ -23,12 +18,12 @@ std::string dependency_on(const std::set<std::string>& ids) {
   return "--dependency=afterany:" + join(parts, ":");
 }
 
-std::string shared_features(const std::vector<Order>& orders) {
+static std::string shared_features(const std::vector<Order>& orders) {
   Strings words;
   const auto add_shared = [&](auto Task::*map) {
-    for (const auto& feature : orders[0].job.task.*map) {
+    for (const auto& feature : orders[0].task.*map) {
       const std::string word = sformat("{}={}", feature.first, feature.second);
-      const auto has_it = [&](const Order& order) { return std::ranges::count(order.job.task.*map, feature) > 0; };
+      const auto has_it = [&](const Order& order) { return std::ranges::count(order.task.*map, feature) > 0; };
       if (word.size() < 100 && words.size() < 8 && shell_word(word) == word && std::ranges::all_of(orders, has_it))
         words.push_back(word);
     }
@@ -38,16 +33,9 @@ std::string shared_features(const std::vector<Order>& orders) {
   return join(words, " ");
 }
 
-}  // namespace
-
 std::vector<Array> form_arrays(std::vector<Candidate> candidates, size_t largest_array) {
-  std::map<Strings, std::map<Strings, std::vector<Candidate*>>> shapes;
-  for (Candidate& candidate : candidates) {
-    const Task& task = candidate.order.job.task;
-    Strings options = job_options(task);
-    options.insert(options.begin(), "--job-name=" + printable(kind_of(task)).substr(0, 200));
-    shapes[options][candidate.after].push_back(&candidate);
-  }
+  std::map<Strings, std::map<std::set<std::string>, std::vector<Candidate*>>> shapes;
+  for (Candidate& each : candidates) shapes[job_options(each.order.task)][each.after].push_back(&each);
   std::vector<Array> arrays;
   for (const auto& shape : shapes) {
     std::set<std::string> after;

@@ -3,206 +3,230 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <set>
-#include <thread>
 
-#include "base/format.h"
-#include "base/ids.h"
-#include "base/paths.h"
-#include "base/text.h"
 #include "cli/program.h"
+#include "files/task_files.h"
+#include "model/policy.h"
 #include "record/slurm_state.h"
+#include "slurm/job_state.h"
+#include "sys/ids.h"
 
 namespace tu::run {
 namespace {
 
-std::string token_of(std::string_view path) { return "run-task:" + std::string(base_name(path).substr(0, 32)); }
+using namespace std::chrono_literals;
 
-std::string find_by_token(const std::map<std::string, Queued>& queue, const std::string& token) {
-  for (const auto& [id, job] : queue) {
-    if (job.comment.starts_with(token)) return id.substr(0, id.find('_'));
-  }
-  return "";
+std::string token_of(std::string_view path) { return sformat("run-task:{}", base_name(path).substr(0, 32)); }
+
+bool has_file(const Strings& files, const Job& job, std::string_view suffix) {
+  return std::ranges::binary_search(files, sformat("{}{}", base_name(job.stem), suffix));
 }
 
-std::map<std::string, Queued> read_queue_or_fail() {
-  auto queue = read_queue();
-  if (!queue) throw Error(ErrorKind::system, "squeue failed, so it is not known which jobs are alive");
-  return std::move(*queue);
+// Makes sure that those which have not started never will. Returns whether any had.
+bool withdraw(const std::string& orders_path, size_t count) {
+  bool any_started = false;
+  for (size_t index = 0; index < count; ++index) {
+    const std::string stem = stem_of(orders_path, index);
+    const bool unstarted = claim(stem);
+    if (unstarted) write_result(stem, {Status::skipped});
+    any_started = any_started || !unstarted;
+  }
+  return any_started;
+}
+
+std::optional<EndedJob> ended_by_itself(const Job& job) {
+  const auto result = read_result(job.stem);
+  if (!result) return std::nullopt;
+  EndedJob ended{job.attempt, *result, job.submission};
+  ended.attempt.task.retries = 0;
+  return ended;
 }
 
 }  // namespace
 
-// A requeued job would be a second run of its task.
-Strings sbatch_command(const std::string& directory, size_t tasks, const Strings& options, const std::string& comment) {
-  Strings words{"sbatch",
-                "--parsable",
-                "--no-requeue",
-                "--export=ALL",
-                "--comment=" + comment,
-                sformat("--output={}/{}.out", replace_all(directory, "%", "%%"), tasks > 1 ? "%A_%a" : "%j")};
-  if (tasks > 1) words.push_back(sformat("--array=0-{}", tasks - 1));
-  words.insert(words.end(), options.begin(), options.end());
-  return words;
-}
-
-std::string batch_script(const std::string& orders_path) {
-  return sformat("#!/bin/sh\nexec {}\n", shell_words(runner_command("job", orders_path)));
-}
-
-Journal::Journal(const std::string& log_path, Log& log) : directory_(state_directory(log_path)), log_(log) {
+Journal::Journal(SlurmClient& client, const std::string& log_path, Log& log)
+    : client_(client), directory_(state_directory(log_path)), log_(log) {
   make_directories(directory_ + "/jobs");
-  std::optional<std::map<std::string, Queued>> queue;
   for (const std::string& name : list_directory(directory_ + "/jobs")) {
     if (!name.ends_with(".orders")) continue;
     const std::string path = sformat("{}/jobs/{}", directory_, name);
-    const auto orders = std::make_shared<const Orders>(read_orders(path));
-    std::string job_id = try_read_file(path + ".id").value_or("");
-    if (job_id.empty()) job_id = find_by_token(queue ? *queue : queue.emplace(read_queue_or_fail()), token_of(path));
-    bool has_run = false;
-    for (size_t i = 0; job_id.empty() && i < orders->orders.size(); ++i) {
-      if (claim(stem_of(path, i))) {
-        replace_file(stem_of(path, i) + ".result", status_name(Status::skipped));
-      } else {
-        has_run = true;
-      }
+    Orders submission = read_orders(path);
+    const Receipt receipt = read_receipt(path);
+    std::optional<Submission> found = Submission{.job_id = receipt.job_id, .cluster = receipt.cluster};
+    if (receipt.job_id.empty()) found = find_by_token(path, submission.orders.at(0).task);
+    if (!found) throw Error(ErrorKind::system, "squeue failed, so it is not known which jobs are alive");
+    if (!found->job_id.empty() || withdraw(path, submission.orders.size())) enter(path, std::move(submission), *found);
+  }
+}
+
+// With no id if there is no such job, and nothing if Slurm cannot say.
+std::optional<Submission> Journal::find_by_token(const std::string& path, const Task& task) {
+  for (const std::string& cluster : clusters_for(task)) {
+    const auto queue = client_.queue(cluster);
+    if (!queue) return std::nullopt;
+    for (const auto& [id, job] : *queue) {
+      if (job.comment.starts_with(token_of(path)))
+        return Submission{.job_id = id.substr(0, id.find('_')), .cluster = cluster};
     }
-    if (!job_id.empty() || has_run) enter(path, orders, job_id);
   }
-  for (Submitted& submitted : outstanding_) submitted.adopted = true;
+  return Submission();
 }
 
-std::vector<const Submitted*> Journal::enter(const std::string& path, const std::shared_ptr<const Orders>& orders,
-                                             const std::string& job_id) {
-  std::vector<const Submitted*> entered;
-  const size_t count = orders->orders.size();
-  for (size_t i = 0; i < count; ++i) {
-    entered.push_back(
-        &outstanding_.emplace_back(Submitted{orders->orders[i].job, stem_of(path, i), i, count > 1, job_id, orders}));
+void Journal::enter(const std::string& path, Orders submission, const Submission& answer) {
+  if (chosen_cluster_.empty()) chosen_cluster_ = answer.cluster;
+  const std::vector<Order> orders = std::exchange(submission.orders, {});
+  const auto shared = std::make_shared<const Orders>(std::move(submission));
+  for (size_t index = 0; index < orders.size(); ++index) {
+    const auto place = orders.size() > 1 ? std::optional(index) : std::nullopt;
+    jobs_.push_back({orders[index].attempt(), stem_of(path, index), answer.job_id, place, shared, answer.cluster});
   }
-  return entered;
 }
 
-std::vector<const Submitted*> Journal::submit(Orders orders, const Strings& options, const std::string& comment) {
+Submission Journal::submit(Orders submission, const Array& array) {
   const std::string path = sformat("{}/jobs/{}.orders", directory_, random_id());
-  write_orders(path, orders);
-  const Strings command =
-      sbatch_command(directory_, orders.orders.size(), options, std::string(trim(token_of(path) + " " + comment)));
-  std::string job_id;
-  for (std::chrono::seconds pause(1); job_id.empty(); pause *= 2) {
-    const Captured answer = capture({.argv = command}, batch_script(path));
-    const std::string_view last_line = split(trim(answer.out), '\n').back();
-    job_id = last_line.substr(0, last_line.find(';'));
-    if (answer.status == 0 && to_integer(job_id)) break;
-    const Refusal refusal = classify_refusal(answer.err);
-    if (refusal != Refusal::passing) unlink(path.c_str());
-    if (refusal != Refusal::passing || pause > std::chrono::seconds(32)) {
-      throw Refused(
-          sformat("Slurm refused {}: {}", quote(orders.orders[0].job.task.name), trim(answer.err + answer.out)),
-          refusal);
-    }
-    cli::warn(sformat("{}; trying again in {}", trim(answer.err), human_duration(pause)));
-    std::this_thread::sleep_for(pause);
+  submission.orders = array.orders;
+  write_orders(path, submission);
+  Strings command = sbatch_command(directory_, array, token_of(path));
+  // A job can wait only for others on its own cluster, so where sbatch has a choice it makes it once.
+  const Strings clusters = clusters_for(array.orders[0].task);
+  const bool may_choose =
+      clusters == Strings{"all"} || (clusters.size() > 1 && std::ranges::count(clusters, chosen_cluster_) > 0);
+  if (may_choose && !chosen_cluster_.empty()) command.push_back("--clusters=" + chosen_cluster_);
+  Submission answer = client_.submit(command, batch_script(path));
+  for (Micros pause = 1s; answer.refusal == Refusal::transient && pause <= 32s; pause *= 2) {
+    cli::warn(sformat("{}; trying again in {}", answer.message, human_duration(pause)));
+    client_.pause(pause, -1);
     // The controller may have taken it, and only the answer been lost.
-    job_id = find_by_token(read_queue().value_or(std::map<std::string, Queued>()), token_of(path));
+    answer = find_by_token(path, array.orders[0].task).value_or(Submission());
+    if (answer.job_id.empty()) answer = client_.submit(command, batch_script(path));
   }
-  replace_file(path + ".id", job_id);
-  return enter(path, std::make_shared<const Orders>(std::move(orders)), job_id);
+  if (answer.refusal == Refusal::none) {
+    store(path + ".id", Receipt{answer.job_id, answer.cluster});
+    enter(path, std::move(submission), answer);
+  } else if (answer.refusal != Refusal::transient) {
+    unlink(path.c_str());
+  }
+  return answer;
 }
 
-// `state` is Slurm's, or empty if it has forgotten the job.
-std::optional<Journal::Settled> Journal::settle(const Submitted& submitted, std::string_view state) {
-  Record ending{.slurm_id = submitted.slurm_id()};
-  // Newer releases show more flags in place of a state, and all are of jobs that go on.
-  if (!state.empty() && !(is_slurm_state(state) && apply_slurm_state(state, 0, 0, ending))) return std::nullopt;
-  if (const auto result = try_read_file(submitted.stem + ".result"))
-    return Settled{submitted, {.status = status_named(*result)}, false};
-  claim(submitted.stem);
-  std::vector<Record> records = read_left_records(submitted.stem, submitted.job);
-  const Status seen = outcome_of(records, submitted.job).status;
-  // The job's output knows what the state may not: of a job that is forgotten, and of memory where there are no
-  // cgroups.
-  const auto told = step_ending(read_tail(sformat("{}/{}.out", directory_, submitted.slurm_id()), 4096));
-  if (told && (told->status == Status::oom || ending.error_type.empty() || ending.error_type == "exit")) {
-    ending.set_outcome(told->status, told->error_type, told->error_message);
+// `state` is the one in which it ended, or empty if Slurm has forgotten it.
+EndedJob Journal::record_ending(const Job& job, std::string_view state) {
+  if (auto ended = ended_by_itself(job)) return std::move(*ended);
+  claim(job.stem);
+  Record ending{.slurm_id = job.slurm_id()};
+  if (!state.empty()) apply_slurm_state(state, 0, 0, ending);
+  // The job's output knows what the state may not: of a forgotten job, and of memory where there are no cgroups.
+  const std::string output = sformat("{}/{}.out", directory_, job.slurm_id());
+  const auto told = ending_in_messages(read_tail(output, 4096));
+  const bool state_says_why = !is_one_of(ending.error.type, {"", "exit"});
+  if (told && (told->status == Status::oom || !state_says_why)) {
+    ending.set_outcome(told->status, told->error.type, told->error.message);
   }
-  const bool slurm_ended_it =
-      ending.status != Status::unknown && ending.status != Status::ok && ending.error_type != "exit";
+  const bool slurm_ended_it = told || state_says_why;
   if (!slurm_ended_it) {
+    const std::string fate = state.empty() ? "Slurm has forgotten it" : sformat("ended {}", state);
     ending.set_outcome(Status::failed, "slurm",
-                       sformat("its job left no record, and {}; see its output in {}",
-                               state.empty() ? "Slurm has forgotten it" : sformat("ended {}", state), directory_));
+                       sformat("its job left no record, and {}; see its output in {}", fate, directory_));
   }
-  if (seen != Status::ok && (slurm_ended_it || seen == Status::unknown))
-    blame(records, submitted.job, submitted.orders->settings, ending);
-  Settled settled{submitted, outcome_of(records, submitted.job), true};
-  for (const Record& record : records)
-    settled.submitted.job.attempt = std::max(settled.submitted.job.attempt, record.attempt.value_or(1));
-  if (const std::string problem = append_all(log_, records); !problem.empty()) throw Error(ErrorKind::system, problem);
-  replace_file(submitted.stem + ".result", status_name(settled.outcome.status));
-  return settled;
+  std::vector<Record> records = read_left_records(job.stem, job.attempt);
+  const Status seen = outcome_of(records, job.attempt).status;
+  // Slurm may have killed its supervisor too.
+  const bool was_cut_short = seen == Status::unknown && path_exists(job.stem + ".0.jsonl");
+  if (was_cut_short && job.submission->settings.delete_on_error) delete_outputs(job.attempt.task);
+  if (seen == Status::unknown || (seen != Status::ok && slurm_ended_it)) {
+    apply_slurm_ending(records, job.attempt, job.submission->settings, ending);
+  }
+  EndedJob ended{job.attempt, outcome_of(records, job.attempt), job.submission};
+  for (const Record& record : records) ended.attempt = as_recorded(std::move(ended.attempt), record);
+  for (Record& record : records) {
+    if (record.stderr_path.empty() && path_exists(output)) record.stdout_path = record.stderr_path = output;
+  }
+  log_.append_or_throw(records);
+  write_result(job.stem, ended.outcome);
+  return ended;
 }
 
-std::vector<Journal::Settled> Journal::collect(bool ask_slurm) {
-  std::vector<Settled> settled;
-  const auto settle_each = [&](const std::function<std::optional<Settled>(const Submitted&)>& attempt) {
-    outstanding_.remove_if([&](const Submitted& submitted) {
-      auto result = attempt(submitted);
-      if (result) settled.push_back(std::move(*result));
-      return result.has_value();
-    });
-  };
+// `files` is a listing of the journal.
+void Journal::ask_about(const std::string& cluster, const Strings& files, std::list<EndedJob>& ended) {
+  const auto queue = client_.queue(cluster);
+  if (!queue) return;
+  std::set<std::string> gone;
+  for (const Job& job : jobs_) {
+    if (job.cluster == cluster && !job.job_id.empty() && !queue->contains(job.slurm_id())) gone.insert(job.job_id);
+  }
+  const JobTable accounts = gone.empty() ? JobTable() : client_.accounts(cluster, {gone.begin(), gone.end()});
+  jobs_.remove_if([&](const Job& job) {
+    const auto queued = queue->find(job.slurm_id());
+    const bool in_queue = queued != queue->end();
+    if (job.cluster != cluster || (in_queue && !has_ended(queued->second.state))) return false;
+    const std::string state =
+        in_queue ? queued->second.state : last_state(job, accounts, has_file(files, job, ".claim"));
+    ended.push_back(record_ending(job, state));
+    return true;
+  });
+}
+
+std::list<EndedJob> Journal::collect(bool ask_slurm) {
   // One listing is far cheaper for a file server than a look for each job.
   const Strings files = list_directory(directory_ + "/jobs");
-  const auto exists = [&files](const std::string& path) {
-    return std::ranges::binary_search(files, std::string(base_name(path)));
-  };
-  needs_slurm_ = false;
-  settle_each([&](const Submitted& submitted) {
-    return exists(submitted.stem + ".result") ? settle(submitted, "") : std::nullopt;
+  std::list<EndedJob> ended;
+  std::set<std::string> clusters;
+  jobs_.remove_if([&](const Job& job) {
+    auto own = has_file(files, job, ".result") ? ended_by_itself(job) : std::nullopt;
+    if (own) ended.push_back(std::move(*own));
+    if (!own && ask_slurm) clusters.insert(job.cluster);
+    return own.has_value();
   });
-
-  if (const auto queue = ask_slurm && !outstanding_.empty() ? read_queue() : std::nullopt) {
-    std::set<std::string> forgotten;
-    for (const Submitted& submitted : outstanding_) {
-      if (!submitted.job_id.empty() && !queue->contains(submitted.slurm_id())) forgotten.insert(submitted.job_id);
-    }
-    const auto accounts =
-        forgotten.empty() ? std::map<std::string, std::string>() : read_accounts({forgotten.begin(), forgotten.end()});
-    settle_each([&](const Submitted& submitted) {
-      if (const auto queued = queue->find(submitted.slurm_id()); queued != queue->end())
-        return settle(submitted, queued->second.state);
-      if (const auto account = accounts.find(submitted.slurm_id()); account != accounts.end()) {
-        Record ignored;  // the queue has the last word on whether it is alive
-        return settle(submitted, is_slurm_state(account->second) && apply_slurm_state(account->second, 0, 0, ignored)
-                                     ? account->second
-                                     : "");
-      }
-      // The part of an array that never started ends as one row, or as none.
-      const auto whole = accounts.lower_bound(submitted.job_id + "_[");
-      const bool in_row = whole != accounts.end() && whole->first.starts_with(submitted.job_id + "_[") &&
-                          whole->second.starts_with("CANCELLED");
-      return settle(submitted, in_row || (submitted.in_array && !exists(submitted.stem + ".claim")) ? "CANCELLED" : "");
-    });
-  }
-  for (const Submitted& submitted : outstanding_) needs_slurm_ = needs_slurm_ || exists(submitted.stem + ".ended");
-  return settled;
+  for (const std::string& cluster : clusters) ask_about(cluster, files, ended);
+  needs_slurm_ = std::ranges::any_of(jobs_, [&](const Job& job) { return has_file(files, job, ".ended"); });
+  return ended;
 }
 
-void Journal::cancel_all() {
-  std::set<std::string> ids;
+bool Journal::user_has_jobs(const Task& task) {
+  return std::ranges::any_of(clusters_for(task), [this](const std::string& cluster) {
+    const auto queue = client_.queue(cluster);
+    return !queue || std::ranges::any_of(*queue, [](const auto& job) { return !has_ended(job.second.state); });
+  });
+}
+
+std::list<EndedJob> Journal::cancel_all() {
+  std::map<std::string, std::set<std::string>> ids_by_cluster;
   std::set<std::string> stop_files;
-  for (const Submitted& submitted : outstanding_) {
-    if (!submitted.job_id.empty()) ids.insert(submitted.job_id);
-    stop_files.insert(submitted.orders->stop_file);
+  for (const Job& job : jobs_) {
+    if (!job.job_id.empty()) ids_by_cluster[job.cluster].insert(job.job_id);
+    stop_files.insert(job.submission->stop_file);
   }
   // Else a job that another's end releases could start before its own turn comes.
-  for (const std::string& path : stop_files) try_open(path, O_WRONLY | O_CREAT);
-  cancel_jobs({ids.rbegin(), ids.rend()});
+  for (const std::string& path : stop_files) stop_run(path);
+  for (const auto& [cluster, ids] : ids_by_cluster) client_.cancel(cluster, {ids.rbegin(), ids.rend()});
+  return await_the_end([](const Job& /*any*/) { return true; });
+}
+
+std::list<EndedJob> Journal::cancel(const std::function<bool(const std::string&)>& is_meant) {
+  const auto is_awaited = [&](const Job& job) { return !job.job_id.empty() && is_meant(job.attempt.task.name); };
+  std::map<std::string, Strings> ids_by_cluster;
+  for (const Job& job : jobs_) {
+    if (!is_awaited(job)) continue;
+    mark_cancelled(job.stem);
+    ids_by_cluster[job.cluster].push_back(job.slurm_id());
+  }
+  for (const auto& [cluster, ids] : ids_by_cluster) client_.cancel(cluster, {ids.rbegin(), ids.rend()});
+  return await_the_end(is_awaited);
+}
+
+std::list<EndedJob> Journal::await_the_end(const std::function<bool(const Job&)>& is_awaited) {
+  std::list<EndedJob> ended;
+  for (Micros pause = 250ms; std::ranges::any_of(jobs_, is_awaited) && pause <= 64s; pause *= 2) {
+    client_.pause(pause, -1);
+    ended.splice(ended.end(), collect(true));
+  }
+  if (std::ranges::any_of(jobs_, is_awaited))
+    cli::warn("some jobs are still ending; --cancel or --resume will record them");
+  return ended;
 }
 
 void Journal::tidy() {
-  if (!outstanding_.empty()) return;
+  if (!jobs_.empty()) return;
   // The orders go first: without them nothing else is looked at.
   Strings files = list_directory(directory_ + "/jobs");
   std::stable_partition(files.begin(), files.end(), [](const std::string& name) { return name.ends_with(".orders"); });

@@ -4,67 +4,70 @@
 // the two, the job is found by the token in its comment, or else its orders are claimed so that it can never run.
 #pragma once
 
+#include <functional>
 #include <list>
-#include <memory>
 
-#include "slurm/commands.h"
+#include "host/log.h"
+#include "slurm/client.h"
+#include "slurm/requests.h"
+#include "slurm/results.h"
 
 namespace tu::run {
 
-struct Submitted {
-  Job job;
+struct Job {
+  Attempt attempt;
   std::string stem;
+  std::string job_id;           // of the whole array; empty if it was never learnt
+  std::optional<size_t> index;  // in its array
+  std::shared_ptr<const Orders> submission;
+  std::string cluster;
 
-  size_t index = 0;
-  bool in_array = false;
-  std::string job_id;  // of the whole array
-  std::shared_ptr<const Orders> orders;
-  bool adopted = false;
+  std::string slurm_id() const { return index && !job_id.empty() ? sformat("{}_{}", job_id, *index) : job_id; }
+};
 
-  std::string slurm_id() const { return in_array ? job_id + "_" + std::to_string(index) : job_id; }
+struct EndedJob {
+  Attempt attempt;  // the last that it made. It has no retries left if the job itself saw it end.
+  Outcome outcome;
+  std::shared_ptr<const Orders> submission;
 };
 
 class Journal {
  public:
-  struct Settled {
-    Submitted submitted;
-    Outcome outcome;
-    bool by_slurm;  // so its job has not tried again
-  };
-  struct Refused : Error {
-    Refused(const std::string& message, Refusal why) : Error(ErrorKind::system, message), refusal(why) {}
-    Refusal refusal;
-  };
-
   // Takes up what earlier drivers left.
-  Journal(const std::string& log_path, Log& log);
+  Journal(SlurmClient& client, const std::string& log_path, Log& log);
 
-  const std::string& directory() const { return directory_; }
-  const std::list<Submitted>& outstanding() const { return outstanding_; }
+  SlurmClient& client() const { return client_; }
+  // Those that are not known to have ended.
+  const std::list<Job>& jobs() const { return jobs_; }
 
-  // Returns the new entries. `options` are sbatch's.
-  std::vector<const Submitted*> submit(Orders orders, const Strings& options, const std::string& comment);
+  // Unless Slurm refuses, the array's jobs go on the end of jobs(). `submission` has all but their orders.
+  Submission submit(Orders submission, const Array& array);
   // Removes those that have ended, writing the records that they could not. Slurm is asked only with `ask_slurm`.
-  std::vector<Settled> collect(bool ask_slurm);
+  std::list<EndedJob> collect(bool ask_slurm);
   // Whether a job has ended that only Slurm can explain.
   bool needs_slurm() const { return needs_slurm_; }
-  void cancel_all();
-  // Removes the bookkeeping once nothing is outstanding. The jobs' output stays.
+  // On the clusters that `task` could go to, of this run or any other. True if Slurm cannot say.
+  bool user_has_jobs(const Task& task);
+  // Also collects them, for as long as it is worth waiting.
+  std::list<EndedJob> cancel_all();
+  // Likewise for the tasks of some names. Their dependants are skipped, and the rest go on.
+  std::list<EndedJob> cancel(const std::function<bool(const std::string&)>& is_meant);
+  // Removes the bookkeeping once no job is left. The jobs' output stays.
   void tidy();
 
  private:
-  std::vector<const Submitted*> enter(const std::string& path, const std::shared_ptr<const Orders>& orders,
-                                      const std::string& job_id);
-  std::optional<Settled> settle(const Submitted& submitted, std::string_view state);
+  std::list<EndedJob> await_the_end(const std::function<bool(const Job&)>& is_awaited);
+  void enter(const std::string& path, Orders submission, const Submission& answer);
+  std::optional<Submission> find_by_token(const std::string& path, const Task& task);
+  void ask_about(const std::string& cluster, const Strings& files, std::list<EndedJob>& ended);
+  EndedJob record_ending(const Job& job, std::string_view state);
 
+  SlurmClient& client_;
   std::string directory_;
   Log& log_;
-  std::list<Submitted> outstanding_;
+  std::list<Job> jobs_;
+  std::string chosen_cluster_;
   bool needs_slurm_ = false;
 };
-
-// The sbatch command and the script for a submission.
-Strings sbatch_command(const std::string& directory, size_t tasks, const Strings& options, const std::string& comment);
-std::string batch_script(const std::string& orders_path);
 
 }  // namespace tu::run

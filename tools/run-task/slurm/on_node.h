@@ -1,13 +1,13 @@
 // Carries out one order on the node where Slurm has started it. Each returns the exit status for Slurm to see.
 #pragma once
 
-#include "slurm/order.h"
+#include "engine/executor.h"
 
 namespace tu::run {
 
-// A batch job: order `index` of the file at `path`, with its retries.
-int run_job(const Orders& orders, const std::string& path, size_t index);
-// One rank of a step. Its record is left beside `stem`.
-int run_rank(const Orders& orders, const std::string& stem, Job job);
+// A batch job, with its retries. `index` is its place in its array, if it is in one.
+int run_job(const std::string& orders_path, size_t index, const MakeExecutor& make_executor);
+// One rank of a step, which leaves its record for whoever started the step.
+int run_rank(const std::string& orders_path, size_t index, const MakeExecutor& make_executor);
 
 }  // namespace tu::run

@@ -2,19 +2,14 @@
 
 #include <unistd.h>
 
-#include "base/paths.h"
-#include "base/text.h"
-#include "site.h"
+#include "host/identity.h"
+#include "sys/paths.h"
+#include "task/task_paths.h"
 
 namespace tu::run {
-namespace {
 
-std::string from_cwd(const Task& task, const std::string& path) {
-  return task.cwd.empty() || path.starts_with('/') ? path : task.cwd + "/" + path;
-}
-
-Fd create_output(const Task& task, const std::string& path) {
-  const std::string full = from_cwd(task, path);
+static Fd create_output(const Task& task, const std::string& path) {
+  const std::string full = from_cwd(task.cwd, path);
   const size_t slash = full.rfind('/');
   if (slash != std::string::npos && slash > 0 && (task.cwd.empty() || is_directory(task.cwd))) {
     make_directories(full.substr(0, slash));
@@ -26,15 +21,13 @@ Fd create_output(const Task& task, const std::string& path) {
                    O_WRONLY | O_CREAT | O_TRUNC | O_APPEND);
 }
 
-}  // namespace
-
-Redirections::Redirections(const Job& job, const Settings& settings, const std::string& stdin_path) {
-  const Task& task = job.task;
-  if (!job.input.empty()) {
-    files_[0] = open_file(job.input, O_RDONLY);
-    buffer_ = open_file(job.output, O_WRONLY | O_TRUNC);
+Redirections::Redirections(const Attempt& attempt, const Settings& settings, const std::string& stdin_path) {
+  const Task& task = attempt.task;
+  if (!attempt.output.empty()) buffer_ = open_file(attempt.output, O_WRONLY | O_TRUNC);
+  if (!attempt.input.empty()) {
+    files_[0] = open_file(attempt.input, O_RDONLY);
   } else if (!stdin_path.empty()) {
-    files_[0] = open_file(from_cwd(task, stdin_path), O_RDONLY);
+    files_[0] = open_file(from_cwd(task.cwd, stdin_path), O_RDONLY);
   } else if (settings.in_graph) {
     static const Fd null = open_file("/dev/null", O_RDONLY);
     stdio_[0] = null.get();
@@ -42,15 +35,19 @@ Redirections::Redirections(const Job& job, const Settings& settings, const std::
   if (!task.stdout_path.empty()) files_[1] = create_output(task, task.stdout_path);
   if (!task.stderr_path.empty()) {
     files_[2] = create_output(task, task.stderr_path);
-    stderr_file_ = from_cwd(task, task.stderr_path);
+    stderr_file_ = from_cwd(task.cwd, task.stderr_path);
   }
   for (size_t fd = 0; fd < 3; ++fd) {
     const int destination = fd == 1 && !settings.stdout_to_stderr ? STDOUT_FILENO : STDERR_FILENO;
     if (files_[fd]) {
       stdio_[fd] = files_[fd].get();
     } else if (fd > 0 && settings.in_graph) {
-      relays_[fd - 1] =
-          fd == 1 && buffer_ ? Relay(buffer_.get(), false, true) : Relay(destination, settings.erase_progress);
+      const bool to_buffer = fd == 1 && buffer_;
+      const Relay::Manner manner{.erase_progress = settings.erase_progress && !to_buffer,
+                                 .as_it_comes = to_buffer && !settings.tag,
+                                 .ends_last_line = fd == 2 || settings.tag || !settings.exact_stdout,
+                                 .tag = settings.tag ? printable(task.name) + '\t' : ""};
+      relays_[fd - 1] = Relay(to_buffer ? buffer_.get() : destination, manner);
       stdio_[fd] = relays_[fd - 1].task_end().get();
     } else if (fd == 1 && settings.stdout_to_stderr) {
       stdio_[fd] = STDERR_FILENO;

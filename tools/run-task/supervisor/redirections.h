@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "job.h"
+#include "model/attempt.h"
 #include "supervisor/relay.h"
 
 namespace tu::run {
@@ -11,19 +11,20 @@ namespace tu::run {
 class Redirections {
  public:
   // `stdin_path` is the task's, after staging.
-  Redirections(const Job& job, const Settings& settings, const std::string& stdin_path);
+  Redirections(const Attempt& attempt, const Settings& settings, const std::string& stdin_path);
 
   const std::array<int, 3>& for_launch() const { return stdio_; }
   void launched();
 
   std::array<Relay, 2>& relays() { return relays_; }
+  bool reader_gone() const { return relays_[0].reader_gone() || relays_[1].reader_gone(); }
   // The last lines of the task's stderr, where we can see it.
   std::string stderr_tail() const;
 
  private:
   std::array<int, 3> stdio_{-1, -1, -1};
   std::array<Fd, 3> files_;
-  Fd buffer_;  // for --map
+  Fd buffer_;  // for --map and --keep-order
   std::array<Relay, 2> relays_;
   std::string stderr_file_;
 };

@@ -4,50 +4,59 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "base/format.h"
-#include "base/heartbeat.h"
-#include "base/text.h"
 #include "cli/program.h"
-#include "lease/lease.h"
-#include "probe_client.h"
-#include "site.h"
-#include "supervisor/binding.h"
+#include "files/attempt_files.h"
+#include "host/identity.h"
+#include "host/wire.h"
+#include "resources/gpu_client.h"
+#include "resources/lease.h"
+#include "resources/probe_client.h"
 #include "supervisor/staging.h"
 #include "supervisor/watch.h"
-#include "wire.h"
+#include "sys/environment.h"
+#include "sys/heartbeat.h"
+#include "task/task_paths.h"
 
 namespace tu::run {
 namespace {
 
-class Attempt {
+// Linux limits one argument to 128 KiB, which a script passes with a few thousand {inputs}.
+Fd move_to_a_file_if_long(std::string& script) {
+  if (script.size() < 128 * kKiB) return {};
+  Fd file = temporary_file();
+  write_all(file.get(), script, "a temporary file (TMPDIR says where)");
+  script = sformat(". /proc/{}/fd/{}", getpid(), file.get());
+  return file;
+}
+
+class AttemptRunner {
  public:
-  Attempt(Post& post, const Job& job) : post_(post), job_(job), record_(blank_record(job, post.settings)) {}
+  AttemptRunner(SupervisorState& state, const Attempt& attempt)
+      : state_(state), attempt_(attempt), record_(blank_record(attempt, state.settings)) {}
 
   Outcome run(Log& log) {
-    Outcome outcome;
-    outcome.exit_status = 125;
+    Outcome outcome{.exit_status = 125};
     try {
       execute(outcome);
     } catch (const LaunchError& error) {
-      record_.exit = outcome.exit_status = error.status();
+      outcome.exit_status = error.status();
+      record_.exit = error.status();
       record_.set_outcome(Status::failed, "launch", error.what());
     } catch (const Error& error) {
       if (record_.status == Status::unknown) record_.set_outcome(Status::failed, "setup", error.what());
       if (record_.status == Status::timeout) outcome.exit_status = 124;
     }
-    record_.host = host_name();
-    record_.ip = host_address();
-    record_.slurm_id = slurm_id();
-    record_.rank = mpi_rank();
+    if (files_ && outcome.launched) see_to_outputs(outcome);
+    describe_place();
     if (!outcome.launched) {
       record_.start = record_.start.value_or(since_epoch());
       record_.wall = std::max(Micros(0), since_epoch() - *record_.start);
     }
     outcome.status = record_.status;
-    outcome.wall = record_.wall.value_or(Micros(0));
-    outcome.reason = split(record_.error_message, '\n').front();
-    outcome.stderr_tail = trim(std::string_view(record_.error_message).substr(outcome.reason.size()));
-    outcome.log_error = log.append(record_);
+    outcome.reason = split(record_.error.message, '\n').front();
+    outcome.stderr_tail = trim(std::string_view(record_.error.message).substr(outcome.reason.size()));
+    for (const std::string& warning : record_.warnings) cli::warn(printable(record_.name) + ": " + warning);
+    deliver(record_, settings_, log, outcome);
     return outcome;
   }
 
@@ -57,7 +66,7 @@ class Attempt {
     auto& relays = redirections_->relays();
     // Whoever reads our records, or a map's buffers, must see their end.
     close(STDIN_FILENO);
-    if (post_.settings.stdout_to_stderr || relays[0].fd() < 0 || !job_.output.empty()) close(STDOUT_FILENO);
+    if (settings_.stdout_to_stderr || relays[0].fd() < 0 || !attempt_.output.empty()) close(STDOUT_FILENO);
     while (relays[0].fd() >= 0 || relays[1].fd() >= 0) {
       std::array<pollfd, 2> watched{{{relays[0].fd(), POLLIN, 0}, {relays[1].fd(), POLLIN, 0}}};
       poll(watched.data(), watched.size(), -1);
@@ -69,132 +78,187 @@ class Attempt {
   }
 
  private:
-  // With -v, says when a phase begins and ends.
-  template <class Work>
-  void phase(std::string_view name, const Work& work) {
-    const Clock::time_point start = Clock::now();
-    if (post_.settings.verbose) cli::say(sformat("{}: {} begins", printable(record_.name), name));
-    work();
-    if (post_.settings.verbose) {
-      cli::say(
-          sformat("{}: {} ends after {}", printable(record_.name), name, human_duration(micros(Clock::now() - start))));
-    }
+  void describe_place() {
+    static const int allowed = static_cast<int>(allowed_cpus().size());
+    const Task& task = attempt_.task;
+    record_.host = host_name();
+    record_.ip = host_address();
+    record_.slurm_id = slurm_id();
+    record_.rank = mpi_rank();
+    if (settings_.in_graph) record_.cpus_allowed = allowed;
+    const auto place_of = [&](const std::string& path) {
+      return path.empty() ? settings_.output_file : absolute_path(from_cwd(task.cwd, path));
+    };
+    record_.stdout_path = place_of(task.stdout_path);
+    record_.stderr_path = place_of(task.stderr_path);
   }
 
-  void execute(Outcome& outcome) {
-    Binding binding =
-        post_.settings.bound_by_slurm ? inherited_binding(job_.task.resources) : listed_binding(post_.settings);
-    Lease lease;
-    bool leased = false;
-    const Clock::time_point asked = Clock::now();
-    phase("lease", [&] {
-      leased = post_.settings.bound_by_slurm ||
-               lease.acquire(job_.task.resources, post_.settings, record_.id, post_.inbox, binding);
+  // With -v, says when a phase begins and ends.
+  void phase(std::string_view name, const auto& work) {
+    const Clock::time_point start = Clock::now();
+    if (settings_.verbose) cli::say(sformat("{}: {} begins", printable(record_.name), name));
+    work();
+    const Micros taken = micros(Clock::now() - start);
+    if (settings_.verbose)
+      cli::say(sformat("{}: {} ends after {}", printable(record_.name), name, human_duration(taken)));
+  }
+
+  // Before the lease, so that no GPU stands idle while they are hashed. Of several ranks, the first records them.
+  void see_to_inputs() {
+    files_.emplace(attempt_, settings_, [this](Micros time) {
+      inbox_.wait({}, Clock::now() + time);
+      return inbox_.should_give_up();
     });
+    files_->await_inputs(record_);
+    if (!has_peers() || mpi_rank().value_or(0) == 0) phase("inputs", [this] { files_->note_inputs(record_); });
+  }
+
+  // Those of several ranks wait for whoever collects all their records.
+  void see_to_outputs(Outcome& outcome) {
+    if (record_.status == Status::ok) files_->note_changed_inputs(record_);
+    if (has_peers()) return;
+    if (record_.status == Status::ok) phase("outputs", [this] { files_->note_outputs(record_); });
+    outcome.lacks_an_output = record_.error.type == "missing_output";
+    if (outcome.lacks_an_output) outcome.exit_status = 1;
+    if (record_.status != Status::ok && settings_.delete_on_error) delete_outputs(attempt_.task);
+    outcome.hashed = large_files(attempt_.task, record_);
+  }
+
+  bool has_peers() const { return attempt_.task.resources.ranks > 1; }
+
+  void execute(Outcome& outcome) {
+    if (attempt_.task.declares_files()) see_to_inputs();
+    Binding binding = settings_.bound_by_slurm ? inherited_binding(attempt_.task.resources) : listed_binding(settings_);
+    Lease lease(settings_, inbox_, [this](std::string_view what) { inbox_.tell({.waiting_for = std::string(what)}); });
+    bool leased = settings_.bound_by_slurm;
+    const Clock::time_point asked = Clock::now();
+    phase("lease", [&] { leased = leased || lease.acquire(attempt_.task, record_.id, binding); });
     const std::vector<int> held = lease.descriptors();
-    record_.wait = job_.waited + (leased && held.empty() ? Micros(0) : micros(Clock::now() - asked));
-    if (post_.inbox.should_give_up()) return record_.set_outcome(Status::cancelled, "cancelled", post_.inbox.reason());
+    record_.wait = attempt_.waited + (leased && held.empty() ? Micros(0) : micros(Clock::now() - asked));
+    record_.waited_for = lease.longest_wait(attempt_.waited_for, attempt_.waited);
+    if (inbox_.should_give_up()) return record_.set_outcome(Status::cancelled, "cancelled", inbox_.reason());
     if (!leased) {
       return record_.set_outcome(Status::failed, "lease",
-                                 "no lease within " + human_duration(post_.settings.lease_timeout.value_or(Micros(0))));
+                                 "no lease within " + human_duration(settings_.lease_timeout.value_or(Micros(0))));
     }
-    post_.inbox.share_lease(held);
-    if (binding.gpus) record_.gpus = binding.gpus->names;
+    inbox_.share_lease(held);
+    if (binding.gpus) record_.gpus = names_on_the_node(binding.gpus->names);
+
+    if (files_) {
+      if (!held.empty() && !record_.inputs.empty()) files_->note_inputs(record_);  // the wait may have been long
+      record_.cmd = files_->command(cpus_of(attempt_.task, binding));
+      files_->make_output_directories();
+    }
 
     // In this order, so that a start plus a duration never passes the start of the next task.
     record_.start = since_epoch();
     const Clock::time_point start = Clock::now();
+    if (!held.empty() || binding.gpus) inbox_.tell({.start = record_.start, .gpus = record_.gpus});
+    // A job is charged for its staged copies too. Elsewhere this waits for the first sample, to spare short commands.
+    if (settings_.bound_by_slurm || !attempt_.task.stage.empty()) cgroup_.new_shared_memory();
     std::optional<Staging> staging;
     prepare(start, staging);
-    phase("run", [&] {
-      outcome.retiring = run_command(binding, staging, start, !held.empty() || post_.settings.bound_by_slurm);
-    });
+    phase("run",
+          [&] { outcome.retiring = run_command(binding, staging, start, !held.empty() || settings_.bound_by_slurm); });
     outcome.launched = true;
+    outcome.reader_gone = redirections_ && redirections_->reader_gone();
     outcome.signal = record_.signal.value_or(0);
     outcome.exit_status = record_.status == Status::timeout ? 124 : record_.exit.value_or(128 + outcome.signal);
-    for (Event& event : collect_events(record_.id)) record_.events.push_back(std::move(event));
+    TaskNotes notes = collect_notes(record_.id);
+    for (Event& event : notes.events) record_.events.push_back(std::move(event));
+    record_.results = std::move(notes.results);
   }
 
   // Staging may wait for another's copy, and opening a FIFO for its other end.
   void prepare(Clock::time_point start, std::optional<Staging>& staging) {
-    const Task& task = job_.task;
-    const auto heed = [&] {
-      post_.inbox.wait({}, Clock::now());
-      if (post_.inbox.should_give_up()) {
-        record_.set_outcome(Status::cancelled, "cancelled", post_.inbox.reason());
+    const Task& task = attempt_.task;
+    const auto throw_if_over = [&] {
+      inbox_.wait({}, Clock::now());
+      if (inbox_.should_give_up()) {
+        record_.set_outcome(Status::cancelled, "cancelled", inbox_.reason());
       } else if (task.resources.timeout && Clock::now() - start >= *task.resources.timeout) {
         record_.set_outcome(Status::timeout, "timeout", "timed out before it could start");
       }
-      if (record_.status != Status::unknown) throw Error(ErrorKind::system, record_.error_message);
+      if (record_.status != Status::unknown) throw Error(ErrorKind::system, record_.error.message);
     };
     std::optional<Heartbeat> heartbeat;
-    if (!(task.stage.empty() && task.stdin_path.empty() && task.stdout_path.empty() && task.stderr_path.empty()))
-      heartbeat.emplace(heed);
-    if (!task.stage.empty()) phase("stage", [&] { staging.emplace(task, record_, heed); });
-    redirections_.emplace(job_, post_.settings, staging ? staging->rewritten(task.stdin_path) : task.stdin_path);
+    const bool opens_files = !(task.stdin_path.empty() && task.stdout_path.empty() && task.stderr_path.empty());
+    if (opens_files || !task.stage.empty()) heartbeat.emplace(throw_if_over);
+    if (!task.stage.empty()) phase("stage", [&] { staging.emplace(task, record_, throw_if_over); });
+    redirections_.emplace(attempt_, settings_, staging ? staging->rewritten(task.stdin_path) : task.stdin_path);
   }
 
   // Returns whether the task left processes running.
   bool run_command(const Binding& binding, const std::optional<Staging>& staging, Clock::time_point start,
                    bool ends_tree) {
-    const Settings& settings = post_.settings;
     Redirections& redirections = *redirections_;
-    Launch request{.argv = job_.task.cmd.argv(),
-                   .environment = task_environment(job_, settings, record_, binding),
+    Launch request{.argv = record_.cmd.argv(),
+                   .environment = task_environment(attempt_, settings_, record_, binding),
                    .stdio = redirections.for_launch(),
-                   .cwd = job_.task.cwd,
+                   .cwd = attempt_.task.cwd,
                    .cpus = binding.cpus,
-                   .process_group = settings.process_group,
+                   .process_group = settings_.process_group,
                    .dies_with_parent = true};
     if (staging) staging->redirect(request);
+    if (attempt_.task.cmd.is_script) long_script_ = move_to_a_file_if_long(request.argv.back());
+    GpuMeter gpus(binding.gpus ? binding.gpus->names : Strings());
     Launched launched = launch(request);
     redirections.launched();
     record_.pid = launched.pid;
     record_.cpus = std::move(launched.cpus);
-
-    Watch watch(post_, job_.task.resources, redirections, launched.pid, start);
-    watch.run(ends_tree, record_);
-    return watch.left_processes();
+    return watch(state_, {launched.pid, start, attempt_.task.resources, redirections, cgroup_, gpus, ends_tree},
+                 record_);
   }
 
-  Post& post_;
-  const Job& job_;
+  SupervisorState& state_;
+  const Settings& settings_ = state_.settings;
+  Inbox& inbox_ = state_.inbox;
+  const Attempt& attempt_;
   Record record_;
+  CgroupAccount cgroup_{state_.cgroup, settings_.bound_by_slurm};
   std::optional<Redirections> redirections_;
+  std::optional<AttemptFiles> files_;
+  Fd long_script_;
 };
 
 }  // namespace
 
-int serve(Fd channel_fd, Fd log_fd) {
+void deliver(const Record& record, const Settings& settings, Log& log, Outcome& outcome) {
+  if (settings.returns_records) return append_record(outcome.record, record);
+  outcome.log_error = log.append(record);
+}
+
+int serve(Fd channel_fd, Fd log_fd, const std::string& log_path) {
   Channel channel(std::move(channel_fd));
-  Post post{{}, Inbox(channel)};
+  SupervisorState state{{}, Inbox(channel)};
   const auto first = channel.receive();
   if (!first) return 0;
-  post.settings = wire::decode<Settings>(first->body);
-  std::optional<Log> log(std::in_place, std::move(log_fd), post.settings.readable_log);
+  state.settings = wire::decode<Settings>(first->body);
+  std::optional<Log> log(std::in_place, std::move(log_fd), state.settings.readable_log, log_path);
 
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  if (post.settings.process_group > 0) setpgid(0, 0);
+  if (state.settings.process_group >= 0) setpgid(0, 0);
   sigset_t from_terminal{};
   sigemptyset(&from_terminal);
   sigaddset(&from_terminal, SIGTTOU);
   sigprocmask(SIG_BLOCK, &from_terminal, nullptr);
 
   while (const auto message = channel.receive()) {
-    if (message->type != MessageType::job) continue;
-    post.inbox.reset();
-    const Job job = wire::decode<Job>(message->body);
-    Attempt attempt(post, job);
-    const Outcome outcome = attempt.run(*log);
+    if (message->type != MessageType::attempt) continue;
+    state.inbox.reset();
+    const Attempt attempt = wire::decode<Attempt>(message->body);
+    AttemptRunner runner(state, attempt);
+    Outcome outcome = runner.run(*log);
+    // Each attempt at a lone command has its own supervisor, and daemons would count in the next task's tree.
+    outcome.retiring = outcome.retiring || !state.settings.in_graph;
     channel.send(MessageType::outcome, wire::encode(outcome));
-    if (!post.settings.in_graph) break;  // each attempt at a lone command has its own supervisor
-    // Daemons that are left would be counted in the next task's tree.
-    if (outcome.retiring) {
-      log.reset();
-      attempt.relay_to_the_end();
-      break;
-    }
+    if (!outcome.retiring) continue;
+    log.reset();
+    GpuClient::instance().stop();
+    if (state.settings.in_graph) runner.relay_to_the_end();
+    break;
   }
+  GpuClient::instance().stop();
   return 0;
 }
 

@@ -1,16 +1,27 @@
-// A supervisor runs jobs one after another and writes their records.
+// A supervisor runs attempts one after another and writes their records.
 //
 // It is a small process, because a command's memory mark starts from its parent's. It is a subreaper, so
 // that orphans stay in its tree. And it has a process group of its own, so that it outlives whatever
 // kills run-task, ends the tree, and still writes the record.
 #pragma once
 
-#include "channel.h"
-#include "log.h"
+#include "host/log.h"
+#include "process/launch.h"
+#include "resources/binding.h"
+#include "supervisor/channel.h"
 
 namespace tu::run {
 
 // Returns when run-task closes the channel.
-int serve(Fd channel, Fd log);
+int serve(Fd channel, Fd log, const std::string& log_path);
+
+// How many it may use: 1, unless it has asked for more or is bound to them.
+size_t cpus_of(const Task& task, const Binding& binding);
+// The variables that tell a task who it is and what it has been given.
+Environment task_environment(const Attempt& attempt, const Settings& settings, const Record& record,
+                             const Binding& binding);
+
+// To the log, or into the outcome.
+void deliver(const Record& record, const Settings& settings, Log& log, Outcome& outcome);
 
 }  // namespace tu::run

@@ -2,188 +2,297 @@
 
 #include <sys/wait.h>
 
-#include <algorithm>
+#include <functional>
 
-#include "base/environment.h"
-#include "base/format.h"
 #include "process/fatal_signal.h"
-#include "process/launch.h"
+#include "sys/environment.h"
 
 namespace tu::run {
 
 using namespace std::chrono_literals;
 
-Watch::Watch(Post& post, const Resources& limits, Redirections& redirections, pid_t command, Clock::time_point start)
-    : post_(post),
-      limits_(limits),
-      redirections_(redirections),
-      command_(command),
-      start_(start),
-      meter_(post.tree, start) {}
+class Watch {
+ public:
+  Watch(SupervisorState& state, const Watched& command) : state_(state), command_(command) {}
 
-void Watch::reap() {
-  const auto io_before = post_.io.totals();
-  for (;;) {
-    int status = 0;
-    rusage usage{};
-    const pid_t pid = wait4(-1, &status, WNOHANG | __WALL, &usage);
-    has_children_ = pid >= 0;
-    if (pid <= 0) break;
-    meter_.add_reaped(usage);
-    if (pid == command_ && !wait_status_) {
-      wait_status_ = status;
-      end_ = Clock::now();
+  bool run(Record& record) {
+    activity_ = {.start = record.start, .gpus = record.gpus};
+    state_.tree.expect(command_.pid, "RUN_TASK_ID=" + record.id);
+    command_.cgroup.count_kills();
+    while (!command_is_over()) step(deadline());
+    decide_if_cancelled();
+    if (has_children_) reap_exiting();
+    if (has_children_ && command_.ends_tree && !cancelled_ && !kill_at_) wait_for_stragglers(record);
+    command_.cgroup.count_kills();
+    // The task may have left files in memory.
+    const bool worth_a_last_look = meter_.has_sampled() || state_.settings.bound_by_slurm;
+    if (has_children_ || worth_a_last_look || command_.cgroup.has_unexplained_kills()) meter_.sample(has_children_);
+    if (has_children_ && (command_.ends_tree || cancelled_ || kill_at_)) end_what_is_left();
+    for (Relay& relay : command_.redirections.relays()) relay.drain([this] { enforce_while_blocked(); });
+    record.wall = micros(end_ - command_.start);
+    meter_.fill(record, has_children_);
+    command_.gpus.fill(record);
+    describe_outcome(record);
+    add_warnings(record);
+    return has_children_;
+  }
+
+ private:
+  Clock::time_point deadline() const {
+    return limits_.timeout ? command_.start + *limits_.timeout : Clock::time_point::max();
+  }
+
+  // A shell does not wait for `>(gzip >out.gz)`, whose file would be cut short.
+  void wait_for_stragglers(Record& record) {
+    const Clock::time_point patience = std::min(Clock::now() + state_.settings.linger, deadline());
+    while (has_children_ && Clock::now() < patience && !state_.inbox.should_give_up()) {
+      step(patience);
+      if (is_over_memory_limit()) return break_limit(Status::oom);
     }
-  }
-  if (const auto io_after = post_.io.totals(); io_before && io_after) meter_.add_io(*io_before, *io_after);
-}
-
-// An exiting process gives up its memory, then closes its pipes, and only then can be reaped. The command may end
-// in between, when neither /proc nor wait4 tells that process's peak.
-void Watch::reap_exiting() {
-  const auto is_exiting = [](const Process& process) { return process.virtual_bytes == 0 && process.state != 'Z'; };
-  const Clock::time_point patience = Clock::now() + 1s;
-  while (std::ranges::any_of(post_.tree.scan(), is_exiting) && Clock::now() < patience)
-    post_.inbox.wait({}, Clock::now() + 1ms);
-  reap();
-}
-
-// Sends `signal` (0 for none) to every process, and SIGKILL to those left after the grace period.
-void Watch::end_tree(int signal) {
-  if (kill_at_) return;
-  kill_at_ = Clock::now() + post_.settings.kill_after;
-  if (signal != 0) post_.tree.signal_all(signal);
-}
-
-void Watch::pass_on_interrupts() {
-  for (const Interrupt& interrupt : post_.inbox.take_interrupts()) {
-    if (cancels(interrupt.signal) && post_.settings.in_graph) {
-      if (cancelled_) kill_at_ = Clock::now();  // asked twice
-      end_tree(interrupt.deliver ? interrupt.signal : 0);
-      cancelled_ = true;
-    } else if (interrupt.deliver && !wait_status_) {
-      kill(command_, interrupt.signal);
+    std::set<std::string> names;
+    int count = 0;
+    for (const Process& process : has_children_ ? state_.tree.scan() : std::vector<Process>()) {
+      if (process.dying) continue;
+      if (names.size() < 5) names.insert(printable(process.name));
+      ++count;
     }
+    if (count == 0) return;
+    cancelled_ = state_.inbox.should_give_up();
+    record.stragglers_killed = count;
+    record.warnings.push_back(
+        sformat("killed what it left running ({}) after {}; have it wait for them, or raise --linger",
+                join(names, ", "), human_duration(micros(Clock::now() - end_))));
   }
-  if (post_.inbox.abandoned() && !cancelled_) {
-    // A wrapper is as killable as the command: SIGKILL has no grace period.
-    kill_at_ = Clock::now();
-    cancelled_ = true;
-  }
-}
 
-void Watch::check_limits() {
-  if (command_is_over() || kill_at_) return;
-  if (limits_.timeout && Clock::now() - start_ >= *limits_.timeout) broken_limit_ = Status::timeout;
-  if (limits_.mem_limit && meter_.enforced_memory() > *limits_.mem_limit) broken_limit_ = Status::oom;
-  if (broken_limit_ != Status::unknown) end_tree(SIGTERM);
-}
-
-void Watch::step() {
-  Clock::time_point deadline = meter_.next_sample();
-  if (kill_at_) {
-    deadline = std::min(deadline, *kill_at_);
-  } else if (limits_.timeout) {
-    deadline = std::min(deadline, start_ + *limits_.timeout);
-  }
-  auto& relays = redirections_.relays();
-  const unsigned ready = post_.inbox.wait(std::array{relays[0].fd(), relays[1].fd()}, deadline);
-  for (size_t i = 0; i < relays.size(); ++i) {
-    if ((ready >> i & 1) != 0) relays[i].pump([this] { tend_while_stuck(); });
-  }
-  tend();
-}
-
-// A reader that has stopped must not stop the limits, nor hold up a cancelled run for more than a second.
-void Watch::tend_while_stuck() {
-  post_.inbox.wait({}, Clock::now());
-  tend();
-  if (post_.inbox.should_give_up() && ++beats_since_cancellation_ > 20)
-    throw Error(ErrorKind::system, "its output was not being read");
-}
-
-bool Watch::command_is_over() const {
-  return wait_status_ && (kill_at_ || !has_children_ || !redirections_.relays()[0].awaits_end());
-}
-
-void Watch::tend() {
-  if (post_.inbox.take_child_event()) reap();
-  if (!has_children_) return;
-  pass_on_interrupts();
-  if (Clock::now() >= meter_.next_sample()) meter_.sample();
-  check_limits();
-  if (kill_at_ && Clock::now() >= *kill_at_) {
-    post_.tree.signal_all(SIGKILL);
-    kill_at_ = Clock::now() + 20ms;  // again, for any that was forked meanwhile
-  }
-}
-
-// Decides whether a signal to run-task is what ended the command.
-void Watch::settle_cancellation() {
-  Inbox& inbox = post_.inbox;
-  const int status = wait_status_.value_or(0);
-  if (status != 0 && broken_limit_ == Status::unknown && !inbox.should_give_up()) {
-    // Slurm signals a job's processes one by one, so the command may die before our turn comes.
-    const bool terminated = WIFSIGNALED(status) ? WTERMSIG(status) == SIGTERM : WEXITSTATUS(status) == 128 + SIGTERM;
-    const Clock::time_point patience = Clock::now() + 250ms;
-    while (terminated && env("SLURM_JOB_ID") && !inbox.should_give_up() && Clock::now() < patience)
-      inbox.wait({}, patience);
-    inbox.sync();
-  }
-  // A command that run-task's death did not reach has done its work, and --resume must not repeat it.
-  // One that carries on after Ctrl-C, as an interpreter does, was not cancelled either.
-  const bool survivable = !post_.settings.in_graph && inbox.cancellation() == SIGINT;
-  cancelled_ = status != 0 ? inbox.should_give_up() : inbox.cancellation() != 0 && !survivable;
-}
-
-void Watch::describe_outcome(Record& record) const {
-  const int status = wait_status_.value_or(0);
-  if (WIFSIGNALED(status)) {
-    record.signal = WTERMSIG(status);
-  } else {
-    record.exit = WEXITSTATUS(status);
-  }
-  if (broken_limit_ == Status::timeout) {
-    record.set_outcome(Status::timeout, "timeout", "timed out after " + human_duration(limits_.timeout.value_or(0s)));
-  } else if (broken_limit_ == Status::oom) {
-    record.set_outcome(Status::oom, "oom",
-                       sformat("used {}, over the memory limit of {}", human_size(meter_.peak_memory()),
-                               human_size(limits_.mem_limit.value_or(0))));
-  } else if (cancelled_) {
-    record.set_outcome(Status::cancelled, "cancelled", post_.inbox.reason());
-  } else if (record.signal) {
-    record.set_outcome(Status::signaled, "signal", "killed by " + signal_name(*record.signal));
-  } else if (status != 0) {
-    record.set_outcome(Status::failed, "exit", sformat("exited with status {}", WEXITSTATUS(status)));
-  } else {
-    record.status = Status::ok;
-  }
-  for (const Relay& relay : redirections_.relays()) {
-    if (record.status == Status::ok && !relay.failure().empty())
-      record.set_outcome(Status::failed, "output", relay.failure());
-  }
-  const std::string tail = record.status == Status::ok ? "" : redirections_.stderr_tail();
-  if (!tail.empty()) record.error_message += "\n" + tail;
-}
-
-void Watch::run(bool ends_tree, Record& record) {
-  while (!command_is_over()) step();
-  settle_cancellation();
-  if (has_children_) reap_exiting();
-  if (has_children_) meter_.sample();
-  if (has_children_ && (ends_tree || cancelled_ || kill_at_)) {
+  void end_what_is_left() {
     const bool was_cancelled = cancelled_;
-    post_.tree.signal_all(SIGTERM);
-    end_tree(0);
+    signal_tree(SIGTERM, [this](const Process& process) { return !told_to_end_.contains(process.pid); });
+    start_grace_period();
     // A process that even SIGKILL cannot end, or that is not ours to signal, must not hold up the record.
-    const Clock::time_point patience = Clock::now() + post_.settings.kill_after + 60s;
-    while (has_children_ && Clock::now() < patience) step();
+    const Clock::time_point patience = Clock::now() + state_.settings.kill_after + 60s;
+    while (has_children_ && Clock::now() < patience) step(patience);
     cancelled_ = was_cancelled;
   }
-  for (Relay& relay : redirections_.relays()) relay.drain([this] { tend_while_stuck(); });
-  record.wall = micros(end_ - start_);
-  meter_.fill(record, has_children_);
-  describe_outcome(record);
-}
+
+  // Many programs take a second signal as "stop now, without saving", so those that can take the first are noted.
+  void signal_tree(int signal, const std::function<bool(const Process&)>& needs_it = {}) {
+    for (const Process& process : state_.tree.scan()) {
+      if (!needs_it || needs_it(process)) kill(process.pid, signal);
+      if (process.state == 'T') kill(process.pid, SIGCONT);
+      if (!process.ignores(signal)) told_to_end_.insert(process.pid);
+    }
+  }
+
+  void step(Clock::time_point until) {
+    const Clock::time_point wake = std::min(meter_.next_sample(), kill_at_.value_or(until));
+    auto& relays = command_.redirections.relays();
+    const unsigned ready = state_.inbox.wait(std::array{relays[0].fd(), relays[1].fd(), command_.gpus.fd()}, wake);
+    if ((ready >> relays.size() & 1) != 0) command_.gpus.take_answer();
+    for (size_t i = 0; i < relays.size(); ++i) {
+      if ((ready >> i & 1) != 0) relays[i].pump([this] { enforce_while_blocked(); });
+    }
+    reap_and_enforce();
+  }
+
+  void reap_and_enforce() {
+    if (state_.inbox.take_child_event()) reap();
+    if (!has_children_) return;
+    pass_on_interrupts();
+    if (Clock::now() >= meter_.next_sample()) sample();
+    check_limits();
+    if (kill_at_ && Clock::now() >= *kill_at_) {
+      signal_tree(SIGKILL);
+      kill_at_ = Clock::now() + 20ms;  // again, for any that was forked meanwhile
+    }
+  }
+
+  void sample() {
+    const Micros age = micros(Clock::now() - command_.start);
+    command_.gpus.sample(meter_.sample(has_children_), age);
+    if (age < next_news_ || state_.settings.watched_log.empty()) return;
+    next_news_ = age + std::min<Micros>(age / 2, 2s);
+    activity_.mem_bytes = meter_.current_memory();
+    state_.inbox.tell(activity_);
+  }
+
+  // A reader that has stopped must not stop the limits, nor hold up a cancelled run for more than a second.
+  void enforce_while_blocked() {
+    state_.inbox.wait({}, Clock::now());
+    reap_and_enforce();
+    constexpr int kBeatsInASecond = 20;
+    if (state_.inbox.should_give_up()) ++beats_since_giving_up_;
+    if (beats_since_giving_up_ > kBeatsInASecond) throw Error(ErrorKind::system, "its output was not being read");
+  }
+
+  bool command_is_over() const {
+    return wait_status_ && (kill_at_ || !has_children_ || !command_.redirections.relays()[0].awaits_end());
+  }
+
+  void reap() {
+    const auto io_before = state_.io.totals();
+    for (;;) {
+      int status = 0;
+      rusage usage{};
+      const pid_t pid = wait4(-1, &status, WNOHANG | __WALL, &usage);
+      has_children_ = pid >= 0;
+      if (pid <= 0) break;
+      meter_.add_reaped(usage);
+      command_.cgroup.note_reaped(pid, status);
+      if (pid == command_.pid && !wait_status_) {
+        wait_status_ = status;
+        end_ = Clock::now();
+      }
+    }
+    if (const auto io_after = state_.io.totals(); io_before && io_after) meter_.add_io(*io_before, *io_after);
+  }
+
+  // An exiting process gives up its memory, then closes its pipes, and only then can be reaped. The command may end
+  // in between, when neither /proc nor wait4 tells that process's peak.
+  void reap_exiting() {
+    const auto is_exiting = [](const Process& process) { return process.dying && process.state != 'Z'; };
+    const Clock::time_point patience = Clock::now() + 1s;
+    while (std::ranges::any_of(state_.tree.scan(), is_exiting) && Clock::now() < patience)
+      state_.inbox.wait({}, Clock::now() + 1ms);
+    reap();
+  }
+
+  void pass_on(const Interrupt& interrupt) {
+    // A worker's command has a group of its own, but what the witness got there, Slurm sent to the whole step.
+    const pid_t group = state_.settings.process_group == 0 ? command_.pid : std::max(state_.settings.process_group, 0);
+    const bool group_has_it = interrupt.to_group && interrupt.at > launched_;
+    // A command this new may have been started just after it. With no handler yet, it loses nothing by a second.
+    const bool is_new = interrupt.at - launched_ < 100ms;
+    const auto lacks_it = [&](const Process& process) {
+      return !group_has_it || process.group != group || (is_new && !process.handles(interrupt.signal));
+    };
+    if (cancels(interrupt.signal) && (state_.settings.in_graph || interrupt.cause != Interrupt::Cause::signal)) {
+      if (cancelled_) kill_at_ = Clock::now();  // asked twice
+      if (!kill_at_) signal_tree(interrupt.signal, lacks_it);
+      start_grace_period();
+      cancelled_ = true;
+      return;
+    }
+    // Around one command, the signal is the command's to handle.
+    if (!wait_status_ && lacks_it(read_process(command_.pid).value_or(Process()))) kill(command_.pid, interrupt.signal);
+    for (const Process& process : state_.tree.scan()) {
+      if (cancels(interrupt.signal) && !lacks_it(process) && !process.ignores(interrupt.signal))
+        told_to_end_.insert(process.pid);
+    }
+  }
+
+  void pass_on_interrupts() {
+    for (const Interrupt& interrupt : state_.inbox.take_interrupts()) pass_on(interrupt);
+    if (state_.inbox.abandoned() && !cancelled_) {
+      // A wrapper is as killable as the command: SIGKILL has no grace period.
+      kill_at_ = Clock::now();
+      cancelled_ = true;
+    }
+  }
+
+  void check_limits() {
+    if (command_is_over() || kill_at_) return;
+    if (is_over_memory_limit()) return break_limit(Status::oom);
+    if (Clock::now() >= deadline()) break_limit(Status::timeout);
+  }
+
+  bool is_over_memory_limit() const { return limits_.mem_limit && meter_.enforced_memory() > *limits_.mem_limit; }
+
+  void break_limit(Status limit) {
+    broken_limit_ = limit;
+    signal_tree(SIGTERM);
+    start_grace_period();
+  }
+
+  // After it comes SIGKILL.
+  void start_grace_period() { kill_at_ = kill_at_.value_or(Clock::now() + state_.settings.kill_after); }
+
+  // Decides whether a signal to run-task is what ended the command.
+  void decide_if_cancelled() {
+    Inbox& inbox = state_.inbox;
+    const int status = wait_status_.value_or(0);
+    if (status != 0 && broken_limit_ == Status::unknown && !inbox.should_give_up()) {
+      // Slurm signals a job's processes one by one, so the command may die before our turn comes.
+      const bool terminated = WIFSIGNALED(status) ? WTERMSIG(status) == SIGTERM : WEXITSTATUS(status) == 128 + SIGTERM;
+      const Clock::time_point patience = Clock::now() + 250ms;
+      while (terminated && env("SLURM_JOB_ID") && !inbox.should_give_up() && Clock::now() < patience)
+        inbox.wait({}, patience);
+      inbox.sync();
+    }
+    for (const Interrupt& interrupt : inbox.take_interrupts()) pass_on(interrupt);
+    // A command that run-task's death did not reach has done its work, and --resume must not repeat it.
+    // One that carries on after Ctrl-C, as an interpreter does, was not cancelled either.
+    const bool survivable = !state_.settings.in_graph && inbox.cancellation() == SIGINT;
+    cancelled_ = status != 0 ? inbox.should_give_up() : inbox.cancellation() != 0 && !survivable;
+  }
+
+  void describe_outcome(Record& record) const {
+    const int status = wait_status_.value_or(0);
+    if (WIFSIGNALED(status)) {
+      record.signal = WTERMSIG(status);
+    } else {
+      record.exit = WEXITSTATUS(status);
+    }
+    if (const int kills = command_.cgroup.own_kills(status, meter_.unseen_peak())) record.oom_kills = kills;
+    if (broken_limit_ == Status::timeout) {
+      record.set_outcome(Status::timeout, "timeout", "timed out after " + human_duration(limits_.timeout.value_or(0s)));
+    } else if (broken_limit_ == Status::oom) {
+      record.set_outcome(Status::oom, "oom",
+                         sformat("used {}, over the memory limit of {}", human_size(meter_.peak_memory()),
+                                 human_size(limits_.mem_limit.value_or(0))));
+    } else if (record.oom_kills && (status != 0 || cancelled_)) {  // systemd ends a whole scope after such a kill
+      record.set_outcome(Status::oom, "oom", kernels_kill(*record.oom_kills));
+    } else if (cancelled_) {
+      record.set_outcome(Status::cancelled, "cancelled", state_.inbox.reason());
+    } else if (command_.redirections.reader_gone() && (record.signal == SIGPIPE || record.exit == 128 + SIGPIPE)) {
+      record.set_outcome(Status::cancelled, "cancelled", "the reader of its output has gone");
+    } else if (record.signal) {
+      record.set_outcome(Status::signaled, "signal", "killed by " + signal_name(*record.signal));
+    } else if (status != 0) {
+      record.set_outcome(Status::failed, "exit", sformat("exited with status {}", WEXITSTATUS(status)));
+    } else {
+      record.status = Status::ok;
+    }
+    for (const Relay& relay : command_.redirections.relays()) {
+      if (record.status == Status::ok && !relay.failure().empty())
+        record.set_outcome(Status::failed, "output", relay.failure());
+    }
+    const std::string tail = record.status == Status::ok ? "" : command_.redirections.stderr_tail();
+    if (!tail.empty()) record.error.message += "\n" + tail;
+  }
+
+  static std::string kernels_kill(int count) {
+    return sformat("the kernel killed {} of its processes for want of memory, with a limit of {}", count,
+                   human_size(usable_memory()));
+  }
+
+  void add_warnings(Record& record) const {
+    if (record.oom_kills && record.status == Status::ok) {
+      record.warnings.push_back(kernels_kill(*record.oom_kills) +
+                                "; it exited with 0, but its result may be incomplete");
+    }
+    if (limits_.mem_limit && state_.tree.may_have_hidden_members()) {
+      record.warnings.emplace_back(
+          "/proc is mounted with hidepid and hides processes, whose memory --mem-limit cannot see");
+    }
+  }
+
+  SupervisorState& state_;
+  const Watched& command_;
+  const Resources& limits_ = command_.limits;
+  Meter meter_{state_.tree, command_.cgroup, command_.start};
+  Clock::time_point launched_ = Clock::now();
+  Activity activity_;
+  Micros next_news_{};  // an age
+  std::set<pid_t> told_to_end_;
+  std::optional<int> wait_status_;
+  Clock::time_point end_;
+  bool has_children_ = true;
+  Status broken_limit_ = Status::unknown;
+  bool cancelled_ = false;
+  int beats_since_giving_up_ = 0;
+  std::optional<Clock::time_point> kill_at_;
+};
+
+bool watch(SupervisorState& state, const Watched& command, Record& record) { return Watch(state, command).run(record); }
 
 }  // namespace tu::run

@@ -1,0 +1,23 @@
+// Files and directories, by name.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tu {
+
+bool path_exists(const std::string& path);
+bool is_directory(const std::string& path);
+void make_directories(const std::string& path, mode_t mode = 0777);
+// Entry names, sorted.
+std::vector<std::string> list_directory(const std::string& path);
+std::string absolute_path(const std::string& path);
+
+void rename_path(const std::string& from, const std::string& to);
+// The file is private to its owner, and is never seen half written.
+void replace_file(const std::string& path, std::string_view content);
+
+}  // namespace tu

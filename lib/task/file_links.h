@@ -1,0 +1,97 @@
+// Which task makes each file, and which tasks read it. A task reads an output if one of its inputs is that output,
+// lies inside it, holds it, or is a pattern that matches it. Outputs are numbered, and known by their file_key().
+// Through symbolic links they may have other names too.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <unordered_map>
+
+#include "graph/adjacency.h"
+#include "task/task_paths.h"
+
+namespace tu {
+
+class FileLinks {
+ public:
+  using NameOf = std::function<std::string_view(Node task)>;
+
+  // Both throw a data error for files that cannot be so, such as one with two makers.
+  void add(Node number, const Task& task, const NameOf& name_of);
+  // Once all the `tasks` have been added. Returns an edge from each maker to each of its readers.
+  // No guess at what a pattern will match goes against the `given` edges.
+  Edges link(Node tasks, const NameOf& name_of, std::span<const Edge> given = {});
+
+  // Whether no task declares a file.
+  bool empty() const { return empty_; }
+  Node outputs() const { return keys_.size(); }
+  std::string_view key(Node output) const { return keys_[output]; }
+  // Its key, and the others that lead to it.
+  Strings names(Node output) const;
+  // The path by which to delete it.
+  std::string place(Node temp) const;
+  Node maker(Node output) const { return makers_[output]; }
+  std::vector<Node> outputs_of(Node task) const;
+  bool is_temp(Node output) const { return is_temp_[output]; }
+  std::span<const Node> read_by(Node task) const { return empty_ ? std::span<const Node>() : reads_[task]; }
+  // The makers of those, ascending.
+  std::vector<Node> makers_for(Node task) const;
+
+  // The output that is this file, or a directory above it.
+  std::optional<Node> output_around(std::string_view key) const;
+  // The temp outputs that it now leads to or into, if it is a symbolic link.
+  std::vector<Node> temps_behind(Node output) const;
+  bool holds_outputs(std::string_view key) const { return directories_.find(key).has_value(); }
+  // Whether tasks write this file or directory, or some of what this pattern matches.
+  bool is_made(std::string_view key) const;
+
+ private:
+  struct Input {
+    Node task;
+    std::string_view key;
+    std::string_view pattern;  // empty if it is none
+    Strings behind;            // the other keys that links give it
+  };
+  struct Name {
+    std::string_view key;
+    Node output;
+  };
+  // What link() finds.
+  struct Findings {
+    Edges reads;    // from a task to an output
+    Edges guesses;  // the same, where the output matters only if it turns out to be a directory
+    std::vector<std::pair<std::string, Node>> aliases;
+    std::unordered_map<std::string, std::vector<Node>> possible_directories;  // by pattern
+  };
+
+  void add_output(Node task, const std::string& cwd, const std::string& path, bool is_temp, const NameOf& name_of);
+  void add_alias(std::string_view key, Node output);
+  void add_input(Node number, const Task& task, const std::string& path, const Strings& emptied);
+  std::optional<Node> output_at(std::string_view key) const;
+  std::span<const Name> starting_with(std::string_view prefix);
+  std::vector<Node> outputs_under(std::string_view directory);
+  std::vector<Name> names_matching(const std::string& pattern);
+  std::vector<Node> directories_for(std::string_view pattern, Findings& findings);
+  std::vector<Node> outputs_matching(const Input& input, Findings& findings);
+  std::vector<Node> outputs_read(const Input& input, Findings& findings, const NameOf& name_of);
+  void refuse_nested_outputs(const NameOf& name_of) const;
+  Edges possible_guesses(Node tasks, const Findings& findings, std::span<const Edge> given) const;
+
+  bool empty_ = true;
+  Names keys_;
+  Nodes makers_;
+  std::vector<bool> is_temp_;
+  std::map<Node, std::string> places_;  // of temp outputs whose keys may prove wrong
+  Names aliases_;                       // other keys of outputs
+  Nodes aliased_;                       // the output of each
+  std::unordered_multimap<Node, Node> aliases_of_;
+  Names directories_;  // that hold an output, at any depth
+  Names made_inputs_;  // patterns and links that lead to an output
+  LinkFollower links_;
+  std::vector<Name> by_key_;  // sorted when that is first needed
+  std::vector<Input> inputs_;
+  Arena text_;
+  Adjacency reads_;  // from a task to outputs
+};
+
+}  // namespace tu

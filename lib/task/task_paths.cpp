@@ -1,0 +1,137 @@
+#include "task/task_paths.h"
+
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <filesystem>
+
+#include "sys/environment.h"
+#include "sys/paths.h"
+
+namespace tu {
+
+static std::string normal(const std::filesystem::path& path) {
+  std::string text = path.lexically_normal();
+  if (text.size() > 1 && text.ends_with('/')) text.pop_back();
+  return text;
+}
+
+std::string_view climbing_part(std::string_view path) {
+  if (path.ends_with("/..")) return path;
+  const size_t last = path.rfind("/../");
+  return path.substr(0, last == std::string_view::npos ? 0 : last + 3);
+}
+
+// Above a link is the directory that holds its target, and not the one that holds the link.
+static std::string climb(const std::filesystem::path& path) {
+  std::filesystem::path reached;
+  for (const std::filesystem::path& part : path) {
+    std::error_code error;
+    if (part == ".." && std::filesystem::is_symlink(reached, error)) {
+      const std::filesystem::path target = std::filesystem::canonical(reached, error);
+      if (!error) reached = target;
+    }
+    reached = normal(reached / part);
+  }
+  return reached;
+}
+
+static std::string without_dots(const std::string& path) {
+  const std::string start(climbing_part(path));
+  if (start.empty()) return normal(path);
+  thread_local std::unordered_map<std::string, std::string> climbed;
+  const auto [known, is_new] = climbed.try_emplace(start);
+  if (is_new) known->second = climb(start);
+  return normal(known->second + path.substr(start.size()));
+}
+
+// The kernel's name for it, and the shell's, which may pass through links.
+static Strings names_of_our_directory() {
+  Strings names{absolute_path("")};
+  std::error_code ignored;
+  if (const std::string logical = env_or("PWD"); std::filesystem::equivalent(logical, ".", ignored)) {
+    names.push_back(normal(logical));
+  }
+  return names;
+}
+
+std::string from_cwd(const std::string& cwd, const std::string& path) {
+  return cwd.empty() || path.starts_with('/') ? path : cwd + "/" + path;
+}
+
+std::string file_key(const std::string& cwd, const std::string& path) {
+  std::string key = from_cwd(cwd, path);
+  if (key.starts_with('.') || key.ends_with('/') || mentions(key, {"/.", "//"})) key = without_dots(key);
+  if (!key.starts_with('/') && !key.starts_with("..")) return key;
+  static const Strings ours = names_of_our_directory();
+  if (!key.starts_with('/')) key = normal(ours[0] + "/" + key);
+  for (const std::string& directory : ours) {
+    if (key == directory) return ".";
+    if (key.starts_with(directory + '/')) return key.substr(directory.size() + 1);
+  }
+  return key;
+}
+
+std::string_view parent_key(std::string_view key) {
+  const size_t slash = key.rfind('/');
+  if (slash != std::string_view::npos) return key.substr(0, slash);
+  return key == "." ? "" : ".";
+}
+
+std::string LinkFollower::real_key(std::string_view key) {
+  const std::string_view directory = parent_key(key);
+  if (directory.empty() || directory == ".") return std::string(key);
+  const std::string& real = real_directory(directory);
+  return real == directory ? std::string(key) : file_key(real, std::string(key.substr(directory.size() + 1)));
+}
+
+Strings LinkFollower::chain(std::string_view key) {
+  constexpr size_t kMostLinks = 40;  // as in the kernel
+  Strings keys{real_key(key)};
+  std::array<char, PATH_MAX> target;
+  while (keys.size() <= kMostLinks) {
+    const ssize_t size = readlink(keys.back().c_str(), target.data(), target.size());
+    if (size <= 0) break;
+    const std::filesystem::path directory = std::filesystem::path(keys.back()).parent_path();
+    keys.push_back(real_key(file_key(directory, std::string(target.data(), size))));
+  }
+  return keys;
+}
+
+const std::string& LinkFollower::real_directory(std::string_view key) {
+  // Until it is known it stands for itself, which ends a loop of links.
+  const auto [known, is_new] = directories_.try_emplace(std::string(key), key);
+  std::string& real = known->second;
+  if (is_new) real = chain(key).back();
+  return real;
+}
+
+bool is_pattern(const std::string& cwd, const std::string& input) {
+  return has_wildcard(input) && !path_exists(from_cwd(cwd, input));
+}
+
+std::string escape_wildcards(std::string_view text) {
+  std::string literal;
+  for (const char c : text) {
+    if (std::string_view("*?[\\").find(c) != std::string_view::npos) literal += '\\';
+    literal += c;
+  }
+  return literal;
+}
+
+std::string pattern_key(const std::string& cwd, const std::string& pattern) {
+  return file_key(escape_wildcards(cwd.empty() ? cwd : file_key("", cwd)), pattern);
+}
+
+std::string_view literal_directory(std::string_view pattern) {
+  const size_t slash = pattern.rfind('/', pattern.find_first_of("*?[\\"));
+  return pattern.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+
+bool matches_pattern(const std::string& pattern, std::string_view path) {
+  return fnmatch(pattern.c_str(), std::string(path).c_str(), FNM_PATHNAME | FNM_PERIOD) == 0;
+}
+
+}  // namespace tu

@@ -1,0 +1,44 @@
+// The paths that tasks declare: where they lead, and when two are the same.
+#pragma once
+
+#include <unordered_map>
+
+#include "task/task.h"
+
+namespace tu {
+
+// The path by which this process reaches what a task in `cwd` calls `path`.
+std::string from_cwd(const std::string& cwd, const std::string& path);
+// One spelling for "a", "./a", "d/../a" and "$PWD/a": relative where it is under our directory, and else absolute.
+// A symbolic link is followed only where ".." comes after it.
+std::string file_key(const std::string& cwd, const std::string& path);
+// The key of the directory that holds it; empty at the top.
+std::string_view parent_key(std::string_view key);
+// The path as far as its last "..", which may be all of it; empty if it has none.
+std::string_view climbing_part(std::string_view path);
+
+// Follows symbolic links, even to files that are yet to be made. Each directory is looked at only once.
+class LinkFollower {
+ public:
+  // The key that it has once the links among its directories have been followed. It may itself be a link.
+  std::string real_key(std::string_view key);
+  // That, and then the real key of all that it leads to, link by link.
+  Strings chain(std::string_view key);
+  const std::string& real_directory(std::string_view key);
+
+ private:
+  std::unordered_map<std::string, std::string> directories_;
+};
+
+inline bool has_wildcard(std::string_view path) { return path.find_first_of("*?[") != std::string_view::npos; }
+// Whether the input has a wildcard and names no file.
+bool is_pattern(const std::string& cwd, const std::string& input);
+std::string escape_wildcards(std::string_view text);
+// What matches_pattern() takes, to match the keys of files.
+std::string pattern_key(const std::string& cwd, const std::string& pattern);
+// The directories that it starts with, before any wildcard; empty if there are none.
+std::string_view literal_directory(std::string_view pattern);
+// As in a shell, a wildcard matches neither a slash nor a leading dot.
+bool matches_pattern(const std::string& pattern, std::string_view path);
+
+}  // namespace tu

@@ -1,0 +1,80 @@
+// run-task's modes, with an executor that starts no process and a Slurm that needs no daemon.
+#pragma once
+
+#include <csignal>
+#include <deque>
+
+#include "cli/modes.h"
+#include "support.h"
+
+namespace tu::run {
+
+// How each task ends, each time that it runs. One that has no more words succeeds.
+using Scripts = std::map<std::string, std::deque<Status>>;
+
+// Ends one attempt at each wait(), the earliest first, and logs its record. It plays an srun by running the rank.
+MakeExecutor scripted(Scripts& scripts);
+
+// Runs one job at each pause(), in this process, once the jobs that it waits for have ended.
+class FakeSlurm : public SlurmClient {
+ public:
+  struct Job {
+    std::string id;
+    std::string orders;
+    size_t index = 0;
+    Strings command;
+    std::string state = "PENDING";
+
+    std::string option(std::string_view name) const;
+  };
+
+  explicit FakeSlurm(Scripts& scripts) : scripts_(scripts) {}
+
+  Submission submit(const Strings& command, const std::string& script) override;
+  std::optional<JobTable> queue(const std::string& cluster) override;
+  JobTable accounts(const std::string& /*cluster*/, const Strings& /*job_ids*/) override { return {}; }
+  void cancel(const std::string& cluster, const Strings& job_ids) override;
+  std::string end_time(const std::string& /*job_id*/) override { return "NONE"; }
+  size_t largest_array() override { return 1001; }
+  bool can_start_step() override { return true; }
+  void pause(Micros time, int fd) override;
+  // Without a driver.
+  void run(Job& job);
+
+  std::deque<Job> jobs;
+  std::deque<Refusal> refusals;  // for the next submissions
+  std::string own_cluster;
+  size_t most_queued = SIZE_MAX;
+  size_t most_seen_queued = 0;
+  size_t submissions = 0;
+
+ private:
+  bool may_start(const Job& job) const;
+
+  Scripts& scripts_;
+  size_t pauses_ = 0;
+};
+
+// A scratch directory, in which `tasks` is the stream and `log` the log.
+class ModeTest : public testing::Test {
+ protected:
+  ModeTest();
+  ~ModeTest() override;
+
+  static Options options_of(const std::string& line);
+  static std::vector<Record> records_of(std::string_view name);
+  // "failed ok".
+  static std::string statuses_of(std::string_view name);
+  // `printed` gets its stdout.
+  Tally run_as_jobs(const std::string& more_options);
+
+  Scratch scratch;
+  Scripts scripts;
+  FakeSlurm slurm{scripts};
+  std::string printed;
+
+ private:
+  sigset_t mask_{};
+};
+
+}  // namespace tu::run

@@ -1,0 +1,32 @@
+// profile-hdf5 read UNIT NAME: a database on stdin, and records on stdout. profile-hdf5 write UNIT: the other way.
+#include "cli/program.h"
+#include "hdf5/database.h"
+#include "io/output.h"
+#include "record/record_reader.h"
+#include "sys/fd.h"
+
+namespace tu::profile {
+namespace {
+
+int run(const Strings& words) {
+  Output out;
+  if (words.size() == 3 && words[0] == "read") {
+    for (const Record& record : read_database(read_rest(STDIN_FILENO, "stdin"), words[2], parse_number(words[1])))
+      append_record(out.spill().buffer(), record);
+  } else if (words.size() == 2 && words[0] == "write") {
+    std::vector<Record> records;
+    RecordReader(true).read("-", [&records](Record& record) { records.push_back(std::move(record)); });
+    out << write_database(records, parse_number(words[1]));
+  } else {
+    throw usage_error("this is a part of profile, which runs it");
+  }
+  out.flush();
+  return 0;
+}
+
+}  // namespace
+}  // namespace tu::profile
+
+int main(int argc, char** argv) {
+  return tu::cli::run_program("profile-hdf5", [&] { return tu::profile::run({argv + 1, argv + argc}); });
+}

@@ -1,0 +1,90 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <list>
+
+#include "io/source.h"
+#include "record/record_reader.h"
+#include "selection.h"
+#include "sys/ids.h"
+
+namespace tu::profile {
+namespace {
+
+// 0 for "last", and 1 for "last~1".
+std::optional<size_t> runs_back(std::string_view run) {
+  if (run == "last") return 0;
+  if (!run.starts_with("last~")) return std::nullopt;
+  return run == "last~" ? 1 : parse_integer(run.substr(5), 0, INT32_MAX);
+}
+
+void make_rereadable(std::string& file) {
+  static std::list<Fd> copies;
+  struct stat info {};
+  if (file != "-" && (stat(file.c_str(), &info) != 0 || S_ISREG(info.st_mode) || S_ISDIR(info.st_mode))) return;
+  const int copy = copies.emplace_back(temporary_file()).get();
+  FileSource source(file);
+  std::string block(256 * kKiB, '\0');
+  while (const size_t got = source.read(block.data(), block.size()))
+    write_all(copy, {block.data(), got}, "a temporary file");
+  file = sformat("/proc/self/fd/{}", copy);
+}
+
+// Bad lines are left for the second reading to mention.
+void skim(const Selection& selection, const RecordReader::Visit& visit) {
+  RecordReader reader;
+  for (const std::string& file : selection.files) reader.read(file, visit);
+}
+
+// In order of start.
+Strings runs_of(const Selection& selection) {
+  std::unordered_map<std::string, std::pair<Micros, size_t>> starts;
+  skim(selection, [&starts](const Record& record) {
+    if (record.run.empty()) return;
+    const Micros start = record.start.value_or(record.noted.value_or(Micros::max()));
+    Micros& earliest = starts.try_emplace(record.run, start, starts.size()).first->second.first;
+    earliest = std::min(earliest, start);
+  });
+  Strings runs;
+  runs.reserve(starts.size());
+  for (const auto& [run, start] : starts) runs.push_back(run);
+  std::ranges::sort(runs, {}, [&starts](const std::string& run) { return starts.at(run); });
+  return runs;
+}
+
+void name_the_runs(Selection& selection) {
+  const Strings runs = runs_of(selection);
+  for (std::string& run : selection.runs) {
+    const auto back = runs_back(run);
+    if (back >= runs.size())
+      throw data_error(sformat("there is no run {}: the log has {}", run, counted(runs.size(), "run")));
+    if (back) run = runs[runs.size() - 1 - *back];
+  }
+}
+
+void find_latest_attempts(Selection& selection) {
+  std::unordered_map<uint64_t, LatestAttempt> latest;
+  skim(selection, [&](const Record& record) {
+    if (!has_run(record) || !is_selected(selection, record)) return;
+    const LatestAttempt its{record.start.value_or(Micros(0)), hash_bytes(record.run), record.attempt.value_or(1)};
+    LatestAttempt& known = latest.try_emplace(hash_bytes(record.name), its).first->second;
+    if (its.run == known.run && its.attempt != known.attempt && !record.run.empty() ? its.attempt > known.attempt
+                                                                                    : its.start >= known.start)
+      known = its;
+  });
+  selection.latest_attempts = std::make_shared<decltype(latest)>(std::move(latest));
+}
+
+}  // namespace
+
+void settle(Selection& selection) {
+  const bool counts_back =
+      std::ranges::any_of(selection.runs, [](const auto& run) { return runs_back(run).has_value(); });
+  if (!counts_back && !selection.latest) return;
+  for (std::string& file : selection.files) make_rereadable(file);
+  if (counts_back) name_the_runs(selection);
+  if (selection.latest) find_latest_attempts(selection);
+}
+
+}  // namespace tu::profile

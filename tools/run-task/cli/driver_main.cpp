@@ -1,0 +1,27 @@
+// run-task-driver: what run-task becomes in order to run many tasks. It takes the same arguments.
+#include "cli/loaded.h"
+#include "cli/modes.h"
+#include "process/launch.h"
+
+int main(int argc, char** argv) {
+  using namespace tu;
+  return cli::run_program("run-task", [&] {
+    remember_inheritance();
+    bool many_tasks = false;
+    const auto options = run::parse_options(argc, argv, many_tasks);
+    if (!options) return 0;
+    if (!options->needs_driver()) return run::judge_single(*options);
+    if (options->print_tasks) {
+      run::print_tasks(*options);
+      return 0;
+    }
+    const std::unique_ptr<run::SlurmClient> slurm = run::command_client();
+    if (options->status) {
+      options->log.empty() ? run::show_leases(options->json) : run::show_status(options->log, options->json, *slurm);
+      return 0;
+    }
+    if (options->cancel) return run::cancel_run(options->log, *slurm, options->task.name).conclude();
+    if (options->map) return run::run_map(*options, run::local_executor).conclude();
+    return run::run_graph(*options, run::local_executor, *slurm).conclude();
+  });
+}

@@ -1,0 +1,131 @@
+#include "cli/loaded.h"
+
+#include "cli/modes.h"
+#include "io/output.h"
+#include "task/task_paths.h"
+
+namespace tu::run {
+
+static std::shared_ptr<const TaskList> read_list(const Options& options) {
+  const auto list = std::make_shared<TaskList>(options.task, options.list);
+  std::string file = options.list.table;
+  if (!options.list.each.empty()) {
+    TextInput items(options.list.each);
+    list->read_items(items);
+    file = items.name();
+  }
+  if (list->size() == 0 && !options.allow_empty) throw no_tasks(file);
+  return list;
+}
+
+// Options end at the first word that is not one, so a stray word takes those after it for its arguments.
+static void mention_unused_command(const Options& options) {
+  const Strings& words = options.task.cmd.words;
+  const std::string problem = sformat("every task has its own command, so none uses {}", quote(shell_words(words)));
+  const auto option = std::ranges::find_if(words, [](const std::string& word) { return word.starts_with('-'); });
+  if (options.command_follows_dashes) return cli::warn(problem);
+  const std::string hint = sformat("to run only that task, say --only {}", shell_word(words[0]));
+  if (option == words.end()) return cli::warn(problem + "; " + hint);
+  throw usage_error(sformat("{}, and {} is not read as an option there; {}", problem, *option, hint));
+}
+
+static TaskGraph read_stream(const Options& options, const TaskGraph::Inspect& inspect) {
+  TextInput input(options.graph);
+  const std::string file = input.name();
+  TaskGraph graph(std::move(input), options.task, inspect);
+  if (graph.size() == 0 && !options.allow_empty) throw no_tasks(file);
+  if (graph.size() > 0 && !options.task.cmd.empty() && !graph.uses_default_command()) mention_unused_command(options);
+  return graph;
+}
+
+static TaskGraph graph_of_list(const Options& options, const TaskGraph::Inspect& inspect) {
+  const auto list = read_list(options);
+  return {list->size(), [list](Node number) { return list->task(number); }, inspect};
+}
+
+Loaded load(const Options& options, const NeedsOf& needs_of) {
+  std::vector<Estimate> estimates;
+  const auto inspect = [&](const Task& task) {
+    estimates.push_back({needs_of(task), task.resources.time.value_or(Micros(-1))});
+  };
+  TaskGraph graph = options.list.given() ? graph_of_list(options, inspect) : read_stream(options, inspect);
+  const auto around_log = options.log.empty() ? std::nullopt : graph.files().output_around(file_key("", options.log));
+  if (around_log && graph.files().is_temp(*around_log))
+    throw data_error("the log would be deleted with the temp " + quote(graph.files().key(*around_log)));
+  Choice choice = choose(graph, options.patterns);
+  return {std::move(estimates), std::move(graph), std::move(choice)};
+}
+
+Loaded load_one(const Options& options) {
+  Task task = named_and_expanded(options.task);
+  std::ranges::sort(task.deps);
+  task.deps.erase(std::unique(task.deps.begin(), task.deps.end()), task.deps.end());
+  std::erase(task.deps, task.name);
+  const Node last = task.deps.size();
+  const auto make_task = [task, last](Node number) { return number == last ? task : Task{.name = task.deps[number]}; };
+  Loaded loaded{std::vector<Estimate>(last + 1), {last + 1, make_task, [](const Task&) {}}};
+  loaded.choice.wanted.resize(last + 1);
+  loaded.choice.redo.resize(last + 1);
+  loaded.choice.wanted[last] = true;
+  // A script may give the same --redo to all its commands.
+  loaded.choice.redo[last] = std::ranges::any_of(
+      options.patterns.redo, [&](const std::string& pattern) { return is_named_by(pattern, task.name); });
+  return loaded;
+}
+
+History history_of(const Options& options, const TaskGraph& graph) {
+  if (!options.resume) return {};
+  if (options.has_graph())
+    return History::read(options.log, [&graph](std::string_view name) { return graph.find(name); });
+  Strings names;
+  for (Node task = 0; task < graph.size(); ++task) names.emplace_back(graph.name(task));
+  return History::search(options.log, names);
+}
+
+static void sum_up(const TaskGraph& graph, const Plan& plan) {
+  std::map<Reason, size_t> reasons;
+  size_t done = 0;
+  for (Node task = 0; task < graph.size(); ++task) {
+    if (plan.is_wanted(task)) ++(plan.includes(task) ? reasons[plan.why(task).reason] : done);
+  }
+  if (const std::string line = sum_up(done, reasons); !line.empty()) cli::say(line);
+}
+
+static void say_each_reason(const TaskGraph& graph, const Plan& plan) {
+  for (const Node task : topological_order(graph.successors())) {
+    if (plan.includes(task)) cli::say(sformat("{}: {}", printable(graph.name(task)), plan.why(task).text()));
+  }
+}
+
+Plan make_plan(const Options& options, const Loaded& loaded, History history, Remake remake) {
+  Plan plan(loaded.graph, std::move(history), loaded.choice, remake, options.settings.hash_limit);
+  if (options.touch) plan.include_the_unchecked();
+  plan.refuse_absent_inputs();
+  if (!options.resume) return plan;
+  if (const size_t count = plan.unchecked()) {
+    cli::warn(
+        sformat("the log has no fingerprints of the files of {}, so changes to them go unseen; "
+                "--touch records them as they are",
+                counted(count, "finished task")));
+  }
+  if (options.touch && !options.dry_run) return plan;
+  if (options.has_graph()) sum_up(loaded.graph, plan);
+  if (options.dry_run || options.settings.verbose) say_each_reason(loaded.graph, plan);
+  return plan;
+}
+
+void print_tasks(const Options& options) {
+  for (const std::string& option : options.unprinted)
+    cli::warn(option + " is not printed; give it to the --graph that runs the tasks");
+  // All or nothing, since whoever reads the stream may not see our exit status.
+  std::string lines;
+  if (options.list.given()) {
+    const auto list = read_list(options);
+    for (Node number = 0; number < list->size(); ++number) append_task(lines, list->task(number));
+  } else {
+    append_task(lines, named_and_expanded(options.task));
+  }
+  Output().put_directly(lines);
+}
+
+}  // namespace tu::run

@@ -1,0 +1,273 @@
+#include "cli/options.h"
+
+#include <algorithm>
+
+#include "cli/command.h"
+#include "cli/deadline.h"
+#include "host/identity.h"
+#include "model/shell_script.h"
+#include "resources/binding.h"
+#include "sys/environment.h"
+#include "sys/paths.h"
+#include "task/task_options.h"
+
+namespace tu::run {
+
+using cli::kSameRow;
+
+static void declare_description(cli::Command& command, Options& options) {
+  Task& task = options.task;
+  command.section("The record");
+  command.text("--log", "FILE", options.log, "append records here; DIR/ for many files, - for stdout");
+  command.text("--name", "NAME", task.name, "its name, which {} stands for; its group of like tasks");
+  command.text("--kind", "NAME", task.kind, kSameRow);
+  command.texts("--dep", "NAME", task.deps, "a task that this one followed");
+  declare_features(command, task);
+}
+
+static void declare_resources(cli::Command& command, Options& options) {
+  Settings& settings = options.settings;
+  command.section("Resources and limits");
+  Resources& wanted = options.task.resources;
+  command.integer("--cpus", wanted.cpus, 1, kMostCpus, "lease N free CPUs, or GPUs, and bind to them");
+  command.integer("--gpus", wanted.gpus, 0, kMostGpus, kSameRow);
+  command.size("--gpu-mem", wanted.gpu_mem, Bare::refused, "lease only this much of a GPU, and share it");
+  command.duration("--lease-timeout", settings.lease_timeout, Bare::allowed, "fail if they cannot be had within TIME");
+  command.option("--cpu-list", "LIST", "bind to these CPUs, or GPUs, with no lease",
+                 [&settings](const std::string& text) {
+                   std::vector<int>& cpus = settings.cpu_list;
+                   cpus.clear();
+                   for (const Range range : parse_ranges(text, 1'000'000)) {
+                     for (int64_t cpu = range.first; cpu <= range.last; ++cpu) cpus.push_back(static_cast<int>(cpu));
+                   }
+                   std::sort(cpus.begin(), cpus.end());
+                   cpus.erase(std::unique(cpus.begin(), cpus.end()), cpus.end());
+                 });
+  command.option("--gpu-list", "LIST", kSameRow, [&settings](const std::string& text) {
+    Strings& names = settings.gpu_list.emplace();
+    for (const std::string_view name : text.empty() ? std::vector<std::string_view>() : split(text, ',')) {
+      if (trim(name).empty() || std::ranges::count(names, trim(name)) > 0)
+        throw usage_error(quote(text) + " is not a list of distinct GPUs");
+      names.emplace_back(trim(name));
+    }
+  });
+}
+
+static void declare_limits(cli::Command& command, Options& options) {
+  Resources& wanted = options.task.resources;
+  Settings& settings = options.settings;
+  command.size("--mem", wanted.mem, Bare::refused, "the memory it is expected to need");
+  command.duration("--time", wanted.time, Bare::refused, "the time it is expected to take");
+  command.size("--mem-limit", wanted.mem_limit, Bare::refused, "end its whole tree above this");
+  command.duration("--timeout", wanted.timeout, Bare::allowed, "end its whole tree after this");
+  command.duration("--kill-after", settings.kill_after, Bare::allowed,
+                   "from TERM to KILL (10s); for leftovers to end (5s)");
+  command.duration("--linger", settings.linger, Bare::allowed, kSameRow);
+  command.integer("--retries", options.task.retries, 0, kMostRetries,
+                  "further attempts; factor for a limit that was hit");
+  command.option("--retry-grow", "N", kSameRow, [&settings](const std::string& text) {
+    settings.retry_grow = parse_number(text);
+    if (settings.retry_grow < 1) throw usage_error("the factor must be at least 1");
+  });
+}
+
+// As a shell would split them.
+static cli::Command::Handler into_words(Strings& words) {
+  return [&words](const std::string& text) {
+    words = split_words(text);
+    if (words.empty()) throw usage_error("the value is empty");
+  };
+}
+
+static cli::Command::Handler into_paths(Strings& paths) {
+  return [&paths](const std::string& path) {
+    if (path.empty()) throw usage_error("the value is empty");
+    paths.push_back(path);
+  };
+}
+
+static cli::Command::Handler into_only_file(std::string& file) {
+  return [&file](const std::string& path) {
+    if (path.empty()) throw usage_error("the value is empty");
+    if (!file.empty()) throw usage_error("it can be given only once; --vary multiplies a list");
+    file = path;
+  };
+}
+
+static void declare_surroundings(cli::Command& command, Options& options) {
+  Task& task = options.task;
+  command.section("Surroundings");
+  command.text("--stdin", "FILE", task.stdin_path, "read from FILE");
+  command.text("--stdout", "FILE", task.stdout_path, "write its output, or its errors, to FILE");
+  command.text("--stderr", "FILE", task.stderr_path, kSameRow);
+  command.option("--env", "K=V", "set a variable", into_map(task.env));
+  command.text("--cwd", "DIR", task.cwd, "run in DIR");
+  command.option("--shell", "WORDS", "what runs a script; what goes before every command", into_words(task.shell));
+  command.option("--wrap", "WORDS", kSameRow, into_words(task.wrap));
+  command.texts("--stage", "FILE", task.stage, "use a copy in the shared-memory cache");
+  command.flag("--compss", options.settings.compss, "also set PyCOMPSs' variables");
+  command.flag("-v,--verbose", options.settings.verbose, "say when each phase begins and ends");
+}
+
+static void declare_files(cli::Command& command, Options& options) {
+  Task& task = options.task;
+  command.section("Files, and what runs again");
+  command.option("--input", "FILE", "it reads, or makes, FILE: {inputs}, {outputs}", into_paths(task.inputs));
+  command.option("--output", "FILE", kSameRow, into_paths(task.outputs));
+  command.option("--temp", "FILE", "an output to delete once it has been read", into_paths(task.temp));
+  command.flag("--delete-on-error", options.settings.delete_on_error, "remove the outputs of an attempt that fails");
+  command.flag("--resume", options.resume, "leave out what is up to date; record outputs as such");
+  command.flag("--touch", options.touch, kSameRow);
+  command.size("--hash-limit", options.settings.hash_limit, Bare::allowed,
+               "compare larger files by size and time (default: 1G)");
+  command.texts("--only", "GLOB", options.patterns.only, "just these tasks; all but these; these again");
+  command.texts("--skip", "GLOB", options.patterns.skip, kSameRow);
+  command.texts("--redo", "GLOB", options.patterns.redo, kSameRow);
+  command.flag("--dry-run", options.dry_run, "run nothing: print the plan; print a task stream");
+  command.flag("--print-tasks", options.print_tasks, kSameRow);
+}
+
+static void declare_many(cli::Command& command, Options& options) {
+  command.section("Many tasks");
+  command.flag("-0,--null", options.list.null_ended, "a task for each line (-0: NUL-ended item), as {}");
+  command.option("--each", "FILE", kSameRow, into_only_file(options.list.each));
+  command.texts("--vary", "KEY=A,B,1..5", options.list.vary, "a task for each value, as {KEY}");
+  command.option("--table", "FILE", "a task for each row of a CSV or TSV, as {HEADING}",
+                 into_only_file(options.list.table));
+  command.text("--graph", "FILE", options.graph, "run a task stream; COMMAND and options are defaults");
+  command.flag("--map", options.map, "run COMMAND on each buffer; record a make's recipes");
+  command.flag("--make", options.make, kSameRow);
+  command.integer("-j,--jobs", options.slots, 1, 100'000, "tasks at once (default: the allowed CPUs)");
+  command.size("--mem-total", options.mem_total, Bare::refused, "the memory to pack tasks into");
+  command.option("--on-failure", "stop|skip|ignore", "start nothing new, skip dependants, or run them",
+                 [&options](const std::string& word) { options.task.on_failure = parse_on_failure(word); });
+  command.flag("--keep-order", options.keep_order, "output in the tasks' order; a name before each line");
+  command.flag("--tag", options.settings.tag, kSameRow);
+  command.flag("--allow-empty", options.allow_empty, "accept a stream or a list with no tasks");
+  command.flag("--slurm", options.slurm, "run them as steps, or outside a job as jobs");
+  command.texts("--slurm-arg", "OPTION", options.task.slurm_args, "pass OPTION to sbatch or srun");
+  command.flag("--wait", options.wait, "follow the jobs; or in a job, one step for each node");
+  command.flag("--workers", options.workers, kSameRow);
+  command.option("--deadline", "WHEN", "end in good order by then: a time, a duration or slurm",
+                 [&options](const std::string& text) { options.settings.deadline = parse_deadline(text); });
+  command.flag("--status", options.status, "show the tasks of --log, or else this node's leases");
+  command.flag("--json", options.json, kSameRow);
+  command.flag("--cancel", options.cancel, "end the run on --log, or its tasks called --name GLOB");
+}
+
+static void check_combination(const cli::Command& command, const Options& options) {
+  const auto refuse = [&command](bool applies, std::initializer_list<const char*> names, std::string_view why) {
+    for (const char* name : names) {
+      if (applies && command.given(name)) throw usage_error(sformat("{} {}", name, why));
+    }
+  };
+  const bool has_graph = options.has_graph();
+  refuse(!options.needs_driver(), {"--jobs", "--mem-total", "--on-failure"}, "goes with --graph, a list or --map");
+  refuse(!options.needs_driver(), {"--tag"}, "goes with --graph or a list");
+  refuse(!has_graph, {"--allow-empty", "--only", "--skip", "--keep-order"}, "goes with --graph or a list");
+  refuse(!has_graph && !options.cancel, {"--slurm"}, "goes with --graph or a list");
+  refuse(options.task.resources.gpus == 0, {"--gpu-mem"}, "does not go with --gpus 0");
+  refuse(!options.status, {"--json"}, "goes with --status");
+  refuse(options.status, {"--cancel", "--graph", "--each", "--vary", "--table", "--map", "--make", "--name"},
+         "does not go with --status");
+  refuse(!options.slurm, {"--workers"}, "goes with --slurm");
+  refuse(options.list.each.empty(), {"--null"}, "goes with --each");
+  refuse(!options.resume && !options.touch, {"--redo"}, "goes with --resume");
+  refuse(!options.slurm && !options.print_tasks, {"--slurm-arg", "--wait"}, "goes with --slurm");
+  refuse(options.slurm, {"--cpu-list", "--gpu-list", "--mem-total"}, "does not go with --slurm");
+  refuse(!options.graph.empty(), {"--name", "--dep", "--make", "--map", "--each", "--vary", "--table", "--print-tasks"},
+         "does not go with --graph");
+  refuse(options.list.given(), {"--make", "--map"}, "does not go with a list");
+  refuse(options.list.given() && !options.print_tasks, {"--dep"}, "in a list goes with --print-tasks");
+  refuse(options.print_tasks, {"--only", "--skip", "--touch", "--dry-run"}, "does not go with --print-tasks");
+  refuse(options.map, {"--make", "--stdin", "--stdout", "--tag"}, "does not go with --map");
+  refuse(options.make, {"--name", "--dep", "--stdin", "--stdout", "--stderr", "--output", "--shell"},
+         "does not go with --make");
+  refuse(options.map || options.make, {"--resume", "--touch", "--dry-run", "--print-tasks", "--temp"},
+         options.map ? "does not go with --map" : "does not go with --make");
+  refuse(options.list.each == "-" && options.list.table == "-", {"--table"}, "and --each cannot both read stdin");
+}
+
+static Strings what_no_task_carries(const cli::Command& command) {
+  Strings given;
+  for (const char* name :
+       {"--delete-on-error", "--cpu-list", "--gpu-list", "--kill-after", "--linger", "--compss", "--retry-grow",
+        "--lease-timeout", "--hash-limit", "--tag", "--keep-order", "--jobs", "--deadline"}) {
+    if (command.given(name)) given.emplace_back(name);
+  }
+  return given;
+}
+
+static void check_needs(const Options& options) {
+  const bool has_log = !options.log.empty() && options.log != "-";
+  const std::string resumes = options.resume ? "--resume" : options.touch ? "--touch" : "";
+  if (options.cancel && !has_log) throw usage_error("--cancel needs the run's --log");
+  if (options.map && options.log == "-")
+    throw usage_error("with --map, stdout carries the buffers; give the log a file");
+  if (!resumes.empty() && !has_log) throw usage_error(resumes + " needs --log FILE");
+  if (!resumes.empty() && !options.needs_driver() && options.task.name.empty())
+    throw usage_error(resumes + " with one command needs --name, by which to find its records");
+  if (options.graph.empty() && !options.cancel && !options.status && options.task.cmd.empty())
+    throw usage_error("no command given (see run-task --help)");
+  listed_binding(options.settings);
+}
+
+// For when parsing fails: whether an option before the command asks for many tasks.
+static bool mentions_many_tasks(int argc, char** argv) {
+  for (int i = 1; i < argc && std::string_view(argv[i]) != "--"; ++i) {
+    const std::string_view name = split(argv[i], '=').front();
+    if (is_one_of(name, {"--graph", "--map", "--cancel", "--status", "--each", "--vary", "--table", "--print-tasks"}))
+      return true;
+  }
+  return false;
+}
+
+static void apply_implications(const cli::Command& command, Options& options) {
+  Task& task = options.task;
+  task.resources.drop_zero_limits();
+  task.cmd.is_script = !task.shell.empty() && task.cmd.words.size() == 1;
+  options.resume = options.resume || options.touch;
+  if (options.list.given() && !options.print_tasks && !command.given("--on-failure")) task.on_failure = OnFailure::skip;
+  // Recipes run in many directories, and make itself decides what runs again.
+  for (const std::string& path : options.make ? std::exchange(task.inputs, {}) : Strings())
+    add_input_size(path, task.numerics);
+
+  Settings& settings = options.settings;
+  settings.run = run_id();
+  settings.parent = parent_id();
+  settings.process_group = own_process_group();
+  const bool is_a_file = !is_one_of(options.log, {"", "-", "/dev/null", "/dev/stdout", "/dev/stderr"}) &&
+                         !options.log.starts_with("/dev/fd/");
+  if (is_a_file && !options.dry_run && !options.touch) settings.watched_log = absolute_path(options.log);
+  if (options.dry_run || options.touch) settings.deadline.reset();
+  const bool keeps_no_records = options.log == "/dev/null" || (options.log.empty() && options.graph.empty());
+  if (keeps_no_records) settings.hash_limit = 0;
+}
+
+std::optional<Options> parse_options(int argc, char** argv, bool& many_tasks) {
+  many_tasks = mentions_many_tasks(argc, argv);
+  Options options;
+  cli::Command command("run-task",
+                       "Example: run-task --gpus 1 --log run.jsonl -- python train.py\n"
+                       "         ls *.fq | run-task --each - -j4 --log run.jsonl --resume -- gzip -k\n\n"
+                       "Run a command, a list or a graph on CPUs and GPUs, and record what each used.");
+  Strings& words = options.task.cmd.words;
+  command.operands("[--] COMMAND...", words, true);
+  declare_description(command, options);
+  declare_resources(command, options);
+  declare_limits(command, options);
+  declare_surroundings(command, options);
+  declare_files(command, options);
+  declare_many(command, options);
+  if (!command.parse(argc, argv)) return std::nullopt;
+  many_tasks = options.needs_driver();
+  if (options.log.empty() && !options.status) options.log = env_or("RUN_TASK_LOG");
+  options.command_follows_dashes = std::string_view(argv[argc - 1 - std::ssize(words)]) == "--";
+  check_combination(command, options);
+  check_needs(options);
+  if (options.print_tasks) options.unprinted = what_no_task_carries(command);
+  apply_implications(command, options);
+  return options;
+}
+
+}  // namespace tu::run

@@ -1,0 +1,38 @@
+// The log and the executor for tasks that run under this driver's eyes: here, as steps, or on workers.
+#pragma once
+
+#include "cli/options.h"
+#include "engine/engine.h"
+#include "executors/executors.h"
+#include "resources/capacity.h"
+
+namespace tu::run {
+
+inline CrewPlan crew_plan(const Options& options) { return {options.slots, options.task.slurm_args}; }
+
+class Workplace {
+ public:
+  Workplace(Options& options, const Capacity& capacity);
+
+  // From here on, signals cancel the run.
+  void open(const MakeExecutor& here, Jobserver* jobserver);
+  // Once it is open. Throws a data error if none of the workers could ever run the task.
+  void check_fits(const Task& task) const;
+  Tally run(Source& source, const Tally& so_far = {});
+
+ private:
+  const Options& options_;
+  const Capacity& capacity_;
+  Log log_;
+  Fd lock_;
+  cli::Progress progress_;
+  Settings srun_settings_;
+  std::optional<Log> nowhere_;
+  std::unique_ptr<Executor> local_;
+  std::unique_ptr<Executor> steps_;
+  std::optional<Crew> crew_;
+  std::unique_ptr<Executor> workers_;
+  std::optional<OrderedOutput> ordered_;
+};
+
+}  // namespace tu::run

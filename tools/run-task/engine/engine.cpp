@@ -1,0 +1,258 @@
+#include "engine/engine.h"
+
+#include <algorithm>
+#include <set>
+
+#include "engine/deadline.h"
+
+namespace tu::run {
+namespace {
+
+// Of timeouts in which -1 is never.
+int soonest(std::initializer_list<int> timeouts) {
+  return std::min(timeouts, [](int a, int b) { return static_cast<unsigned>(a) < static_cast<unsigned>(b); });
+}
+
+class Engine {
+ public:
+  explicit Engine(const Run& run) : run_(run), source_(run.source), executor_(run.executor), queue_(run.capacity) {}
+
+  Tally run() {
+    const bool shows_progress = run_.progress != nullptr && run_.progress->enabled();
+    const int progress_ms = shows_progress ? static_cast<int>(cli::Progress::kInterval.count()) : -1;
+    for (;;) {
+      source_.advance(tally_, running_.size());
+      follow_deadline();
+      start_what_fits();
+      if (obey(board_.tend())) continue;
+      std::vector<int> awaited = advance_output();
+      if (tally_.is_interrupted()) stop("");
+      for (const int fd : source_.awaited()) awaited.push_back(fd);
+      if (tally_.cancellation != 0 || tally_.was_cut_short) awaited.clear();
+      if (running_.empty() && awaited.empty()) break;
+      const int timeout_ms = soonest({progress_ms, board_.milliseconds_to_wait(), wind_down_.milliseconds_to_wait()});
+      const std::vector<Report> reports = executor_.wait(std::move(awaited), timeout_ms);
+      tally_.cancellation = executor_.cancellation();
+      if (executor_.take_news()) board_.note_news();
+      for (const Report& report : reports) handle(report);
+      if (shows_progress && run_.progress->due()) show_progress();
+    }
+    if (run_.ordered != nullptr) run_.ordered->close(tally_);
+    source_.close(tally_);
+    return tally_;
+  }
+
+ private:
+  bool may_start_more() const { return !stopped_ && !tally_.is_interrupted(); }
+
+  // Returns the descriptor to wait for, if any.
+  std::vector<int> advance_output() {
+    if (run_.ordered == nullptr) return {};
+    const bool all_ended = running_.empty() && source_.awaited().empty();
+    run_.ordered->advance(all_ended ? SIZE_MAX : source_.first_unfinished(), tally_);
+    const auto fd = run_.ordered->awaited();
+    return fd ? std::vector{*fd} : std::vector<int>();
+  }
+
+  void mention_idle_gpus() {
+    const int64_t idle = has_mentioned_gpus_ || run_.capacity.gpus == 0 ? 0 : queue_.gpus_idle_for_want_of_cpus();
+    if (idle == 0 || !run_.slots_are_cpus) return;
+    has_mentioned_gpus_ = true;
+    cli::warn(sformat(
+        "{} of {} stand idle while tasks wait for one of {}; -j{} would use them, for tasks with no --cpus", idle,
+        counted(run_.capacity.gpus, "GPU"), counted(run_.capacity.slots, "CPU"), std::ssize(running_) + idle));
+  }
+
+  void enqueue(ReadyTask task, Clock::time_point now) {
+    task.since = now;
+    queue_.push(task);
+    board_.set_state(task.id, static_cast<char>(kReady + task.needs.kinds()));
+  }
+
+  void start_what_fits() {
+    const Clock::time_point now = Clock::now();
+    for (const ReadyTask& task : may_start_more() ? source_.take_ready() : std::vector<ReadyTask>()) enqueue(task, now);
+    std::optional<ReadyTask> task;
+    while (may_start_more() && (task = queue_.next()) && executor_.has_room()) start(*task, now);
+    if (!may_start_more()) return;
+    if (!task) mention_idle_gpus();
+    const int shortages = task ? kLacksSlot : queue_.shortages();
+    shortage_clock_.note(shortages, now);
+    board_.set_shortages(shortages);
+  }
+
+  void start(const ReadyTask& task, Clock::time_point now) {
+    Attempt attempt = next_attempt(task.id);
+    if (!wind_down_.allows(attempt.task.resources.time)) {
+      queue_.start(task);
+      queue_.finish(task);
+      return give_up(task.id, overdue_record(attempt, run_.settings));
+    }
+    attempt.waited = micros(std::max(now, task.since) - task.since);
+    attempt.waited_for = shortage_clock_.longest(task.needs.kinds(), task.since, now);
+    try {
+      if (run_.ordered != nullptr) attempt.output = run_.ordered->capture(task.id);
+      executor_.start(task.id, std::move(attempt));
+    } catch (const Error& error) {
+      return tally_.note_system_error(error.what());
+    }
+    retries_.erase(task.id);
+    queue_.start(task);
+    running_[task.id] = task;
+    source_.started(task.id);
+    board_.set_state(task.id, kStarted);
+  }
+
+  // Of a task that is neither running nor in the queue.
+  void give_up(TaskId task, const Record& record) {
+    tally_.note_system_error(run_.log.append(record));
+    tally_.out_of_time = tally_.out_of_time || record.error.type == "deadline";
+    retries_.erase(task);
+    source_.started(task);
+    conclude(task, record.name, {.status = record.status}, Skip::dependants);
+  }
+
+  // Returns whether there were any.
+  bool obey(const CancelRequests& requests) {
+    if (requests.all) cut_short(Interrupt::Cause::request);
+    std::set<TaskId> unstarted;
+    for (const TaskId task : requests.tasks) {
+      if (!running_.contains(task)) {
+        unstarted.insert(task);
+      } else if (cancelled_.insert(task).second) {
+        executor_.cancel(task, Interrupt::Cause::request);
+      }
+    }
+    if (!unstarted.empty()) queue_.remove_if([&](const ReadyTask& task) { return unstarted.contains(task.id); });
+    for (const TaskId task : unstarted) {
+      if (board_.state(task) != kOver) give_up(task, cancelled_record(next_attempt(task), run_.settings));
+    }
+    return requests.all || !requests.tasks.empty();
+  }
+
+  void cut_short(Interrupt::Cause cause) {
+    tally_.was_cut_short = true;
+    stop("");
+    for (const auto& [task, its] : running_) {
+      cancelled_.insert(task);
+      executor_.cancel(task, cause);
+    }
+  }
+
+  void follow_deadline() {
+    const WindDown::Phase phase = wind_down_.phase();
+    if (std::exchange(phase_, phase) == phase) return;
+    tally_.out_of_time = true;
+    cut_short(Interrupt::Cause::deadline);
+  }
+
+  Attempt next_attempt(TaskId task) const {
+    const auto retry = retries_.find(task);
+    return retry != retries_.end() ? retry->second : source_.first_attempt(task);
+  }
+
+  void handle(const Report& report) {
+    if (report.event != Report::Event::ended) source_.release(report.task);
+    if (report.event == Report::Event::queued) return;
+    const ReadyTask task = running_.extract(report.task).mapped();
+    queue_.finish(task);
+    board_.set_state(task.id, kOver);
+    if (report.event == Report::Event::ended) follow_policy(task, report);
+  }
+
+  void follow_policy(ReadyTask task, const Report& ended) {
+    const Outcome& outcome = ended.outcome;
+    tally_.reader_gone = tally_.reader_gone || outcome.reader_gone;
+    const Decision decision = after_attempt(ended.attempt, outcome.status, run_.settings.retry_grow);
+    const bool was_cancelled = cancelled_.erase(task.id) > 0 && outcome.status != Status::ok;
+    const Attempt* retry =
+        decision.retry && !was_cancelled && may_start_more() && outcome.log_error.empty() ? &*decision.retry : nullptr;
+    run_.on_attempt_end(ended, retry);
+    tally_.note_system_error(outcome.log_error);
+    if (retry != nullptr) {
+      if (task.needs.mem > 0) task.needs.mem = std::min(retry->task.resources.mem.value_or(0), run_.capacity.mem);
+      enqueue(task, Clock::now());
+      retries_[task.id] = *retry;
+      return;
+    }
+    // The attempt's record has told whoever waits for this task that another follows.
+    if (decision.retry && !tally_.system_error) {
+      tally_.note_system_error(run_.log.append(stopped_record(*decision.retry, run_.settings)));
+    }
+    conclude(task.id, ended.attempt.task.name, outcome, was_cancelled ? Skip::dependants : decision.skip);
+  }
+
+  void conclude(TaskId task, const std::string& name, const Outcome& outcome, Skip skipped) {
+    tally_.count(outcome.status);
+    board_.set_state(task, kOver);
+    if (run_.ordered != nullptr) run_.ordered->finish(task, tally_);
+    skip(source_.finish(task, outcome, skipped), dependant_record, name);
+    if (skipped == Skip::everything) stop(name);
+  }
+
+  // `cause` is the name of the task that failed, if any did.
+  void stop(std::string_view cause) {
+    if (std::exchange(stopped_, true)) return;
+    queue_.clear();
+    executor_.stop();
+    std::vector<TaskId> tasks = source_.stop();
+    for (const auto& [task, retry] : retries_) tasks.push_back(task);
+    skip(tasks, phase_ == WindDown::Phase::working ? stopped_record : overdue_record, cause);
+  }
+
+  void skip(const std::vector<TaskId>& tasks, decltype(stopped_record) record_of, std::string_view cause) {
+    constexpr size_t kLargestAppend = 60'000;
+    std::string lines;
+    for (const TaskId task : tasks) {
+      Attempt attempt = next_attempt(task);
+      if (executor_.has_inherited(attempt.task)) {
+        executor_.start(task, std::move(attempt));
+        running_[task] = {task};
+        continue;
+      }
+      tally_.count(Status::skipped);
+      board_.set_state(task, kOver);
+      if (run_.ordered != nullptr) run_.ordered->finish(task, tally_);
+      // A log that has failed would send them all to stderr, where they would bury the records that matter.
+      if (!tally_.system_error) append_record(lines, record_of(attempt, run_.settings, cause));
+      if (lines.size() > kLargestAppend) tally_.note_system_error(run_.log.append_lines(std::exchange(lines, "")));
+    }
+    if (!lines.empty()) tally_.note_system_error(run_.log.append_lines(lines));
+  }
+
+  void show_progress() {
+    const auto total = source_.size();
+    run_.progress->show(sformat("{}{} done ({}), {}", tally_.finished,
+                                total ? sformat("/{}", *total + run_.so_far.finished) : "", tally_.counts(),
+                                executor_.describe(running_.size(), source_.time_left())));
+  }
+
+  const Run& run_;
+  Source& source_;
+  Executor& executor_;
+  ReadyQueue queue_;
+  std::map<TaskId, ReadyTask> running_;
+  std::map<TaskId, Attempt> retries_;  // that wait in the queue
+  Tally tally_ = run_.so_far;
+  Board board_{run_.settings.watched_log, source_, [this] { return executor_.activities(); }, true};
+  ShortageClock shortage_clock_;
+  WindDown wind_down_{run_.settings};
+  WindDown::Phase phase_ = WindDown::Phase::working;
+  std::set<TaskId> cancelled_;  // on request, and still running
+  bool stopped_ = false;
+  bool has_mentioned_gpus_ = false;
+};
+
+}  // namespace
+
+void say_failure(const Report& ended, const Attempt* retry) {
+  for (const std::string& warning : ended.outcome.warnings)
+    cli::warn(printable(ended.attempt.task.name) + ": " + warning);
+  if (!is_failure(ended.outcome.status)) return;
+  const std::string sequel = retry != nullptr ? sformat("; attempt {} follows", retry->number) : "";
+  cli::say(sformat("{}: {}{}", printable(ended.attempt.task.name), ended.outcome.reason, sequel));
+}
+
+Tally run_to_the_end(const Run& run) { return Engine(run).run(); }
+
+}  // namespace tu::run

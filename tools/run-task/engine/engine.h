@@ -1,0 +1,31 @@
+// The one loop: a source's ready tasks go, as capacity allows, to an executor, and the policy decides what follows.
+#pragma once
+
+#include <functional>
+
+#include "cli/progress.h"
+#include "engine/executor.h"
+#include "engine/ordered_output.h"
+#include "host/log.h"
+
+namespace tu::run {
+
+// Tells the user of what went wrong in an attempt. `retry` is null unless one follows.
+void say_failure(const Report& ended, const Attempt* retry);
+
+struct Run {
+  Source& source;
+  Executor& executor;
+  Amounts capacity;
+  const Settings& settings;
+  Log& log;  // for the records of tasks that are skipped
+  cli::Progress* progress = nullptr;
+  std::function<void(const Report&, const Attempt*)> on_attempt_end = say_failure;
+  OrderedOutput* ordered = nullptr;
+  bool slots_are_cpus = false;  // by default, so the user may not know
+  Tally so_far;                 // of an earlier round
+};
+
+Tally run_to_the_end(const Run& run);
+
+}  // namespace tu::run

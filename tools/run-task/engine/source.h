@@ -1,0 +1,40 @@
+// Where tasks come from. A source says when each is ready, and hears how it ended.
+#pragma once
+
+#include "engine/tally.h"
+#include "live/board.h"
+#include "model/policy.h"
+#include "schedule/ready_queue.h"
+
+namespace tu::run {
+
+using TaskId = size_t;
+
+class Source : public Roster {
+ public:
+  // The tasks that have become ready since the last call.
+  virtual std::vector<ReadyTask> take_ready() = 0;
+  virtual Attempt first_attempt(TaskId task) const = 0;
+  virtual void started(TaskId /*task*/) {}
+  // The task holds back its dependants no longer.
+  virtual void release(TaskId /*task*/) {}
+  // Its last attempt has ended. Returns the dependants that now will never start.
+  virtual std::vector<TaskId> finish(TaskId /*task*/, const Outcome& /*outcome*/, Skip /*skip*/) { return {}; }
+  // Nothing new will start. Returns the tasks that are therefore to be recorded as skipped.
+  virtual std::vector<TaskId> stop() { return {}; }
+
+  // For --keep-order: no task before this one will write any more.
+  virtual TaskId first_unfinished() { return 0; }
+
+  // For a source that reads and writes as the run goes on: do what can be done without waiting, name the
+  // descriptors that are to be waited for, if any, and end the output.
+  virtual void advance(Tally& /*tally*/, size_t /*running*/) {}
+  virtual std::vector<int> awaited() const { return {}; }
+  virtual void close(Tally& /*tally*/) {}
+
+  // For the progress line, where they are known.
+  virtual std::optional<size_t> size() const { return std::nullopt; }
+  virtual std::optional<Micros> time_left() const { return std::nullopt; }
+};
+
+}  // namespace tu::run

@@ -1,0 +1,39 @@
+// The kinds of Executor.
+#pragma once
+
+#include "engine/executor.h"
+#include "resources/jobserver.h"
+#include "schedule/dependencies.h"
+#include "slurm/journal.h"
+#include "workers/crew.h"
+
+namespace tu::run {
+
+// Runs attempts here, each under a supervisor.
+std::unique_ptr<Executor> local_executor(const Settings& settings, Log& log, Jobserver* jobserver);
+
+// Inside an allocation: has `local` run an srun for each attempt, and logs the records that the step leaves in
+// `directory`.
+std::unique_ptr<Executor> step_executor(Executor& local, const Settings& settings, Log& log, std::string directory);
+// Logs what the steps of a killed driver left there.
+void log_abandoned_steps(const std::string& directory, Log& log);
+
+// Inside one too: has the crew's workers run the attempts, and `steps` those that must be steps.
+std::unique_ptr<Executor> worker_executor(Crew& crew, Executor& steps, const Settings& settings, Log& log);
+
+struct JobSettings {
+  std::string log_path;
+  bool follow = false;  // until they have ended
+  size_t most_queued = SIZE_MAX;
+};
+// Outside one: submits attempts as jobs that wait for each other, and takes up those in the journal.
+// With no journal, it only prints what it would submit.
+std::unique_ptr<Executor> job_executor(Journal* journal, const Settings& settings, Log& log, JobSettings jobs);
+
+// Prints each task and its command, and has it succeed in just its expected time, on an invented clock.
+std::unique_ptr<Executor> dry_run_executor(const std::vector<Estimate>& estimates);
+
+// Runs nothing, and records each task whose outputs exist as done.
+std::unique_ptr<Executor> touch_executor(const Settings& settings, Log& log);
+
+}  // namespace tu::run

@@ -1,0 +1,63 @@
+#include "executors/executors.h"
+#include "files/attempt_files.h"
+
+namespace tu::run {
+namespace {
+
+class TouchExecutor : public Executor {
+ public:
+  TouchExecutor(const Settings& settings, Log& log) : settings_(settings), log_(log) {}
+
+  ~TouchExecutor() override {
+    const std::string rest = left_ > 0 ? sformat("; left out {}, as {}", left_, first_left_) : "";
+    cli::say(sformat("recorded {} as done{}", counted(touched_, "task"), rest));
+  }
+
+  void start(TaskId task, Attempt attempt) override {
+    Outcome outcome{.status = Status::ok};
+    if (const auto record = touch(attempt)) {
+      outcome.log_error = log_.append(*record);
+      outcome.hashed = large_files(attempt.task, *record);
+      ++touched_;
+    } else {
+      outcome.up_to_date = true;  // as far as its dependants are concerned, nothing has happened
+    }
+    reports_.push_back({task, Report::Event::ended, std::move(attempt), std::move(outcome)});
+  }
+
+  std::vector<Report> wait(std::vector<int> /*also*/, int /*timeout_ms*/) override {
+    return std::exchange(reports_, {});
+  }
+
+ private:
+  std::optional<Record> touch(const Attempt& attempt) {
+    Record record = blank_record(attempt, settings_);
+    AttemptFiles files(attempt, settings_);
+    const auto missing = files.adopt_outputs(record);
+    if (missing || record.outputs.empty()) {
+      if (left_++ == 0) first_left_ = quote(record.name) + (missing ? " lacks " + quote(*missing) : " has no outputs");
+      return std::nullopt;
+    }
+    files.note_inputs(record);
+    record.status = Status::ok;
+    record.touched = true;
+    record.requested = {};
+    record.noted = since_epoch();
+    return record;
+  }
+
+  const Settings& settings_;
+  Log& log_;
+  std::vector<Report> reports_;
+  size_t touched_ = 0;
+  size_t left_ = 0;
+  std::string first_left_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> touch_executor(const Settings& settings, Log& log) {
+  return std::make_unique<TouchExecutor>(settings, log);
+}
+
+}  // namespace tu::run

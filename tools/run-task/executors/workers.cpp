@@ -1,0 +1,363 @@
+#include <poll.h>
+
+#include <list>
+#include <set>
+
+#include "engine/deadline.h"
+#include "executors/executors.h"
+#include "files/task_files.h"
+#include "workers/crew_output.h"
+
+namespace tu::run {
+namespace {
+
+using namespace std::chrono_literals;
+
+// For a worker to tell of a task that it has killed.
+constexpr Micros kTimeToAnswer = 2s;
+// For what no descriptor announces.
+constexpr int kGlanceMs = 20;
+
+void discard_captured_output(const Attempt& attempt) {
+  if (!attempt.output.empty()) open_file(attempt.output, O_WRONLY | O_TRUNC);
+}
+
+class WorkerExecutor : public Executor {
+ public:
+  WorkerExecutor(Crew& crew, Executor& steps, const Settings& settings, Log& log)
+      : crew_(crew), steps_(steps), settings_(settings), log_(log) {}
+
+  ~WorkerExecutor() override {
+    try {
+      dismiss_the_crew();
+    } catch (const std::exception& error) {
+      cli::warn(error.what());
+    }
+  }
+
+  void start(TaskId task, Attempt attempt) override {
+    if (attempt.number > 1) discard_captured_output(attempt);
+    const Amounts needs = crew_.plan().needs_of(attempt.task);
+    started_[task] = {std::move(attempt), needs};
+    unplaced_.push_back(task);
+  }
+
+  std::vector<Report> wait(std::vector<int> also, int timeout_ms) override {
+    place_what_fits();
+    exchange(also, reports_.empty() ? timeout_ms : 0);
+    if (output_.failure() && !std::exchange(has_ended_all_, true)) end_all();
+    give_up_on_the_silent();
+    report_the_lost();
+    log_records();
+    return std::exchange(reports_, {});
+  }
+
+  int cancellation() const override { return cancellation_; }
+
+  void cancel(TaskId task, Interrupt::Cause cause) override {
+    const auto found = started_.find(task);
+    if (found == started_.end()) return;
+    Started& started = found->second;
+    if (started.node) {
+      expect_its_end(task);
+      return nodes_[*started.node].send(FrameType::cancel, Cancel{task, cause});
+    }
+    if (started.is_a_step) return steps_.cancel(task, cause);
+    if (std::erase(unplaced_, task) > 0)
+      end_without_a_worker(task, Status::cancelled, "cancelled", "cancelled before it started");
+  }
+
+  // Those with no node yet have not started, so they are skipped.
+  void stop() override {
+    has_stopped_ = true;
+    for (const TaskId task : std::exchange(unplaced_, {})) {
+      const Attempt& attempt = started_.at(task).attempt;
+      const Record why =
+          is_too_late_for(attempt) ? overdue_record(attempt, settings_) : stopped_record(attempt, settings_);
+      end_without_a_worker(task, Status::skipped, why.error.type, why.error.message);
+    }
+  }
+
+  std::vector<Activity> activities() const override {
+    std::vector<Activity> all;
+    for (const auto& [task, started] : started_) {
+      Activity& activity = all.emplace_back(started.activity);
+      activity.task = task;
+      if (!started.node) activity.waiting_for = started.is_a_step ? "slurm" : "node";
+    }
+    return all;
+  }
+
+  bool take_news() override { return std::exchange(has_news_, false); }
+
+ private:
+  struct Started {
+    Attempt attempt;
+    Amounts needs;
+    Clock::time_point since = Clock::now();
+    std::optional<size_t> node;
+    bool is_a_step = false;
+    Activity activity;
+  };
+
+  // Their last output is still to come. A reader that has stopped does not hold up a cancelled run.
+  void dismiss_the_crew() {
+    for (WorkerNode& node : nodes_) node.send(FrameType::finish, 0);
+    const auto is_open = [](const WorkerNode& node) { return node.is_alive() && !node.hello().host.empty(); };
+    Clock::time_point patience = std::min(Clock::now() + 30s, crew_.deadline());
+    while (std::ranges::any_of(nodes_, is_open) && Clock::now() < patience) {
+      exchange({}, kGlanceMs);
+      if (cancellation() != 0) patience = std::min(patience, Clock::now() + kTimeToAnswer);
+    }
+    for (WorkerNode& node : nodes_) {
+      if (is_open(node)) node.kill_srun();
+    }
+    // A run that was not stopped may exit with 0, so it must not lose output for the deadline's sake.
+    patience = has_stopped_ ? std::max(crew_.deadline(), Clock::now() + 100ms) : Clock::time_point::max();
+    while (output_.is_writing() && Clock::now() < patience) {
+      exchange({}, kGlanceMs);
+      if (cancellation() != 0) patience = std::min(patience, Clock::now() + 1s);
+    }
+  }
+
+  bool is_too_late_for(const Attempt& attempt) const { return !wind_down_.allows(attempt.task.resources.time); }
+
+  // Slurm does not know which GPUs the workers have leased, so steps and workers take turns at all of them.
+  bool gpus_are_with_the_others(bool as_a_step) const {
+    return std::ranges::any_of(started_, [as_a_step](const auto& other) {
+      return other.second.attempt.task.resources.gpu_count() > 0 &&
+             (as_a_step ? other.second.node.has_value() : other.second.is_a_step);
+    });
+  }
+
+  void place_what_fits() {
+    std::vector<bool> reserved(nodes_.size());
+    bool gpus_are_reserved = false;
+    unplaced_.remove_if([&](TaskId task) {
+      Started& started = started_.at(task);
+      if (is_too_late_for(started.attempt)) return false;  // it is skipped when the deadline stops the run
+      const bool as_a_step = crew_.plan().becomes_a_step(started.attempt.task);
+      if (started.attempt.task.resources.gpu_count() > 0) {
+        gpus_are_reserved = gpus_are_reserved || gpus_are_with_the_others(as_a_step);
+        if (gpus_are_reserved) return false;
+      }
+      started.is_a_step = as_a_step;
+      if (!as_a_step) return give_to_a_worker(task, started, reserved);
+      steps_.start(task, started.attempt);
+      ++running_steps_;
+      return true;
+    });
+  }
+
+  bool give_to_a_worker(TaskId task, Started& started, std::vector<bool>& reserved) {
+    started.node = crew_.place(started.attempt.task, started.needs, reserved);
+    if (!started.node) {
+      if (crew_.could_run(started.attempt.task, started.needs)) return false;
+      end_without_a_worker(task, Status::failed, "node", "no worker is left that has room for it");
+      return true;
+    }
+    WorkerNode& node = nodes_[*started.node];
+    node.take(started.needs);
+    started.attempt.waited += micros(Clock::now() - started.since);
+    started.activity = {.host = node.hello().host, .start = since_epoch(), .slurm_id = node.hello().slurm_id};
+    node.send(FrameType::start, Start{task, started.attempt});
+    return true;
+  }
+
+  // Sends what it can, waits, and takes what has come.
+  // The waiting is not left to `steps_`, which would keep a signal to itself.
+  void exchange(const std::vector<int>& also, int timeout_ms) {
+    std::vector<pollfd> watched;
+    bool is_hurried = !lost_.empty();
+    for (WorkerNode& node : nodes_) {
+      is_hurried = node.flush() || is_hurried;
+      watched.push_back({node.fd(), POLLIN, 0});
+    }
+    for (const int fd : also) watched.push_back({fd, POLLIN, 0});
+    for (const int fd : output_.fds()) watched.push_back({fd, POLLIN, 0});
+    watched.push_back({signals_.fd(), POLLIN, 0});
+    constexpr int kMomentMs = 2;
+    if (timeout_ms != 0 && (running_steps_ > 0 || !cancelled_.empty())) timeout_ms = kGlanceMs;
+    poll(watched.data(), watched.size(), is_hurried && timeout_ms != 0 ? kMomentMs : timeout_ms);
+    if (watched.back().revents != 0) take_signals();
+    if (running_steps_ > 0) hear_from_steps();
+    for (size_t place = 0; place < nodes_.size(); ++place) {
+      if (watched[place].revents == 0) continue;
+      for (const Frame& frame : nodes_[place].receive()) take(place, frame);
+      if (!nodes_[place].is_alive()) note_death(place);
+    }
+    output_.advance();
+  }
+
+  void take_signals() {
+    std::vector<int> taken;
+    while (const auto interrupt = signals_.take()) taken.push_back(interrupt->signal);
+    for (const int signal : taken) {
+      // timeout(1) signals us first and our group next, and means it once.
+      if (signal == last_signal_.signal && Clock::now() - last_signal_.at < 50ms) continue;
+      last_signal_ = {signal};
+      pass_on_to_workers(signal);
+      if (running_steps_ > 0) raise(signal);  // for `steps_` to take
+    }
+  }
+
+  void pass_on_to_workers(int signal) {
+    for (WorkerNode& node : nodes_) node.send(FrameType::signal, signal);
+    if (!cancels(signal)) return;
+    if (cancellation_ == 0) cancellation_ = signal;
+    has_ended_all_ = true;
+    for (const auto& [task, started] : started_) {
+      if (started.node) expect_its_end(task);
+    }
+  }
+
+  void hear_from_steps() {
+    for (Report& report : steps_.wait({}, 0)) {
+      --running_steps_;
+      started_.erase(report.task);
+      reports_.push_back(std::move(report));
+    }
+    // One may have come just as it looked.
+    if (cancellation_ == 0 && steps_.cancellation() != 0) pass_on_to_workers(steps_.cancellation());
+  }
+
+  // A task that is told twice gets no --kill-after.
+  void expect_its_end(TaskId task) {
+    const Clock::time_point at_once = Clock::now() + kTimeToAnswer;
+    const auto [entry, is_new] = cancelled_.try_emplace(task, at_once + settings_.kill_after);
+    entry->second = std::min({entry->second, is_new ? entry->second : at_once, crew_.deadline()});
+  }
+
+  // Not while one has a task that is still wanted.
+  void give_up_on_the_silent() {
+    const auto is_overdue = [this](TaskId task) {
+      return cancelled_.contains(task) && cancelled_.at(task) <= Clock::now();
+    };
+    std::set<size_t> silent;
+    for (const auto& [task, due] : cancelled_) {
+      if (is_overdue(task)) silent.insert(started_.at(task).node.value_or(0));
+    }
+    if (silent.empty()) return;
+    for (const auto& [task, started] : started_) {
+      if (started.node && !is_overdue(task)) silent.erase(*started.node);
+    }
+    for (const size_t node : silent) {
+      if (!nodes_[node].is_alive()) continue;
+      nodes_[node].kill_srun();
+      note_death(node);
+    }
+  }
+
+  void take(size_t node, const Frame& frame) {
+    if (frame.type == FrameType::output) take_output(node, wire::decode<TaskOutput>(frame.body));
+    if (frame.type == FrameType::ended) {
+      auto [task, outcome] = wire::decode<Ended>(frame.body);
+      nodes_[node].give_back(started_.at(task).needs);
+      end(task, std::move(outcome));
+    }
+    if (frame.type != FrameType::activities) return;
+    has_news_ = true;
+    for (Activity& activity : wire::decode<std::vector<Activity>>(frame.body)) {
+      if (const auto started = started_.find(activity.task); started != started_.end())
+        started->second.activity = std::move(activity);
+    }
+  }
+
+  void take_output(size_t node, const TaskOutput& output) {
+    if (!output.task) return output_.pass_on(node, output);
+    output_.capture(node, output, started_.at(*output.task).attempt.output);
+  }
+
+  void end(TaskId task, Outcome outcome) {
+    cancelled_.erase(task);
+    records_ += std::exchange(outcome.record, "");
+    reports_.push_back(
+        {task, Report::Event::ended, std::move(started_.extract(task).mapped().attempt), std::move(outcome)});
+  }
+
+  void end_without_a_worker(TaskId task, Status status, const std::string& type, const std::string& reason) {
+    const Started& started = started_.at(task);
+    Record record = blank_record(started.attempt, settings_);
+    record.set_outcome(status, type, reason);
+    record.host = started.activity.host;
+    record.slurm_id = started.activity.slurm_id;
+    record.start = started.activity.start;
+    (record.start ? record.wall : record.noted) = since_epoch() - record.start.value_or(Micros(0));
+    Outcome outcome{.status = status, .reason = reason};
+    append_record(outcome.record, record);
+    end(task, std::move(outcome));
+  }
+
+  // If it is srun that was killed, Slurm needs a moment to end the step, and nothing may run twice at once.
+  void note_death(size_t node) {
+    for (const auto& [task, started] : started_) {
+      if (started.node == node) lost_.emplace_back(std::min(Clock::now() + 2s, crew_.deadline()), task);
+    }
+  }
+
+  // A task's first loss costs none of its retries. After that it may be the cause, and would take every node.
+  void report_the_lost() {
+    while (!lost_.empty() && lost_.front().first <= Clock::now()) {
+      const TaskId task = lost_.front().second;
+      lost_.pop_front();
+      Started& started = started_.at(task);
+      const std::string reason = sformat("its worker on {} was lost", started.activity.host);
+      if (settings_.delete_on_error) delete_outputs(started.attempt.task);
+      discard_captured_output(started.attempt);
+      const bool is_cancelled = cancelled_.contains(task);
+      if (!is_cancelled && once_lost_.insert(task).second) ++started.attempt.task.retries;
+      end_without_a_worker(task, is_cancelled ? Status::cancelled : Status::failed, is_cancelled ? "cancelled" : "node",
+                           reason);
+    }
+  }
+
+  // Steps write their own output, and find out for themselves.
+  void end_all() {
+    std::vector<TaskId> tasks;
+    for (const auto& [task, started] : started_) {
+      if (started.node) tasks.push_back(task);
+    }
+    for (const TaskId task : tasks) cancel(task, Interrupt::Cause::signal);
+  }
+
+  // In one append, and before the engine hears of them.
+  void log_records() {
+    std::string problem = records_.empty() ? "" : log_.append_lines(std::exchange(records_, ""));
+    const std::optional<Error>& failure = output_.failure();
+    if (failure && failure->code() != EPIPE) problem = failure->what();
+    for (Report& report : reports_) {
+      if (!problem.empty()) report.outcome.log_error = problem;
+      if (failure && failure->code() == EPIPE) report.outcome.reader_gone = true;
+    }
+  }
+
+  Crew& crew_;
+  std::deque<WorkerNode>& nodes_ = crew_.nodes();
+  Executor& steps_;
+  const Settings& settings_;
+  Log& log_;
+  CrewOutput output_{nodes_, settings_};
+  Signals signals_;
+  Interrupt last_signal_;
+  int cancellation_ = 0;
+  WindDown wind_down_{settings_};
+  std::map<TaskId, Started> started_;
+  size_t running_steps_ = 0;
+  std::list<TaskId> unplaced_;
+  std::deque<std::pair<Clock::time_point, TaskId>> lost_;
+  std::set<TaskId> once_lost_;
+  std::map<TaskId, Clock::time_point> cancelled_;  // on workers, and when their ends are due
+  std::vector<Report> reports_;
+  std::string records_;
+  bool has_news_ = false;
+  bool has_stopped_ = false;
+  bool has_ended_all_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> worker_executor(Crew& crew, Executor& steps, const Settings& settings, Log& log) {
+  return std::make_unique<WorkerExecutor>(crew, steps, settings, log);
+}
+
+}  // namespace tu::run

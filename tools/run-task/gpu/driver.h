@@ -1,0 +1,30 @@
+// The vendors' drivers. Any call may hang or crash, so only run-task-gpu makes them.
+#pragma once
+
+#include <memory>
+
+#include "gpu/card.h"
+
+namespace tu::run {
+
+class GpuDriver {
+ public:
+  virtual ~GpuDriver() = default;
+  virtual CardList list() = 0;
+  // Of a card that list() gave.
+  virtual CardUse use_of(const Card& /*card*/) { return {}; }
+};
+
+// Null if the library is absent or will not start.
+std::unique_ptr<GpuDriver> nvml_driver();
+// For where NVML cannot be loaded. It measures nothing.
+std::unique_ptr<GpuDriver> nvidia_smi_driver();
+// From the amdkfd driver's files under `root`.
+std::unique_ptr<GpuDriver> amd_driver(const std::string& root);
+
+// From the output of `nvidia-smi -L`.
+std::vector<Card> parse_nvidia_list(std::string_view listing);
+// Of the device at an address such as 00000000:3B:00.0. Negative if unknown.
+int numa_node_of(std::string_view bus_address);
+
+}  // namespace tu::run

@@ -1,0 +1,36 @@
+// Where records are appended. Any number of processes may share one log.
+#pragma once
+
+#include "record/record.h"
+#include "sys/fd.h"
+
+namespace tu::run {
+
+class Log {
+ public:
+  // "-" is stdout. A directory, or a path ending in a slash, gets a new file in it.
+  static Log open(const std::string& path);
+  // `readable` writes a summary for people in place of each record.
+  Log(Fd fd, bool readable, std::string path = "") : fd_(std::move(fd)), readable_(readable), path_(std::move(path)) {}
+
+  int fd() const { return fd_.get(); }
+  // Of the regular file that open() chose. If that is deleted or moved, the next append makes it again.
+  const std::string& path() const { return path_; }
+
+  // If the append fails, the records go to stderr and the reason is returned.
+  [[nodiscard]] std::string append(std::span<const Record> records);
+  [[nodiscard]] std::string append(const Record& record) { return append({&record, 1}); }
+  [[nodiscard]] std::string append_lines(std::string_view lines);
+  void append_or_throw(const std::vector<Record>& records);
+
+ private:
+  void reopen_if_gone();
+  bool last_line_is_torn();
+
+  Fd fd_;
+  bool readable_;
+  std::string path_;
+  Fd reader_;  // the same file, where `fd_` cannot read it
+};
+
+}  // namespace tu::run

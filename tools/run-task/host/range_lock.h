@@ -1,0 +1,23 @@
+// Locks on ranges of bytes that belong to an open file, and so are kept by whoever inherits or is sent it.
+#pragma once
+
+#include <fcntl.h>
+
+#ifndef F_OFD_SETLK  // glibc before 2.20
+#define F_OFD_GETLK 36
+#define F_OFD_SETLK 37
+#define F_OFD_SETLKW 38
+#endif
+
+namespace tu::run {
+
+// A length of 0 reaches to the end.
+inline struct flock byte_range(short type, off_t start, off_t length) {
+  struct flock range {};
+  range.l_type = type;
+  range.l_start = start;
+  range.l_len = length;
+  return range;
+}
+
+}  // namespace tu::run

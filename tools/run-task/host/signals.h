@@ -1,0 +1,80 @@
+// Takes the signals that run-task passes on, as data from a descriptor.
+#pragma once
+
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "process/launch.h"
+#include "sys/fd.h"
+#include "text/units.h"
+
+namespace tu::run {
+
+// A signal that run-task has received.
+// Or, from --cancel or --deadline, an order to end the whole of a task.
+struct Interrupt {
+  enum class Cause { signal, request, deadline };
+
+  int signal = 0;
+  bool to_group = false;  // it was sent to all of our process group, which the commands join
+  Clock::time_point at = Clock::now();
+  Cause cause = Cause::signal;
+};
+
+inline bool cancels(int signal) {
+  return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+}
+
+class Signals {
+ public:
+  // A signal that was ignored at the start, as under nohup, stays ignored.
+  explicit Signals(bool with_children = false) {
+    remember_inheritance();
+    sigset_t taken{};
+    sigemptyset(&taken);
+    for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM}) {
+      struct sigaction current {};
+      sigaction(signal, nullptr, &current);
+      if (current.sa_handler != SIG_IGN) sigaddset(&taken, signal);
+    }
+    if (with_children) sigaddset(&taken, SIGCHLD);
+    // Blocked, these two turn into errors from write(), and the record can still be saved.
+    sigset_t blocked = taken;
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &blocked, nullptr);
+    fd_ = Fd(signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK));
+    if (!fd_) throw os_error("cannot watch for signals");
+  }
+
+  int fd() const { return fd_.get(); }
+
+  // Never waits.
+  std::optional<Interrupt> take() {
+    signalfd_siginfo info{};
+    if (read(fd(), &info, sizeof info) != sizeof info) return std::nullopt;
+    const auto signal = static_cast<int>(info.ssi_signo);
+    if (cancellation_ == 0 && cancels(signal)) cancellation_ = signal;
+    const bool from_keyboard = info.ssi_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT);
+    return Interrupt{signal, from_keyboard};
+  }
+
+  static void drop_pending(int signal) {
+    sigset_t only{};
+    sigemptyset(&only);
+    sigaddset(&only, signal);
+    const timespec now{};
+    sigtimedwait(&only, nullptr, &now);
+  }
+
+  // The first of those taken that cancels a run, or 0.
+  int cancellation() const { return cancellation_; }
+
+ private:
+  Fd fd_;
+  int cancellation_ = 0;
+};
+
+}  // namespace tu::run

@@ -1,0 +1,51 @@
+// Copies structures as bytes between processes of one build. Nothing in this form is ever stored.
+#pragma once
+
+#include <boost/pfr/core.hpp>
+
+#include "error/error.h"
+#include "text/units.h"
+
+namespace tu::run::wire {
+
+// Calls copy(address, size) for each piece of `value`, to read it or to fill it in.
+template <class T>
+void transfer(T& value, const auto& copy) {
+  if constexpr (std::is_trivially_copyable_v<T>) {
+    copy(reinterpret_cast<char*>(&value), sizeof value);
+  } else if constexpr (requires { value.has_value(); }) {
+    bool present = value.has_value();
+    transfer(present, copy);
+    if (present) transfer(value ? *value : value.emplace(), copy);
+  } else if constexpr (requires { value.resize(0); }) {
+    size_t size = value.size();
+    transfer(size, copy);
+    if (size != value.size()) value.resize(size);
+    if constexpr (std::is_same_v<T, std::string>) return copy(value.data(), size);
+    for (auto& item : value) transfer(item, copy);
+  } else if constexpr (requires { value.second; }) {
+    transfer(value.first, copy);
+    transfer(value.second, copy);
+  } else {
+    boost::pfr::for_each_field(value, [&copy](auto& member) { transfer(member, copy); });
+  }
+}
+
+template <class T>
+std::string encode(const T& value) {
+  std::string bytes;
+  transfer(const_cast<T&>(value), [&bytes](const char* piece, size_t size) { bytes.append(piece, size); });
+  return bytes;
+}
+
+template <class T>
+T decode(std::string_view bytes) {
+  T value{};
+  transfer(value, [&bytes](char* piece, size_t size) {
+    if (size > bytes.size()) throw Error(ErrorKind::system, "a message between run-task's processes is cut short");
+    bytes.remove_prefix(bytes.copy(piece, size));
+  });
+  return value;
+}
+
+}  // namespace tu::run::wire

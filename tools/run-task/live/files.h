@@ -1,0 +1,69 @@
+// What a run in progress keeps beside its log, in files that share a stem. It removes them as it ends.
+//
+//   STEM.tasks   a line for the run, and then one for each task. Its process holds a lock on it
+//   STEM.now     a Snapshot, replaced when anything changes, and at least every kHeartbeat
+//   STEM.cancel  its owner appends a task's number, or "all"
+#pragma once
+
+#include "graph/adjacency.h"
+#include "model/attempt.h"
+
+namespace tu::run {
+
+constexpr int kLiveVersion = 1;
+constexpr Micros kHeartbeat = std::chrono::seconds(3);
+
+// Hidden, so that no task's wildcard finds it.
+std::string live_directory(const std::string& log_path);
+
+struct RunIdentity {
+  int version = kLiveVersion;
+  std::string machine;
+  std::string boot;
+  int pid = 0;
+  Micros start{};
+
+  static RunIdentity ours();
+  static void each_field(auto& self, auto&& field) {
+    field("v", self.version);
+    field("machine", self.machine);
+    field("boot", self.boot);
+    field("pid", self.pid);
+    field("start_us", self.start);
+  }
+};
+
+struct RosterEntry {
+  std::string name;
+  std::vector<int> dependants;
+
+  static void each_field(auto& self, auto&& field) {
+    field("name", self.name);
+    field("dependants", self.dependants);
+  }
+};
+
+// A letter for each task. One that is ready has kReady plus the bits of what it needs.
+constexpr char kBlocked = 'w';
+constexpr char kReady = '0';
+constexpr char kStarted = 's';
+constexpr char kOver = '.';
+inline bool is_ready(char state) { return state >= kReady && state < kReady + 16; }
+
+struct Snapshot {
+  std::string states;
+  int shortages = 0;  // the bits of what the ready tasks lack
+  std::vector<int> started;
+  std::vector<Activity> activities;  // of those
+  Micros time{};
+
+  static void each_field(auto& self, auto&& field) {
+    field("states", self.states);
+    field("shortages", self.shortages);
+    field("started", self.started);
+    field("activities", self.activities);
+    field("time_us", self.time);
+  }
+};
+
+}  // namespace tu::run

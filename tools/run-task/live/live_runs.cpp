@@ -1,0 +1,164 @@
+#include "live/live_runs.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <thread>
+
+#include "host/range_lock.h"
+#include "io/text_input.h"
+#include "json/json_fields.h"
+#include "sys/paths.h"
+
+namespace tu::run {
+namespace {
+
+using namespace std::chrono_literals;
+
+enum class Life { alive, dead, unclear };
+
+template <class Content>
+Content parsed(JsonParser& parser, std::string_view text) {
+  Content content;
+  read_json(parser.parse(text), content);
+  return content;
+}
+
+// Nothing while it is being written for the first time, or if it is of another release.
+std::optional<RunIdentity> read_identity(const std::string& stem) try {
+  TextInput input(stem + ".tasks");
+  JsonParser parser;
+  const auto identity = parsed<RunIdentity>(parser, input.next_line().value_or(""));
+  return identity.version == kLiveVersion ? std::optional(identity) : std::nullopt;
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+// It is absent for an instant whenever it is replaced.
+std::optional<Snapshot> read_snapshot(const std::string& stem) {
+  for (int tries = 0; tries < 400 && path_exists(stem + ".tasks"); ++tries) {
+    if (const auto text = try_read_file(stem + ".now")) {
+      JsonParser parser;
+      return parsed<Snapshot>(parser, *text);
+    }
+    std::this_thread::sleep_for(5ms);
+  }
+  return std::nullopt;
+}
+
+// A lock tells for certain only on its own machine. A file system may not share its locks, or keep a dead node's.
+Life life_of(const std::string& stem, const RunIdentity& identity) {
+  static const RunIdentity here = RunIdentity::ours();
+  const Fd file = try_open(stem + ".tasks", O_RDONLY);
+  if (!file) return Life::dead;
+  struct flock lock = byte_range(F_RDLCK, 0, 1);
+  const bool has_locks = fcntl(file.get(), F_GETLK, &lock) == 0;
+  if (identity.boot == here.boot && has_locks) return lock.l_type != F_UNLCK ? Life::alive : Life::dead;
+  return identity.boot != here.boot && identity.machine == here.machine ? Life::dead : Life::unclear;
+}
+
+// Whether it has written within a heartbeat or so, by its clock and ours, or else writes again while we watch.
+bool shows_a_heartbeat(const std::string& stem, Snapshot& snapshot, Clock::time_point since) {
+  const Micros age = since_epoch() - snapshot.time;
+  if (age > -1s && age < kHeartbeat + 500ms) return true;
+  while (Clock::now() - since < kHeartbeat + 2s && age < 10min) {
+    std::this_thread::sleep_for(100ms);
+    const auto later = read_snapshot(stem);
+    if (!later || later->time != snapshot.time) return later.has_value();
+  }
+  return read_snapshot(stem).value_or(snapshot).time != snapshot.time;
+}
+
+std::vector<RosterEntry> read_roster(const std::string& stem, size_t count) {
+  std::vector<RosterEntry> roster;
+  TextInput input(stem + ".tasks");
+  JsonParser parser;
+  input.next_line();
+  while (roster.size() < count) roster.push_back(parsed<RosterEntry>(parser, input.next_line().value_or("")));
+  return roster;
+}
+
+Strings stems_in(const std::string& directory) {
+  Strings stems;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(directory, ignored)) {
+    if (entry.path().extension() == ".tasks") stems.push_back(entry.path().parent_path() / entry.path().stem());
+  }
+  return stems;
+}
+
+bool is_long_silent(const std::string& stem) {
+  struct stat info {};
+  return stat((stem + ".now").c_str(), &info) == 0 && since_epoch() - std::chrono::seconds(info.st_mtime) > 10min;
+}
+
+// A single command's supervisor records it even so.
+bool was_a_driver(const std::string& stem) try {
+  JsonParser parser;
+  return path_exists(stem + ".cancel") &&
+         parsed<Snapshot>(parser, try_read_file(stem + ".now").value_or("")).states.size() > 1;
+} catch (const Error&) {
+  return false;
+}
+
+void remove_the_dead(const std::string& log_path, bool spare_drivers) {
+  const std::string directory = live_directory(log_path);
+  for (const std::string& stem : stems_in(directory)) {
+    const auto identity = read_identity(stem);
+    const Life life = identity ? life_of(stem, *identity) : Life::unclear;
+    if (life == Life::alive || (life == Life::unclear && !is_long_silent(stem))) continue;
+    if (spare_drivers && was_a_driver(stem)) continue;
+    for (const char* suffix : {".now", ".new", ".cancel", ".tasks"}) unlink((stem + suffix).c_str());
+  }
+  rmdir(directory.c_str());
+}
+
+}  // namespace
+
+void remove_dead_runs(const std::string& log_path) { remove_the_dead(log_path, false); }
+
+Runs find_runs(const std::string& log_path) {
+  std::this_thread::sleep_for(250ms);
+  remove_the_dead(log_path, path_exists(log_path));
+  std::vector<LiveRun> found;
+  for (const std::string& stem : stems_in(live_directory(log_path))) {
+    const auto identity = read_identity(stem);
+    const auto snapshot = identity ? read_snapshot(stem) : std::nullopt;
+    if (identity && snapshot) found.push_back({stem, *identity, {}, *snapshot});
+  }
+  const Clock::time_point since = Clock::now();
+  Runs runs;
+  for (LiveRun& run : found) {
+    const Life life = life_of(run.stem, run.identity);
+    const bool is_alive =
+        life == Life::alive || (life == Life::unclear && shows_a_heartbeat(run.stem, run.snapshot, since));
+    try {
+      run.roster = read_roster(run.stem, run.snapshot.states.size());
+    } catch (const Error&) {
+      continue;  // it has just ended
+    }
+    (is_alive ? runs.live : runs.dead).push_back(std::move(run));
+  }
+  return runs;
+}
+
+bool LiveRun::refresh() {
+  const auto later = life_of(stem, identity) != Life::dead ? read_snapshot(stem) : std::nullopt;
+  if (!later) return false;
+  snapshot = *later;
+  snapshot.states.resize(roster.size(), kOver);
+  return true;
+}
+
+bool LiveRun::is_cancellable() const { return path_exists(stem + ".cancel"); }
+
+void LiveRun::request_cancel(const std::string& lines) const {
+  struct stat info {};
+  if (stat((stem + ".cancel").c_str(), &info) != 0) return;  // it has just ended
+  if (info.st_uid != geteuid())
+    throw Error(ErrorKind::system, "another user owns this run, and only they can cancel it");
+  if (const Fd file = try_open(stem + ".cancel", O_WRONLY | O_APPEND | O_NOFOLLOW)) write_all(file.get(), lines, stem);
+}
+
+}  // namespace tu::run

@@ -1,0 +1,80 @@
+#include "model/attempt.h"
+
+#include <algorithm>
+
+#include "sys/ids.h"
+#include "task/kind.h"
+
+namespace tu::run {
+
+static Record skip_record(const Attempt& attempt, const Settings& settings, std::string type, std::string message) {
+  Record record = blank_record(attempt, settings);
+  record.set_outcome(Status::skipped, std::move(type), std::move(message));
+  record.noted = since_epoch();
+  return record;
+}
+
+static std::string failure_of(std::string_view cause) { return quote(cause) + ", which did not succeed"; }
+
+Record blank_record(const Attempt& attempt, const Settings& settings) {
+  const Task& task = attempt.task;
+  Record record;
+  record.id = random_id();
+  record.run = settings.run;
+  record.parent = settings.parent;
+  record.name = task.name;
+  record.kind = kind_of(task);
+  record.deps = task.deps;
+  record.cmd = task.wrapped(task.cmd);
+  record.attempt = attempt.number;
+  if (task.retries > 0) record.retries = task.retries;
+  record.categories = task.categories;
+  record.numerics = task.numerics;
+  record.spec = spec_of(task);
+  record.worker = attempt.worker;
+  record.requested = task.resources;
+  return record;
+}
+
+// Logs keep this value, and --resume compares it across releases: what goes in must not change.
+std::string spec_of(const Task& task) {
+  Digest digest;
+  const Strings argv = task.wrapped(task.cmd).argv();
+  digest.add_field(std::to_string(argv.size()));
+  for (const std::string& word : argv) digest.add_field(word);
+  digest.add_field(task.cwd).add_field(task.stdin_path).add_field(task.stdout_path).add_field(task.stderr_path);
+  StringMap variables = task.env;
+  std::sort(variables.begin(), variables.end());
+  for (const auto& [name, value] : variables) digest.add_field(name).add_field(value);
+  // These are filled in only at the start, and their order is part of the command.
+  const auto add_if_used = [&](std::string_view placeholder, const Strings& paths) {
+    const auto has_it = [&](const std::string& word) { return mentions(word, {placeholder}); };
+    if (paths.empty() || std::ranges::none_of(argv, has_it)) return;
+    for (const std::string& path : paths) digest.add_field(path);
+  };
+  add_if_used("{inputs}", task.inputs);
+  add_if_used("{outputs}", task.outputs);
+  add_if_used("{outputs}", task.temp);
+  return digest.hex();
+}
+
+Record dependant_record(const Attempt& attempt, const Settings& settings, std::string_view cause) {
+  return skip_record(attempt, settings, "dependency", "it depends on " + failure_of(cause));
+}
+
+Record stopped_record(const Attempt& attempt, const Settings& settings, std::string_view cause) {
+  return skip_record(attempt, settings, "stopped",
+                     "the run was stopped" + (cause.empty() ? "" : " by " + failure_of(cause)));
+}
+
+Record overdue_record(const Attempt& attempt, const Settings& settings, std::string_view /*cause*/) {
+  return skip_record(attempt, settings, "deadline", "it would not have ended before the deadline");
+}
+
+Record cancelled_record(const Attempt& attempt, const Settings& settings) {
+  Record record = skip_record(attempt, settings, "cancelled", "cancelled by --cancel before it started");
+  record.status = Status::cancelled;
+  return record;
+}
+
+}  // namespace tu::run

@@ -1,0 +1,177 @@
+#include "model/expand.h"
+
+#include <algorithm>
+
+#include "model/shell_script.h"
+#include "task/kind.h"
+#include "task/task_paths.h"
+
+namespace tu::run {
+
+// Whether the word is the program of an awk or a sed, and the values could end a string or a command in it.
+static bool would_alter_a_filter(const Strings& words, size_t place, const Strings& filled) {
+  const auto is_filter = [](const std::string& word) {
+    return is_one_of(base_name(word), {"awk", "gawk", "mawk", "sed"});
+  };
+  const auto marks = [](std::string_view text) {
+    return std::ranges::count_if(text,
+                                 [](char c) { return std::string_view("\"\\;\n").find(c) != std::string_view::npos; });
+  };
+  const bool is_all_value = words[place].starts_with('{') && words[place].find('}') + 1 == words[place].size();
+  const bool is_assignment = place > 0 && words[place - 1] == "-v";
+  return !is_all_value && !is_assignment && marks(join(filled, " ")) > marks(words[place]) &&
+         std::any_of(words.begin(), words.begin() + static_cast<ptrdiff_t>(place), is_filter);
+}
+
+// Calls on_text() with each stretch of plain text, and on_placeholder(key, rest) at each pair of braces. If that
+// returns false, the braces are plain text too.
+static void scan(std::string_view text, const auto& on_text, const auto& on_placeholder) {
+  for (size_t close = text.find('}'); close != std::string_view::npos; close = text.find('}')) {
+    const size_t open = text.rfind('{', close);
+    const std::string_view rest = text.substr(close + 1);
+    if (open == std::string_view::npos) {
+      on_text(text.substr(0, close + 1));
+    } else {
+      on_text(text.substr(0, open));
+      const std::string_view braces = text.substr(open, close + 1 - open);
+      if (!on_placeholder(braces.substr(1, braces.size() - 2), rest)) on_text(braces);
+    }
+    text = rest;
+  }
+  on_text(text);
+}
+
+static Error read_as_code(const Strings& values, std::string_view key, std::string_view advice) {
+  const std::string& value = *std::ranges::find_if_not(values, is_inert);
+  return data_error(sformat("the {} {} would be read as code where {{{}}} stands in a script; {}",
+                            key.empty() ? "name" : "value", quote(value), key, advice));
+}
+
+// For a language whose quoting we do not know, or a script that is not ours to rewrite.
+static std::string fill_code(std::string_view code, const Lookup& lookup, std::string_view advice) {
+  std::string filled;
+  const auto add_text = [&filled](std::string_view text) { filled += text; };
+  scan(code, add_text, [&](std::string_view key, std::string_view /*rest*/) {
+    const auto values = filled.ends_with('$') && !key.empty() ? std::nullopt : lookup(key);
+    if (values && !std::ranges::all_of(*values, is_inert)) throw read_as_code(*values, key, advice);
+    if (values) filled += join(*values, " ");
+    return values.has_value();
+  });
+  return filled;
+}
+
+static std::string fill_shell_script(std::string_view code, const Lookup& lookup) {
+  ShellScript script;
+  const auto add_text = [&script](std::string_view text) { script.add_code(text); };
+  scan(code, add_text, [&](std::string_view key, std::string_view rest) {
+    const auto values = script.is_muted() || script.text().ends_with('$') ? std::nullopt : lookup(key);
+    if (values && !script.add_values(*values, rest)) {
+      throw read_as_code(*values, key, "put it in a variable at the script's start");
+    }
+    return values.has_value();
+  });
+  return script.text();
+}
+
+// The word is repeated for each of several values, as a shell repeats one with {a,b}.
+static Strings fill_word(std::string_view word, const Lookup& lookup) {
+  Strings words(1);
+  const auto add_text = [&words](std::string_view text) {
+    for (std::string& each : words) each += text;
+  };
+  scan(word, add_text, [&](std::string_view key, std::string_view /*rest*/) {
+    const auto values = lookup(key);
+    if (!values) return false;
+    if (words.size() > 1 && values->size() > 1) throw data_error(quote(word) + " joins two lists of files in one word");
+    for (const std::string& start : std::exchange(words, {})) {
+      for (const std::string& value : *values) words.push_back(start + value);
+    }
+    return true;
+  });
+  return words;
+}
+
+std::string fill_text(std::string_view text, const Lookup& lookup) { return join(fill_word(text, lookup), " "); }
+
+CommandLine fill_command(const Task& task, const Lookup& lookup, std::string_view advice) {
+  const Strings& words = task.cmd.words;
+  if (task.cmd.is_script) {
+    const auto is_posix_shell = [](const std::string& word) {
+      return is_one_of(program_family(word), {"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"});
+    };
+    const bool is_posix = task.shell.empty() || std::ranges::any_of(task.shell, is_posix_shell);
+    return {{is_posix ? fill_shell_script(words[0], lookup) : fill_code(words[0], lookup, "pass it with --env")}, true};
+  }
+  const std::vector<bool> is_script = scripts_among(task.wrap + words);
+  CommandLine command;
+  for (size_t i = 0; i < words.size(); ++i) {
+    const bool is_code = is_script[task.wrap.size() + i];
+    Strings filled = is_code ? Strings() : fill_word(words[i], lookup);
+    if (is_code || would_alter_a_filter(words, i, filled)) filled = {fill_code(words[i], lookup, advice)};
+    for (std::string& word : filled) command.words.push_back(std::move(word));
+  }
+  if (command.empty()) throw data_error("nothing is left of the command once it has been filled in");
+  return command;
+}
+
+std::string fill_pattern(std::string_view pattern, const Lookup& lookup) {
+  return fill_text(pattern, [&lookup](std::string_view key) {
+    auto values = lookup(key);
+    for (size_t i = 0; values && i < values->size(); ++i) (*values)[i] = escape_wildcards((*values)[i]);
+    return values;
+  });
+}
+
+static size_t steps_up(std::string_view path) {
+  const auto parts = split(path, '/');
+  return static_cast<size_t>(std::count(parts.begin(), parts.end(), ".."));
+}
+
+void keep_in_directory(const std::string& pattern, const std::string& path, const std::string& name) {
+  if (steps_up(path) > steps_up(pattern) || path.starts_with('/') != pattern.starts_with('/')) {
+    throw data_error(sformat("the name {} would lead {} out of its directory", quote(name), quote(pattern)));
+  }
+}
+
+void expand_defaults(Task& task, const Task& defaults) {
+  const auto has_name = [](const std::string& text) { return text.find("{}") != std::string::npos; };
+  const Lookup name = [&task](std::string_view key) {
+    return key.empty() ? std::optional(Strings{task.name}) : std::nullopt;
+  };
+  const bool has_default_command = task.cmd.is_script == defaults.cmd.is_script && task.cmd.words == defaults.cmd.words;
+  if (has_default_command && std::ranges::any_of(task.cmd.words, has_name)) {
+    task.cmd = fill_command(task, name, "write \"$RUN_TASK_NAME\" there");
+  }
+  const auto expand_path = [&](std::string& path, const std::string& pattern, bool is_input = false) {
+    if (path != pattern || !has_name(pattern)) return;
+    path = fill_text(pattern, name);
+    keep_in_directory(pattern, path, task.name);
+    if (is_input && has_wildcard(path)) path = fill_pattern(pattern, name);
+  };
+  for (const auto path : {&Task::stdin_path, &Task::stdout_path, &Task::stderr_path}) {
+    expand_path(task.*path, defaults.*path);
+  }
+  for (const auto paths : {&Task::inputs, &Task::outputs, &Task::temp}) {
+    const size_t shared = std::min((task.*paths).size(), (defaults.*paths).size());
+    for (size_t i = 0; i < shared; ++i) expand_path((task.*paths)[i], (defaults.*paths)[i], paths == &Task::inputs);
+  }
+}
+
+static Strings as_operands(Strings paths) {
+  for (std::string& path : paths) {
+    if (path.starts_with('-')) path.insert(0, "./");
+  }
+  return paths;
+}
+
+CommandLine final_command(const Task& task, const Strings& inputs, const Strings& outputs, size_t cpus) {
+  const Lookup files = [&](std::string_view key) -> std::optional<Strings> {
+    if (key == "inputs") return as_operands(inputs);
+    if (key == "outputs") return as_operands(outputs);
+    if (key == "cpus") return Strings{std::to_string(cpus)};
+    return std::nullopt;
+  };
+  return task.wrapped(fill_command(task, files, "give the command as a string, or with --shell"));
+}
+
+}  // namespace tu::run

@@ -1,0 +1,26 @@
+// Puts values in place of {placeholders}, refusing a value that would be more than text there.
+#pragma once
+
+#include <functional>
+
+#include "task/task.h"
+
+namespace tu::run {
+
+// The words that a placeholder stands for, given what is between its braces. Nothing leaves it alone.
+using Lookup = std::function<std::optional<Strings>(std::string_view)>;
+
+std::string fill_text(std::string_view text, const Lookup& lookup);
+// For a pattern of files, in which a value stands for itself.
+std::string fill_pattern(std::string_view pattern, const Lookup& lookup);
+// `advice` says what to do about a value that a script would read as code.
+CommandLine fill_command(const Task& task, const Lookup& lookup, std::string_view advice);
+// Throws if filling `pattern` in has led out of its directory.
+void keep_in_directory(const std::string& pattern, const std::string& path, const std::string& name);
+
+// Puts the task's name for {} in the command, redirections and files that it took from `defaults`.
+void expand_defaults(Task& task, const Task& defaults);
+// With {inputs}, {outputs} and {cpus} filled in, and under the task's shell and wrapper.
+CommandLine final_command(const Task& task, const Strings& inputs, const Strings& outputs, size_t cpus);
+
+}  // namespace tu::run

@@ -1,0 +1,49 @@
+// Builds a POSIX shell script from its author's text and from values, which the shell must read as words and no more.
+#pragma once
+
+#include "text/text.h"
+
+namespace tu::run {
+
+// Whether no shell or interpreter could take it for anything but a word.
+bool is_inert(std::string_view value);
+
+// As a shell would, at blanks and with its quotes, but expanding nothing. Throws for a quote that is not closed.
+Strings split_words(std::string_view text);
+
+// Whether each word is a program's text: the first operand after -c (or -e, or -ec) of a shell or interpreter.
+std::vector<bool> scripts_among(const Strings& words);
+
+class ShellScript {
+ public:
+  void add_code(std::string_view code);
+  // Quotes them to suit the place. `rest` is the code that will follow. Returns false, adding nothing, for a value
+  // that needs quotes where we cannot be sure of them: in a here-document, backquotes, arithmetic or ${...}, or
+  // in what a shell reads once more.
+  [[nodiscard]] bool add_values(const Strings& values, std::string_view rest);
+
+  // What comes next is a comment, or is escaped by a backslash.
+  bool is_muted() const { return escaped_ || innermost() == '#'; }
+  // A word that came next would be an argument, and not a command or a part of a comment.
+  bool awaits_an_argument() const;
+  const std::string& text() const { return text_; }
+
+ private:
+  char innermost() const { return open_.empty() ? '\0' : open_.back(); }
+  void read_outside_quotes(char c);
+  void read_substitution(char c);
+  void add_to_command(char c, bool is_quoted);
+  void add_words(const std::string& words);
+  bool ends_with_variable() const;
+  bool is_piped_to_a_shell(std::string_view rest) const;
+  bool is_read_again(std::string_view rest) const;
+  bool may_be_interpreted(bool is_part_of_a_string) const;
+
+  std::string text_;
+  std::string open_;      // a character for each quote, bracket or comment that has not ended; '+' for arithmetic
+  Strings commands_{""};  // the one being written, after those in whose brackets it stands
+  bool escaped_ = false;
+  bool lost_ = false;  // the rest is beyond this reading of the language
+};
+
+}  // namespace tu::run

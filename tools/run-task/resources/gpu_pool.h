@@ -1,0 +1,27 @@
+// The GPUs that a task may lease, and which cards they are.
+#pragma once
+
+#include "gpu/card.h"
+#include "resources/binding.h"
+#include "resources/lock_set.h"
+
+namespace tu::run {
+
+// What a nested run-task may lease of each GPU, in bytes, where the enclosing task has only a share.
+constexpr const char* kGpuMemVariable = "RUN_TASK_GPU_MEM";
+
+struct GpuPool {
+  GpuNames selection;
+  std::vector<Card> cards;  // by name; one with no id is not known to the driver
+
+  size_t size() const { return cards.size(); }
+  // Whether a request could have this one, if it were free.
+  bool suits(size_t place, const Resources& wanted) const;
+  bool can_meet(const Resources& wanted) const;
+};
+
+// Those listed in the options, or else those inherited, or else all that can be found.
+// Throws if they could never meet the request. Empty if `waiter` gives up on the driver.
+GpuPool gpu_pool(const Settings& settings, const Resources& wanted, Waiter* waiter = nullptr);
+
+}  // namespace tu::run

@@ -1,0 +1,22 @@
+// Asks run-task-probe for what needs hwloc or simdjson, which a supervisor is too small to load.
+#pragma once
+
+#include "record/record.h"
+#include "resources/topology.h"
+
+namespace tu::run {
+
+// Asked once a process. Finding the GPUs takes ten times as long as the rest.
+const Topology& machine_topology(bool with_gpus);
+
+struct TaskNotes {
+  std::vector<Event> events;
+  Map<Finding> results;
+};
+
+// Where a task may append its own events and results.
+std::string events_path(const std::string& id);
+// Reads and removes that file, if the task made it.
+TaskNotes collect_notes(const std::string& id);
+
+}  // namespace tu::run

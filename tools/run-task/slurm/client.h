@@ -1,0 +1,53 @@
+// All that run-task asks of Slurm's controller. The tests put a fake in its place.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "text/text.h"
+#include "text/units.h"
+
+namespace tu::run {
+
+// A `transient` refusal is worth trying again at once, and a `limit` when there are fewer jobs.
+enum class Refusal { none, transient, limit, final };
+
+struct Submission {
+  std::string job_id;
+  Refusal refusal = Refusal::none;
+  std::string message;
+  std::string cluster;  // empty for the one that we are on
+};
+
+struct JobInfo {
+  std::string state;
+  std::string comment;
+  std::string reason;  // for which it waits
+};
+// By "12" or "12_3".
+using JobTable = std::map<std::string, JobInfo>;
+
+class SlurmClient {
+ public:
+  virtual ~SlurmClient() = default;
+
+  virtual Submission submit(const Strings& sbatch_command, const std::string& script) = 0;
+  // This user's jobs, recently ended ones too. Nothing if Slurm cannot be reached.
+  virtual std::optional<JobTable> queue(const std::string& cluster) = 0;
+  // Those that the accounting knows, if there is any.
+  virtual JobTable accounts(const std::string& cluster, const Strings& job_ids) = 0;
+  virtual void cancel(const std::string& cluster, const Strings& job_ids) = 0;
+  // Of a job on our cluster, as squeue spells it: seconds since the epoch, or a word such as NONE. Empty if unknown.
+  virtual std::string end_time(const std::string& job_id) = 0;
+  virtual size_t largest_array() = 0;
+  // Inside an allocation: whether a CPU is free for a step now.
+  virtual bool can_start_step() = 0;
+  // Gives Slurm time, or less if `fd` becomes readable.
+  virtual void pause(Micros time, int fd) = 0;
+};
+
+// Through sbatch, squeue, sacct, scancel and scontrol.
+std::unique_ptr<SlurmClient> command_client();
+Refusal classify_refusal(std::string_view message);
+
+}  // namespace tu::run

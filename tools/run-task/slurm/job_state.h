@@ -1,0 +1,36 @@
+// What the files of a journal, and Slurm, say of a job.
+#pragma once
+
+#include "slurm/journal.h"
+
+namespace tu::run {
+
+// In ORDERS.id.
+struct Receipt {
+  std::string job_id;
+  std::string cluster;
+
+  static void each_field(auto& self, auto&& field) {
+    field("job_id", self.job_id);
+    field("cluster", self.cluster);
+  }
+};
+
+Receipt read_receipt(const std::string& orders_path);
+
+bool has_ended(std::string_view state);
+// Of a job that has left the queue. Empty if Slurm has forgotten it.
+std::string last_state(const Job& job, const JobTable& accounts, bool has_started);
+
+// A job that has no result yet, as Slurm sees it.
+struct JobStatus {
+  std::string name;
+  std::string slurm_id;
+  std::string state;   // Slurm's word; empty if it has forgotten the job
+  std::string reason;  // for a wait
+  bool has_ended = false;
+};
+// Changes nothing, so it needs no lock.
+std::vector<JobStatus> peek_at_jobs(SlurmClient& client, const std::string& log_path);
+
+}  // namespace tu::run

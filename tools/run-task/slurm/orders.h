@@ -1,0 +1,91 @@
+// What a job or a step is told to do. It travels as JSON in a file beside the log, so that no user's text has to
+// pass through a batch script. A queued job may start after an upgrade, so every version must stay readable.
+#pragma once
+
+#include "model/attempt.h"
+#include "record/record_reader.h"
+#include "sys/paths.h"
+
+namespace tu::run {
+
+// Each file between a driver and its jobs is one JSON object, with its version in "v".
+constexpr int kStoredVersion = 2;
+
+void store(const std::string& path, const HasFields auto& content) {
+  std::string text;
+  JsonWriter(text).begin_object().field("v", kStoredVersion).fields(content).end_object();
+  replace_file(path, text + '\n');
+}
+
+template <HasFields Content>
+Content parse_stored(std::string_view text) {
+  JsonParser parser;
+  const Json object = parser.parse(text);
+  const auto version = object.find("v");
+  if (!version || version->integer() > kStoredVersion) throw data_error("was written by a newer release of taskutils");
+  Content content;
+  read_json(object, content);
+  return content;
+}
+
+struct Prerequisite {
+  std::string name;
+  std::string stem;  // of its files
+  OnFailure on_failure = OnFailure::stop;
+
+  static void each_field(auto& self, auto&& field) {
+    field("name", self.name);
+    field("stem", self.stem);
+    field("on_failure", self.on_failure);
+  }
+};
+
+struct Order {
+  Task task;  // its sizes are stored in bytes, and its durations in microseconds
+  int number = 1;
+  Micros waited{};
+  std::vector<Prerequisite> prerequisites;
+  FileBrief files;
+  std::string waited_for;
+
+  static Order of(const Attempt& attempt) {
+    return {attempt.task, attempt.number, attempt.waited, {}, attempt.files, attempt.waited_for};
+  }
+  Attempt attempt() const {
+    return {.task = task, .number = number, .waited = waited, .files = files, .waited_for = waited_for};
+  }
+  static void each_field(auto& self, auto&& field) {
+    field("task", self.task);
+    field("attempt", self.number);
+    field("wait_us", self.waited);
+    field("prerequisites", self.prerequisites);
+    field("files", self.files);
+    field("waited_for", self.waited_for);
+  }
+};
+
+// One submission: a job, an array, or a step.
+struct Orders {
+  Settings settings;
+  std::string log;
+  std::string stop_file;  // exists once the run is to start nothing new
+  std::vector<Order> orders;
+
+  static void each_field(auto& self, auto&& field) {
+    field("settings", self.settings);
+    field("log", self.log);
+    field("stop_file", self.stop_file);
+    field("orders", self.orders);
+  }
+};
+
+void write_orders(const std::string& path, const Orders& orders);
+Orders read_orders(const std::string& path);
+Orders parse_orders(std::string_view bytes);
+// What follows the first line of a file of version 1.
+Orders parse_version_1_orders(std::string_view bytes);
+
+// Beside a log that is a file, or inside one that is a directory.
+std::string state_directory(const std::string& log);
+
+}  // namespace tu::run

@@ -1,0 +1,197 @@
+#include "slurm/results.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "files/attempt_files.h"
+#include "model/policy.h"
+#include "record/slurm_state.h"
+
+namespace tu::run {
+namespace {
+
+struct Result {
+  Status status = Status::unknown;
+  std::string reason;
+  Strings warnings;
+  std::optional<bool> up_to_date;
+
+  static void each_field(auto& self, auto&& field) {
+    field("status", self.status);
+    field("reason", self.reason);
+    field("warnings", self.warnings);
+    field("up_to_date", self.up_to_date);
+  }
+};
+
+int ranks_of(const Attempt& attempt) { return attempt.task.resources.ranks.value_or(1); }
+
+Attempt last_attempt(const std::vector<Record>& records, Attempt attempt) {
+  for (const Record& record : records) attempt = as_recorded(std::move(attempt), record);
+  return attempt;
+}
+
+// This is all that a task sees when Slurm ends it.
+bool only_saw_a_signal(Status status, int signal) {
+  return status == Status::cancelled || signal == SIGKILL || signal == SIGTERM;
+}
+
+}  // namespace
+
+std::string stem_of(const std::string& orders_path, size_t index) {
+  return sformat("{}-{}", orders_path.substr(0, orders_path.rfind('.')), index);
+}
+
+bool claim(const std::string& stem) {
+  if (try_open(stem + ".claim", O_WRONLY | O_CREAT | O_EXCL)) return true;
+  if (errno != EEXIST && errno != ENOENT) throw os_error(stem + ".claim");
+  return false;
+}
+
+void stop_run(const std::string& stop_file) { try_open(stop_file, O_WRONLY | O_CREAT); }
+
+// Opening, unlike stat(), makes a network file system ask its server.
+bool is_stopped(const std::string& stop_file) { return static_cast<bool>(try_open(stop_file, O_RDONLY)); }
+
+void mark_cancelled(const std::string& stem) { stop_run(stem + ".cancelled"); }
+
+bool is_marked_cancelled(const std::string& stem) { return is_stopped(stem + ".cancelled"); }
+
+void write_result(const std::string& stem, const Outcome& outcome) {
+  Result result{outcome.status, outcome.reason, outcome.warnings};
+  if (outcome.up_to_date) result.up_to_date = true;
+  store(stem + ".result", result);
+}
+
+std::optional<Outcome> read_result(const std::string& stem) {
+  const auto text = try_read_file(stem + ".result");
+  if (!text) return std::nullopt;
+  // Version 1 stored only the status's name.
+  const Result result = text->starts_with('{') ? parse_stored<Result>(*text) : Result{status_named(*text), *text};
+  return Outcome{.status = result.status,
+                 .reason = result.reason,
+                 .warnings = result.warnings,
+                 .up_to_date = result.up_to_date.has_value()};
+}
+
+std::vector<Record> read_left_records(const std::string& stem, const Attempt& attempt) {
+  std::vector<Record> records;
+  RecordReader reader;
+  for (int rank = 0; rank < ranks_of(attempt); ++rank) {
+    const std::string text = try_read_file(sformat("{}.{}.jsonl", stem, rank)).value_or("");
+    for (const std::string_view line : split(text, '\n')) {
+      reader.read_line(line, {}, [&records](Record& record) { records.push_back(std::move(record)); });
+    }
+  }
+  return records;
+}
+
+void remove_left_records(const std::string& stem, const Attempt& attempt) {
+  for (int rank = 0; rank < ranks_of(attempt); ++rank) unlink(sformat("{}.{}.jsonl", stem, rank).c_str());
+}
+
+bool take_up_after_requeue(const std::string& stem, Attempt& attempt) {
+  const std::vector<Record> records = read_left_records(stem, attempt);
+  attempt = last_attempt(records, attempt);
+  unlink((stem + ".ended").c_str());
+  const Outcome seen = outcome_of(records, attempt);
+  const bool by_limit = seen.status == Status::timeout || seen.status == Status::oom;
+  if (by_limit || (seen.status != Status::unknown && !only_saw_a_signal(seen.status, seen.signal))) return true;
+  std::string earlier;
+  for (const Record& record : records) {
+    if (record.attempt != attempt.number) append_record(earlier, record);
+  }
+  remove_left_records(stem, attempt);
+  replace_file(stem + ".0.jsonl", earlier);
+  return false;
+}
+
+// A supervisor does this for a task of one rank, unless Slurm kills it first. No rank knows when the others are done.
+static void see_to_outputs(std::vector<Record>& records, const Attempt& attempt, const Settings& settings,
+                           bool killed) {
+  const auto first = std::ranges::find(records, attempt.number, &Record::attempt);
+  if (ranks_of(attempt) > 1 && outcome_of(records, attempt).status == Status::ok && first != records.end()) {
+    AttemptFiles(attempt, settings).note_outputs(*first);
+  }
+  const bool failed = outcome_of(records, attempt).status != Status::ok;
+  if (failed && settings.delete_on_error && (killed || ranks_of(attempt) > 1)) delete_outputs(attempt.task);
+}
+
+std::vector<Record> step_records(const std::string& stem, const Attempt& attempt, const Settings& settings,
+                                 const Outcome& srun) {
+  std::vector<Record> records = read_left_records(stem, attempt);
+  const Outcome seen = outcome_of(records, attempt);
+  const bool killed = seen.status == Status::unknown && path_exists(stem + ".0.jsonl");
+  if (attempt.task.declares_outputs()) see_to_outputs(records, attempt, settings, killed);
+  if (seen.status != Status::unknown && !only_saw_a_signal(seen.status, seen.signal)) return records;
+  std::optional<Record> ending = ending_in_messages(srun.stderr_tail);
+  if (srun.status == Status::cancelled && (!ending || ending->status == Status::cancelled)) {
+    ending.emplace().set_outcome(Status::cancelled, "cancelled", srun.reason);
+  }
+  if (!ending && seen.status == Status::unknown) {
+    const std::string said(split(srun.stderr_tail, '\n').back());
+    ending.emplace().set_outcome(Status::failed, "slurm",
+                                 "its step left no record: " + (said.empty() ? srun.reason : said));
+  }
+  if (ending) apply_slurm_ending(records, attempt, settings, *ending);
+  return records;
+}
+
+Outcome outcome_of(const std::vector<Record>& records, const Attempt& first) {
+  const int last = last_attempt(records, first).number;
+  Outcome outcome{.launched = true};
+  int succeeded = 0;
+  for (const Record& record : records) {
+    if (record.attempt != last) continue;
+    outcome.warnings = outcome.warnings + record.warnings;
+    if (record.status == Status::ok) ++succeeded;
+    for (Fingerprint& print : large_files(first.task, record)) outcome.hashed.push_back(std::move(print));
+    // When one rank fails Slurm ends the others, and that one has the reason.
+    const bool has_reason =
+        outcome.status != Status::unknown && outcome.status != Status::cancelled && outcome.signal != SIGKILL;
+    if (record.status == Status::ok || has_reason) continue;
+    outcome.status = record.status;
+    outcome.signal = record.signal.value_or(0);
+    outcome.reason = split(record.error.message, '\n').front();
+  }
+  if (succeeded >= ranks_of(first)) outcome.status = Status::ok;
+  return outcome;
+}
+
+std::optional<Record> ending_in_messages(std::string_view messages) {
+  Record ending;
+  const auto says = [&](std::string_view state, std::initializer_list<std::string_view> phrases) {
+    return mentions(messages, phrases) && apply_slurm_state(state, 0, 0, ending);
+  };
+  const bool found =
+      says("TIMEOUT", {"DUE TO TIME LIMIT"}) ||
+      says("OUT_OF_MEMORY",
+           {"oom-kill", "oom_kill", "Out Of Memory", "exceeded memory limit", "Exceeded job memory limit"}) ||
+      says("NODE_FAIL", {"DUE TO NODE FAILURE", "Node failure"}) || says("PREEMPTED", {"DUE TO PREEMPTION"}) ||
+      says("REQUEUED", {"DUE TO JOB REQUEUE"}) || says("CANCELLED", {" CANCELLED AT "});
+  return found ? std::optional(ending) : std::nullopt;
+}
+
+void apply_slurm_ending(std::vector<Record>& records, const Attempt& first, const Settings& settings,
+                        const Record& ending) {
+  const Attempt last = last_attempt(records, first);
+  bool any_failed = false;
+  for (Record& record : records) {
+    if (record.attempt != last.number || record.status == Status::ok) continue;
+    any_failed = true;
+    if (!only_saw_a_signal(record.status, record.signal.value_or(0))) continue;
+    const size_t stderr_tail = std::min(record.error.message.find('\n'), record.error.message.size());
+    record.set_outcome(ending.status, ending.error.type,
+                       ending.error.message + record.error.message.substr(stderr_tail));
+  }
+  if (any_failed) return;
+  Record& added = records.emplace_back(blank_record(last, settings));
+  added.status = ending.status;
+  added.error = ending.error;
+  added.slurm_id = ending.slurm_id;
+  added.noted = since_epoch();
+}
+
+}  // namespace tu::run

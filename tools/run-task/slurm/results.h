@@ -1,0 +1,43 @@
+// What an order leaves behind, in files that share a stem, and what that says of how it ended.
+//
+//   STEM.claim       whoever makes it decides the order's fate, so that it cannot run twice
+//   STEM.N.claim     likewise, for the Nth time that Slurm has requeued its job
+//   STEM.RANK.jsonl  a rank's records, until they have been logged
+//   STEM.cancelled   --cancel has named it, so its end stops only its dependants
+//   STEM.ended       its job has ended in a way that only Slurm can explain
+//   STEM.result      its records have been logged
+#pragma once
+
+#include "slurm/orders.h"
+
+namespace tu::run {
+
+std::string stem_of(const std::string& orders_path, size_t index);
+// True for the first caller only.
+bool claim(const std::string& stem);
+void mark_cancelled(const std::string& stem);
+bool is_marked_cancelled(const std::string& stem);
+void stop_run(const std::string& stop_file);
+bool is_stopped(const std::string& stop_file);
+
+void write_result(const std::string& stem, const Outcome& outcome);
+std::optional<Outcome> read_result(const std::string& stem);
+
+std::vector<Record> read_left_records(const std::string& stem, const Attempt& attempt);
+void remove_left_records(const std::string& stem, const Attempt& attempt);
+// For a job that starts again. Makes `attempt` the last one that was begun, and returns whether that had ended by
+// itself. If Slurm cut it short, its records are removed.
+bool take_up_after_requeue(const std::string& stem, Attempt& attempt);
+// Those that a step left, with the true reason where Slurm ended it or it never ran.
+std::vector<Record> step_records(const std::string& stem, const Attempt& attempt, const Settings& settings,
+                                 const Outcome& srun);
+
+// How the last attempt among `records` ended: as its worst rank did. Unknown if it succeeded with ranks missing.
+Outcome outcome_of(const std::vector<Record>& records, const Attempt& first);
+// How a step or a job ended, where the messages in its stderr say that Slurm ended it.
+std::optional<Record> ending_in_messages(std::string_view messages);
+// Gives `ending` to the last attempt's records that only saw a signal, or adds a record if none has failed.
+void apply_slurm_ending(std::vector<Record>& records, const Attempt& first, const Settings& settings,
+                        const Record& ending);
+
+}  // namespace tu::run

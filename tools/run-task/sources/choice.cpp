@@ -1,0 +1,53 @@
+#include "sources/choice.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+namespace tu::run {
+
+bool is_named_by(const std::string& pattern, std::string_view name) {
+  return pattern == name || fnmatch(pattern.c_str(), std::string(name).c_str(), 0) == 0;
+}
+
+static std::vector<bool> named_tasks(const TaskGraph& graph, const Strings& patterns, std::string_view option) {
+  std::vector<bool> named(graph.size());
+  for (const std::string& pattern : patterns) {
+    if (const auto task = graph.find(pattern)) {
+      named[*task] = true;
+      continue;
+    }
+    bool any = false;
+    std::vector<std::string_view> some;
+    for (Node task = 0; task < graph.size(); ++task) {
+      if (is_named_by(pattern, graph.name(task))) {
+        named[task] = true;
+        any = true;
+      }
+      if (some.size() < 10'000) some.push_back(graph.name(task));
+    }
+    if (!any) throw usage_error(sformat("{}: {} is no task{}", option, quote(pattern), suggestion(pattern, some)));
+  }
+  return named;
+}
+
+Choice choose(const TaskGraph& graph, const NamePatterns& patterns) {
+  Choice choice{std::vector<bool>(graph.size(), true), named_tasks(graph, patterns.redo, "--redo")};
+  if (patterns.only.empty() && patterns.skip.empty()) return choice;
+  const Adjacency& successors = graph.successors();
+  const Nodes order = topological_order(successors);
+  if (!patterns.only.empty()) choice.wanted = named_tasks(graph, patterns.only, "--only");
+  for (auto task = order.rbegin(); task != order.rend(); ++task) {
+    if (std::ranges::any_of(successors[*task], [&](Node next) { return choice.wanted[next]; }))
+      choice.wanted[*task] = true;
+  }
+  std::vector<bool> skipped = named_tasks(graph, patterns.skip, "--skip");
+  for (const Node task : order) {
+    if (!skipped[task]) continue;
+    choice.wanted[task] = false;
+    for (const Node next : successors[task]) skipped[next] = true;
+  }
+  return choice;
+}
+
+}  // namespace tu::run

@@ -1,0 +1,27 @@
+// Which of a graph's tasks --only, --skip and --redo name.
+#pragma once
+
+#include "sources/task_graph.h"
+
+namespace tu::run {
+
+// Each is a task's name, or else a shell pattern.
+struct NamePatterns {
+  Strings only;
+  Strings skip;
+  Strings redo;
+
+  bool empty() const { return only.empty() && skip.empty() && redo.empty(); }
+};
+
+// By task.
+struct Choice {
+  std::vector<bool> wanted;
+  std::vector<bool> redo;
+};
+
+bool is_named_by(const std::string& pattern, std::string_view name);
+// Throws a usage error for a pattern that names no task.
+Choice choose(const TaskGraph& graph, const NamePatterns& patterns);
+
+}  // namespace tu::run

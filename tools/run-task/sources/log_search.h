@@ -1,0 +1,11 @@
+// Finds a few tasks' records in a long log, at about the speed of reading it.
+#pragma once
+
+#include "text/text.h"
+
+namespace tu::run {
+
+// In their order. They include every line whose "name" is one of `names`.
+Strings lines_that_may_name(const std::string& file, const Strings& names);
+
+}  // namespace tu::run

@@ -1,0 +1,67 @@
+// The tasks that --each, --table and --vary make of one task with placeholders: one for each combination of their
+// values, in that order, with the last changing fastest.
+#pragma once
+
+#include "graph/names.h"
+#include "model/expand.h"
+#include "sources/placeholder.h"
+#include "sources/values.h"
+
+namespace tu::run {
+
+struct ListOptions {
+  std::string each;
+  bool null_ended = false;
+  std::string table;
+  Strings vary;
+
+  bool given() const { return !each.empty() || !table.empty() || !vary.empty(); }
+};
+
+class TaskList {
+ public:
+  // Reads the table, and checks the placeholders. With --each, it is empty until items are added.
+  TaskList(Task pattern, const ListOptions& options);
+
+  void add_item(const std::string& item, uint64_t line);
+  void read_items(TextInput& input);
+  bool is_null_ended() const { return null_ended_; }
+
+  Node size() const { return names_.size(); }
+  std::string_view name(Node number) const { return names_[number]; }
+  // Throws a data error for a value that cannot stand in its place.
+  Task task(Node number) const;
+
+ private:
+  struct Column {
+    size_t axis;
+    size_t place;
+  };
+  struct Use {
+    Column column;
+    Placeholder placeholder;
+  };
+
+  bool has_items() const { return axes_[0].keys()[0].empty(); }
+  std::optional<Column> column_called(std::string_view key) const;
+  std::optional<Use> use_in(std::string_view braces) const;
+  void check_placeholders() const;
+  void check_habits() const;
+  bool item_goes_last() const;
+
+  std::vector<size_t> rows_of(Node number) const;
+  Lookup lookup_for(Node number, const std::vector<size_t>& rows) const;
+  void name_tasks_up_to(size_t count);
+  std::string name_of(Node number) const;
+  void fill(Task& task, const Lookup& lookup) const;
+
+  Task pattern_;
+  bool null_ended_;
+  std::vector<Values> axes_;  // the items, whose key is empty, come first
+  size_t combinations_ = 1;   // for each item
+  bool name_has_values_ = false;
+  Names names_;
+  std::vector<uint32_t> uses_of_name_;
+};
+
+}  // namespace tu::run

@@ -1,0 +1,50 @@
+// Messages between run-task and one of its supervisors, over a socket pair.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "sys/fd.h"
+
+namespace tu::run {
+
+enum class MessageType : char {
+  settings,   // first, once
+  attempt,    // answered by an outcome
+  interrupt,  // at any time
+  outcome,
+  activity,  // from the supervisor, now and then
+  lease,     // carries descriptors, which keep a lease held until run-task has cleaned up after a dead supervisor
+  // A command that a signal killed may have been seen to die before run-task has passed on the same
+  // signal. So the supervisor asks, and run-task answers after any interrupts that it holds.
+  sync,
+};
+
+struct Message {
+  MessageType type;
+  std::string body;
+};
+
+class Channel {
+ public:
+  explicit Channel(Fd socket) : socket_(std::move(socket)) {}
+
+  int fd() const { return socket_.get(); }
+  void close() { socket_.reset(); }
+  // A peer that has gone shows at the next receive().
+  void send(MessageType type, std::string_view body = {});
+  void send_descriptors(MessageType type, std::span<const int> fds);
+  // Waits for a message. Nothing when the peer has gone.
+  std::optional<Message> receive();
+  // Whether a message is already here, where poll() cannot see it.
+  bool has_message() const;
+  // Closes the descriptors that have come with messages so far.
+  void drop_descriptors() { received_.clear(); }
+
+ private:
+  Fd socket_;
+  std::string inbox_;
+  std::vector<Fd> received_;
+};
+
+}  // namespace tu::run

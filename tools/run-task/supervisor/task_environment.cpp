@@ -1,0 +1,82 @@
+#include <algorithm>
+
+#include "host/identity.h"
+#include "resources/probe_client.h"
+#include "supervisor/supervisor.h"
+#include "sys/environment.h"
+#include "sys/paths.h"
+
+namespace tu::run {
+
+static void set_thread_counts(size_t cpus, Environment& environment) {
+  // RUN_TASK_THREADS lists those that an enclosing run-task set, which are not the user's choice.
+  const std::string outer = env_or("RUN_TASK_THREADS");
+  const auto ours = split(outer, ',');
+  Strings set;
+  for (const char* name :
+       {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS", "NUMEXPR_NUM_THREADS"}) {
+    const auto value = environment.get(name);
+    if (value && std::find(ours.begin(), ours.end(), sformat("{}={}", name, *value)) == ours.end()) continue;
+    environment.set(name, std::to_string(cpus));
+    set.push_back(sformat("{}={}", name, cpus));
+  }
+  environment.set("RUN_TASK_THREADS", join(set, ","));
+}
+
+static void set_gpu_variables(const GpuNames& gpus, Environment& environment) {
+  for (const auto& [name, value] : gpu_variables(gpus)) {
+    environment.set(name, value);
+    // HIP reads its own in place of CUDA's.
+    if (name == "CUDA_VISIBLE_DEVICES" && environment.get("HIP_VISIBLE_DEVICES"))
+      environment.set("HIP_VISIBLE_DEVICES", value);
+  }
+}
+
+static void set_compss_variables(const Binding& binding, const std::string& hosts, Environment& environment) {
+  Strings cpus;
+  for (const int cpu : binding.cpus) cpus.push_back(std::to_string(cpu));
+  for (const auto& [name, list] : {std::pair("COMPSS_BINDED_CPUS", cpus),
+                                   {"COMPSS_BINDED_GPUS", binding.gpus ? binding.gpus->names : Strings()}}) {
+    if (list.empty()) {
+      environment.unset(name);
+    } else {
+      environment.set(name, join(list, ","));
+    }
+  }
+  environment.set("COMPSS_NUM_NODES", std::to_string(split(hosts, ',').size()));
+  environment.set("COMPSS_HOSTNAMES", hosts);
+  const std::string threads = environment.get("OMP_NUM_THREADS").value_or("1");
+  environment.set("OMP_NUM_THREADS", threads);
+  environment.set("COMPSS_NUM_THREADS", threads);
+}
+
+size_t cpus_of(const Task& task, const Binding& binding) {
+  return task.resources.cpus.value_or(std::max<size_t>(binding.threads > 0 ? binding.threads : binding.cpus.size(), 1));
+}
+
+Environment task_environment(const Attempt& attempt, const Settings& settings, const Record& record,
+                             const Binding& binding) {
+  Environment environment;
+  for (const auto& [name, value] : attempt.task.env) environment.set(name, value);
+  environment.set("RUN_TASK_NAME", record.name);
+  environment.set("RUN_TASK_ID", record.id);
+  environment.set("RUN_TASK_RUN", record.run);
+  environment.set("RUN_TASK_ATTEMPT", std::to_string(attempt.number));
+  environment.set("RUN_TASK_CPUS", std::to_string(cpus_of(attempt.task, binding)));
+  environment.set("RUN_TASK_EVENTS", events_path(record.id));
+  if (!attempt.task.cwd.empty()) {
+    environment.set("PWD", absolute_path(attempt.task.cwd));
+    const std::string log = env_or("RUN_TASK_LOG", "-");
+    if (log != "-" && lookup(attempt.task.env, "RUN_TASK_LOG") == nullptr)
+      environment.set("RUN_TASK_LOG", absolute_path(log));
+  }
+  if (const size_t threads = binding.threads > 0 ? binding.threads : binding.cpus.size())
+    set_thread_counts(threads, environment);
+  if (binding.gpus) set_gpu_variables(*binding.gpus, environment);
+  if (settings.compss)
+    set_compss_variables(binding, settings.hosts.empty() ? host_name() : settings.hosts, environment);
+  for (const auto& [name, value] : binding.lease_variables) environment.set(name, value);
+  return environment;
+}
+
+}  // namespace tu::run

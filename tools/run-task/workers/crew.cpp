@@ -1,0 +1,102 @@
+#include "workers/crew.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "slurm/requests.h"
+#include "sys/environment.h"
+
+namespace tu::run {
+
+static bool suits(const WorkerNode& node, const Task& task, const Amounts& needs) {
+  if (!node.could_fit(needs)) return false;
+  const auto is_large_enough = [&task](int64_t size) { return size >= task.resources.gpu_mem.value_or(0); };
+  return std::ranges::count_if(node.hello().gpu_sizes, is_large_enough) >= task.resources.gpu_count();
+}
+
+// A step is counted against the whole allocation, so that the workers leave as many CPUs idle.
+Amounts CrewPlan::needs_of(const Task& task) const {
+  const Resources& wanted = task.resources;
+  const int64_t cpus = int64_t{wanted.cpus.value_or(1)} * wanted.ranks.value_or(1);
+  if (becomes_a_step(task)) return {slots ? 1 : cpus};
+  return {slots ? 1 : cpus, wanted.cpus.value_or(0), wanted.gpu_mem ? 0 : wanted.gpu_count(), wanted.mem.value_or(0),
+          wanted.gpu_count() * std::min(wanted.gpu_mem.value_or(0), kLargestAmount / kMostGpus)};
+}
+
+Crew::Crew(CrewPlan plan, Settings settings, const Log& log, Executor& signals) : plan_(std::move(plan)) {
+  settings.returns_records = true;
+  settings.stdout_to_stderr = false;
+  settings.erase_progress = false;
+  if (settings.deadline) deadline_ = Clock::now() + (*settings.deadline - since_epoch());
+  raise_descriptor_limit();
+  const std::vector<int64_t> cpus = allocated_cpus_by_node();
+  for (size_t node = 0; node < cpus.size(); ++node)
+    nodes_.emplace_back(worker_step(node) + plan_.slurm_args + worker_command(), settings, log.fd());
+  await_hellos(cpus, signals);
+  const size_t alive = std::ranges::count_if(nodes_, [](const WorkerNode& node) { return node.capacity().cpus > 0; });
+  if (signals.cancellation() != 0) die_by(signals.cancellation());
+  came_too_late_ = alive == 0 && Clock::now() >= deadline_;
+  if (alive == 0 && !came_too_late_) throw Error(ErrorKind::system, "no worker could be started");
+  if (alive < nodes_.size()) cli::warn(sformat("only {} of {} started", alive, counted(nodes_.size(), "worker")));
+}
+
+Amounts Crew::limit_for(const std::vector<int64_t>& cpus, size_t node) const {
+  const int64_t all = std::accumulate(cpus.begin(), cpus.end(), int64_t{0});
+  const int64_t for_the_node =
+      env_integer("SLURM_MEM_PER_NODE").value_or(env_integer("SLURM_MEM_PER_CPU").value_or(0) * cpus[node]);
+  return {.slots = plan_.slots ? divide_up(*plan_.slots * cpus[node], all) : cpus[node],
+          .cpus = cpus[node],
+          .mem = for_the_node > 0 ? for_the_node * kMiB : kLargestAmount};
+}
+
+// Once one has answered, the rest get another minute, or half the time that is left. srun itself says why it waits.
+void Crew::await_hellos(const std::vector<int64_t>& cpus, Executor& signals) {
+  Clock::time_point patience = deadline_;
+  while (signals.cancellation() == 0 && Clock::now() < patience) {
+    std::vector<int> silent;
+    for (size_t place = 0; place < nodes_.size(); ++place) {
+      WorkerNode& node = nodes_[place];
+      for (const Frame& frame : node.is_alive() && node.hello().host.empty() ? node.receive() : std::vector<Frame>()) {
+        if (frame.type == FrameType::hello) node.open(wire::decode<Hello>(frame.body), limit_for(cpus, place));
+        const Clock::time_point now = Clock::now();
+        patience = std::min(patience, now + std::min<Clock::duration>(std::chrono::minutes(1), (deadline_ - now) / 2));
+      }
+      if (node.is_alive() && node.hello().host.empty()) silent.push_back(node.fd());
+    }
+    if (silent.empty()) return;
+    signals.wait(silent, 20);
+  }
+}
+
+Amounts Crew::capacity() const {
+  Amounts total;
+  for (const WorkerNode& node : nodes_) total.add(node.capacity());
+  if (plan_.slots) total.slots = *plan_.slots;
+  return total;
+}
+
+bool Crew::could_run(const Task& task, const Amounts& needs) const {
+  if (came_too_late_) return true;
+  if (plan_.becomes_a_step(task)) return needs.fits_in(capacity());
+  return std::ranges::any_of(nodes_, [&](const WorkerNode& node) { return suits(node, task, needs); });
+}
+
+std::optional<size_t> Crew::place(const Task& task, const Amounts& needs, std::vector<bool>& reserved) const {
+  std::optional<size_t> best;
+  std::tuple<bool, int64_t, int64_t> best_rank;
+  for (size_t place = 0; place < nodes_.size(); ++place) {
+    const WorkerNode& node = nodes_[place];
+    if (reserved[place] || !suits(node, task, needs)) continue;
+    // A task with no GPU takes a slot beside free GPUs last.
+    const bool wants_gpus = task.resources.gpu_count() > 0;
+    const std::tuple rank(node.has_room_for(needs), wants_gpus ? 0 : -node.room().gpus, node.room().slots);
+    if (best && rank <= best_rank) continue;
+    best = place;
+    best_rank = rank;
+  }
+  if (!best || std::get<0>(best_rank)) return best;
+  reserved[*best] = true;
+  return std::nullopt;
+}
+
+}  // namespace tu::run

@@ -1,0 +1,48 @@
+// The workers of an allocation, one for each node, and the choice of a node for a task.
+#pragma once
+
+#include <deque>
+
+#include "engine/executor.h"
+#include "workers/node.h"
+
+namespace tu::run {
+
+struct CrewPlan {
+  std::optional<int> slots;  // of all the nodes; by default their CPUs
+  Strings slurm_args;        // for the workers' steps. A task with more becomes a step itself
+
+  bool becomes_a_step(const Task& task) const {
+    return task.resources.ranks > 1 || task.slurm_args.size() > slurm_args.size();
+  }
+  Amounts needs_of(const Task& task) const;
+};
+
+class Crew {
+ public:
+  // Returns when each has said what its node has, or has failed, or the deadline has come.
+  // `signals` is only waited on, so as to hear of one.
+  Crew(CrewPlan plan, Settings settings, const Log& log, Executor& signals);
+
+  const CrewPlan& plan() const { return plan_; }
+  std::deque<WorkerNode>& nodes() { return nodes_; }
+  Clock::time_point deadline() const { return deadline_; }
+  Amounts capacity() const;
+  // Whether a node that is alive would have room, if it were idle. With none by the deadline, nothing is ruled out.
+  bool could_run(const Task& task, const Amounts& needs) const;
+
+  // The emptiest node that has room and is not `reserved`. If there is none, one that could have is reserved, so
+  // that smaller tasks cannot keep it busy for ever.
+  std::optional<size_t> place(const Task& task, const Amounts& needs, std::vector<bool>& reserved) const;
+
+ private:
+  void await_hellos(const std::vector<int64_t>& cpus, Executor& signals);
+  Amounts limit_for(const std::vector<int64_t>& cpus, size_t node) const;
+
+  CrewPlan plan_;
+  Clock::time_point deadline_ = Clock::time_point::max();
+  bool came_too_late_ = false;
+  std::deque<WorkerNode> nodes_;
+};
+
+}  // namespace tu::run

@@ -1,0 +1,70 @@
+#include "workers/node.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+
+namespace tu::run {
+
+WorkerNode::WorkerNode(const Strings& srun, const Settings& settings, int lock) {
+  Pipe orders = make_pipe();
+  Pipe answers = make_pipe();
+  // In a group of its own, since it takes Ctrl-C for a question, and the driver passes signals on.
+  pid_ = launch({.argv = srun,
+                 .stdio = {orders.read.get(), answers.write.get(), -1},
+                 .extra_fds = {lock},
+                 .process_group = 0})
+             .pid;
+  to_worker_ = std::move(orders.write);
+  from_worker_ = std::move(answers.read);
+  for (const Fd* end : {&to_worker_, &from_worker_}) fcntl(end->get(), F_SETFL, O_NONBLOCK);
+  send(FrameType::settings, settings);
+  flush();
+}
+
+// The end of its input makes the worker end its tasks. One that has yet to start has none.
+WorkerNode::~WorkerNode() {
+  to_worker_.reset();
+  if (is_alive() && hello_.host.empty()) kill(pid_, SIGTERM);
+  while (is_alive() && readable(fd(), 10'000)) receive();
+  kill_srun();
+  waitpid(pid_, nullptr, 0);
+}
+
+void WorkerNode::kill_srun() {
+  if (is_alive()) kill(pid_, SIGKILL);
+  from_worker_.reset();
+}
+
+std::vector<Frame> WorkerNode::receive() {
+  if (!received_.read_from(fd())) from_worker_.reset();
+  std::vector<Frame> frames;
+  while (auto frame = received_.next()) frames.push_back(std::move(*frame));
+  return frames;
+}
+
+bool WorkerNode::flush() {
+  if (unsent_.empty()) return false;
+  const ssize_t written = write(to_worker_.get(), unsent_.data(), unsent_.size());
+  if (written > 0) unsent_.erase(0, static_cast<size_t>(written));
+  if (written < 0 && errno != EAGAIN && errno != EINTR) unsent_.clear();
+  return !unsent_.empty();
+}
+
+void WorkerNode::open(Hello hello, const Amounts& limit) {
+  hello_ = std::move(hello);
+  hello_.capacity.slots = limit.slots;
+  hello_.capacity.cpus = std::min(hello_.capacity.cpus, limit.cpus);
+  hello_.capacity.mem = std::min(hello_.capacity.mem, limit.mem);
+  room_ = hello_.capacity;
+}
+
+// A whole GPU takes its memory from the shares too.
+Amounts WorkerNode::demand(Amounts needs) const {
+  if (needs.gpus > 0 && !hello_.gpu_sizes.empty()) needs.gpu_mem = needs.gpus * std::ranges::min(hello_.gpu_sizes);
+  return needs;
+}
+
+bool WorkerNode::could_fit(const Amounts& needs) const { return is_alive() && demand(needs).fits_in(capacity()); }
+
+}  // namespace tu::run

@@ -1,0 +1,48 @@
+// The driver's end of one worker: its srun, the frames to and from it, and the room that it has.
+#pragma once
+
+#include "engine/source.h"
+#include "workers/frames.h"
+
+namespace tu::run {
+
+class WorkerNode {
+ public:
+  // srun inherits `lock`, so that a run which resumes after our death waits until the old tasks are gone.
+  WorkerNode(const Strings& srun, const Settings& settings, int lock);
+  ~WorkerNode();
+
+  bool is_alive() const { return static_cast<bool>(from_worker_); }
+  // Readable when receive() has work. Negative once it is dead.
+  int fd() const { return from_worker_.get(); }
+  std::vector<Frame> receive();
+  void send(FrameType type, const auto& body) { append_frame(unsent_, type, body); }
+  // Never waits. Returns whether anything is left.
+  bool flush();
+  // For one that does not answer. Slurm ends a step whose srun has died.
+  void kill_srun();
+
+  // Its hello has come. `limit` is what the allocation gives it.
+  void open(Hello hello, const Amounts& limit);
+  const Hello& hello() const { return hello_; }
+  const Amounts& capacity() const { return hello_.capacity; }
+  const Amounts& room() const { return room_; }
+
+  bool could_fit(const Amounts& needs) const;
+  bool has_room_for(const Amounts& needs) const { return could_fit(needs) && demand(needs).fits_in(room_); }
+  void take(const Amounts& needs) { room_.add(demand(needs), -1); }
+  void give_back(const Amounts& needs) { room_.add(demand(needs)); }
+
+ private:
+  Amounts demand(Amounts needs) const;
+
+  pid_t pid_ = -1;
+  Fd to_worker_;
+  Fd from_worker_;
+  std::string unsent_;
+  FrameBuffer received_;
+  Hello hello_;
+  Amounts room_;
+};
+
+}  // namespace tu::run

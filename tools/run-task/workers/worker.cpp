@@ -1,0 +1,221 @@
+#include "workers/worker.h"
+
+#include <sys/ioctl.h>
+
+#include <deque>
+
+#include "host/identity.h"
+#include "resources/gpu_pool.h"
+#include "sys/environment.h"
+#include "workers/frames.h"
+
+namespace tu::run {
+namespace {
+
+constexpr size_t kPiece = 64 * kKiB;
+
+Hello describe_node(const Settings& settings) {
+  Hello hello{host_name(), slurm_id(), {.cpus = std::ssize(allowed_cpus()), .mem = usable_memory()}};
+  // Only those that Slurm has given to the job, whatever else the node has.
+  const auto given = inherited_gpus();
+  if (!given || given->names.empty()) return hello;
+  // Asking for a share waits for a slow GPU driver, which alone knows the sizes.
+  for (const Card& card : gpu_pool(settings, {.gpus = 1, .gpu_mem = 0}).cards) {
+    hello.gpu_sizes.push_back(card.memory);
+    hello.capacity.add({.gpus = 1, .gpu_mem = card.memory});
+  }
+  return hello;
+}
+
+bool is_ignored(int signal) {
+  struct sigaction current {};
+  sigaction(signal, nullptr, &current);
+  return current.sa_handler == SIG_IGN;
+}
+
+// What the supervisors write to our stdout, or our stderr.
+struct Stream {
+  Fd pipe;
+  int64_t credit = kOutputWindow;
+  std::string unfinished;  // a line
+};
+
+class Worker {
+ public:
+  explicit Worker(const MakeExecutor& make_executor) {
+    std::optional<Frame> first;
+    while (!(first = from_driver_.next())) {
+      if (!from_driver_.read_from(input_.get())) throw Error(ErrorKind::system, "the driver has gone");
+    }
+    settings_ = wire::decode<Settings>(first->body);
+    settings_.process_group = 0;  // each task has its own, so that its `kill 0` ends no other, nor us
+    append_frame(unsent_, FrameType::hello, describe_node(settings_));
+    dup2(nowhere_.fd(), STDIN_FILENO);
+    for (int stream = 0; stream < 2; ++stream) {
+      Pipe pipe = make_pipe();
+      dup2(pipe.write.get(), STDOUT_FILENO + stream);
+      streams_[stream].pipe = std::move(pipe.read);
+    }
+    executor_ = make_executor(settings_, nowhere_, nullptr);
+  }
+
+  // A supervisor that is stuck in a write must fail, and a last message must reach srun.
+  ~Worker() {
+    for (Stream& stream : streams_) stream.pipe.reset();
+    dup2(errors_.get(), STDERR_FILENO);
+  }
+
+  void run() {
+    while (take_orders() && !(step_is_ending() && running_ == 0)) {
+      write_all(output_.get(), std::exchange(unsent_, ""), "the channel to the driver");
+      std::vector<int> awaited{input_.get()};
+      for (const Stream& stream : streams_) {
+        if (stream.credit > 0) awaited.push_back(stream.pipe.get());
+      }
+      constexpr int kNewsMs = 50;
+      const bool has_more_to_send = !captured_.empty() && streams_[0].credit > 0;
+      const std::vector<Report> reports = executor_->wait(awaited, has_more_to_send ? 0 : has_news_ ? kNewsMs : -1);
+      // Output goes first, so that it comes before that of a task's dependants.
+      pass_on_output();
+      for (const Report& report : reports) note_end(report);
+      pass_on_captured_output();
+      pass_on_news();
+    }
+    for (Stream& stream : streams_) stream.credit = kOutputWindow;
+    pass_on_output();
+    for (int number = 0; number < 2; ++number) send({number, streams_[number].unfinished});
+    write_all(output_.get(), unsent_, "the channel to the driver");
+  }
+
+ private:
+  // By a signal that is not the driver's.
+  bool step_is_ending() const { return executor_->cancellation() != 0 && !driver_has_cancelled_; }
+
+  // False when the driver has finished, or gone.
+  bool take_orders() {
+    if (readable(input_.get()) && !from_driver_.read_from(input_.get())) return false;
+    while (const auto frame = from_driver_.next()) {
+      if (frame->type == FrameType::finish) return false;
+      if (frame->type == FrameType::start) start(wire::decode<Start>(frame->body));
+      if (frame->type == FrameType::cancel) {
+        const auto [task, cause] = wire::decode<Cancel>(frame->body);
+        executor_->cancel(task, cause);
+      }
+      if (frame->type == FrameType::signal) pass_on_signal(wire::decode<int>(frame->body));
+      if (frame->type == FrameType::credit) {
+        const auto [stream, bytes] = wire::decode<Credit>(frame->body);
+        streams_.at(stream).credit += bytes;
+      }
+    }
+    return true;
+  }
+
+  // The executor takes it as it would in a local run.
+  void pass_on_signal(int signal) {
+    if (cancels(signal)) {
+      // Slurm signals the driver and us alike, and a second signal would not wait for --kill-after.
+      const bool has_had_it = step_is_ending();
+      driver_has_cancelled_ = true;
+      if (has_had_it) return;
+      if (is_ignored(signal)) signal = SIGTERM;
+    }
+    raise(signal);
+  }
+
+  void start(Start order) {
+    if (executor_->cancellation() != 0) return;  // the driver will find it lost
+    if (!order.attempt.output.empty()) {
+      const Fd& file = capturing_[order.task] = temporary_file();
+      order.attempt.output = sformat("/proc/{}/fd/{}", getpid(), file.get());
+    }
+    executor_->start(order.task, std::move(order.attempt));
+    ++running_;
+    has_news_ = true;
+  }
+
+  // What fails as this step is ended has not had its chance, and is left for the driver to run elsewhere.
+  void note_end(const Report& report) {
+    --running_;
+    auto file = capturing_.extract(report.task);
+    if (step_is_ending() && (file || report.outcome.status != Status::ok)) return;
+    const Ended ended{report.task, report.outcome};
+    if (file) {
+      captured_.emplace_back(ended, std::move(file.mapped()));
+    } else {
+      append_frame(unsent_, FrameType::ended, ended);
+    }
+  }
+
+  void send(const TaskOutput& output) {
+    streams_[output.stream].credit -= std::ssize(output.bytes);
+    append_frame(unsent_, FrameType::output, output);
+  }
+
+  // In whole lines, since other nodes' come between.
+  void pass_on_output() {
+    for (int number = 0; number < 2; ++number) {
+      Stream& stream = streams_[number];
+      int waiting = 0;
+      if (stream.credit <= 0 || ioctl(stream.pipe.get(), FIONREAD, &waiting) != 0 || waiting == 0) continue;
+      std::string bytes = std::exchange(stream.unfinished, "");
+      const size_t had = bytes.size();
+      bytes.resize(had + waiting);
+      bytes.resize(had + read_some(stream.pipe.get(), bytes.data() + had, waiting, "the tasks' output"));
+      // A full pipe has most likely cut a write in two.
+      const size_t whole = bytes.rfind('\n') + 1;
+      if (waiting > static_cast<int>(kPiece / 2) && whole > 0) stream.unfinished = bytes.substr(whole);
+      bytes.resize(bytes.size() - stream.unfinished.size());
+      send({number, std::move(bytes)});
+    }
+  }
+
+  void pass_on_captured_output() {
+    while (!captured_.empty() && streams_[0].credit > 0) {
+      const auto& [ended, file] = captured_.front();
+      std::string bytes(kPiece, '\0');
+      bytes.resize(read_some(file.get(), bytes.data(), bytes.size(), "a temporary file"));
+      if (bytes.empty()) {
+        append_frame(unsent_, FrameType::ended, ended);
+        captured_.pop_front();
+      } else {
+        send({0, std::move(bytes), ended.task});
+      }
+    }
+  }
+
+  void pass_on_news() {
+    has_news_ = (executor_->take_news() || has_news_) && !settings_.watched_log.empty();
+    if (!has_news_ || Clock::now() - told_at_ < std::chrono::milliseconds(50)) return;
+    append_frame(unsent_, FrameType::activities, executor_->activities());
+    has_news_ = false;
+    told_at_ = Clock::now();
+  }
+
+  Fd input_ = duplicate(STDIN_FILENO);
+  Fd output_ = duplicate(STDOUT_FILENO);
+  Fd errors_ = duplicate(STDERR_FILENO);
+  FrameBuffer from_driver_;
+  std::string unsent_;
+  Settings settings_;
+  Log nowhere_{open_file("/dev/null", O_RDWR), false};
+  std::unique_ptr<Executor> executor_;
+  std::array<Stream, 2> streams_;
+  std::map<TaskId, Fd> capturing_;
+  std::deque<std::pair<Ended, Fd>> captured_;
+  size_t running_ = 0;
+  bool driver_has_cancelled_ = false;
+  bool has_news_ = false;
+  Clock::time_point told_at_;
+};
+
+}  // namespace
+
+int serve_as_worker(const MakeExecutor& make_executor) {
+  // Its tasks are no ranks of this step.
+  unsetenv("SLURM_PROCID");
+  raise_descriptor_limit();
+  Worker(make_executor).run();
+  return 0;
+}
+
+}  // namespace tu::run
