@@ -5,8 +5,7 @@ source "$BATS_TEST_DIRNAME/support.bash"
 
 @test "a version 1 log reads whole" {
   profile export --strict --to csv "$data/v1/records.jsonl" | profile import --from csv >seen
-  kept='{id, run, name, kind, deps, status, exit, error, host, cpus, gpus, start_us, wall_us, mem_bytes, categories, numerics}'
-  diff <(jq -cS "$kept" seen) <(jq -cS "$kept" "$data/v1/records.jsonl")
+  diff <(jq -cS . seen) <(jq -cS . "$data/v1/records.jsonl")
   holds <(profile trace --strict "$data/v1/records.jsonl") '.[0].traceEvents | map(select(.cat == "event").name) | sort == ["load", "stage ref.fa"]'
 }
 
@@ -16,6 +15,11 @@ source "$BATS_TEST_DIRNAME/support.bash"
   fails 1 "2 ok, 1 failed, 1 skipped" run-task --graph "$data/v1/tasks.jsonl" --log log
   lacks "$(cat .stderr)" warning
   same "$(words <w/o)" "in b"
+  # What differs from one run to the next must still be there.
+  varying='.id, .run, .host, .pid, .start_us, .wall_us, .wait_us, .noted_us, .user_us, .sys_us, .read_bytes, .write_bytes,
+    .mem_bytes, .mem_method, .cpus, .samples, .events[]?.start_us, .events[]?.wall_us'
+  shape="del(.ip) | ($varying) |= type | if .name | startswith(\"caf\") then . else del(.samples) end"
+  diff <(jq -cS "del(.cpus_allowed, .waited_for, .stdout, .stderr) | $shape" log) <(jq -cS "$shape" "$data/v1/records.jsonl")
 }
 
 @test "a version 1 buffer stream reads whole" {

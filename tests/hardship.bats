@@ -68,19 +68,25 @@ setup() {
   holds log 'map(.status) == ["ok"]'
 }
 
-# It succeeds, or says why not and exits 3; a task's failure is 1, and run-task's own around one command 125.
+# survives LIMIT CAUSE COMMAND: it succeeds, or names the cause and exits as its manual says.
 survives() {
-  local status=0
-  sh -c "ulimit $1; exec $2" <one >out 2>said 3>&- 4>&- || status=$?
-  [[ $status != 2 || $2 != *--make* ]] || status=1 # make's word for a recipe that failed
-  ((status == 0)) || { [[ $status =~ ^(1|3|125)$ && -s said ]] && return; }
-  same "$2 under ulimit $1: $status $( ((status == 0)) || cat said)" "$2 under ulimit $1: 0 "
+  local status=0 expected=3
+  case $3 in
+    *--make*) expected='2|125' ;;         # 2 is make's word for a recipe that failed
+    *--graph* | *--map*) expected='1|3' ;; # 1 is a task's failure
+    run-task*) expected=125 ;;
+  esac
+  rm -rf files
+  sh -c "ulimit $1; exec $3" <one >out 2>said 3>&- 4>&- || status=$?
+  ((status != 0)) || return 0
+  [[ $status =~ ^($expected)$ ]] && grep -Eq "^${3%% *}: .*($2)" said && return
+  same "$3 under ulimit $1: $status $(cat said)" "$3 under ulimit $1: $expected and $2"
 }
 
 @test "a low descriptor limit gives a result or a message" {
   needs_plain_build
   for limit in 5 7 9 12 16; do
-    for command in "${filters[@]}" "${others[@]}" "${wrappers[@]}"; do survives "-n $limit" "$command"; done
+    for command in "${filters[@]}" "${others[@]}" "${wrappers[@]}"; do survives "-n $limit" "Too many open files" "$command"; done
   done
 }
 
@@ -88,7 +94,7 @@ survives() {
   needs_plain_build
   make-input dag 500000 2000000 >pairs
   make-input records 200000 >records
-  for command in "${filters[@]}" "${others[@]}" "${wrappers[@]}"; do survives "-d 40000" "$command"; done
+  for command in "${filters[@]}" "${others[@]}" "${wrappers[@]}"; do survives "-d 40000" "out of memory|not enough memory|Cannot allocate memory" "$command"; done
 }
 
 @test "a few records can be selected from a log that would not fit in memory" {
@@ -98,4 +104,40 @@ survives() {
   capped() { (ulimit -d 80000 && taskset -c "$(first_cpu)" profile summary --json "$@" records); }
   fails 3 "out of memory" capped
   holds <(capped --name wanted) '.[0].groups[0].median_us == 1'
+}
+
+letters() { head -c "$1" /dev/zero | tr '\0' a; }
+
+@test "every graph format holds a name to 16 MiB" {
+  needs_plain_build
+  name=$(letters 17000000)
+  for form in 'pairs %s b' 'csv %s,b' 'csv "%s\n",b' 'make b: %s' 'dot digraph{%s}' 'json {"%s":[]}' 'tasks {"name":"%s"}' \
+    'tasks {"name":"b","deps":["%s"]}' 'dagman JOB %s b' 'wfcommons {"workflow":{"tasks":[{"name":"%s"}]}}'; do
+    # shellcheck disable=SC2059  # the form is the format
+    printf "${form#* }\n" "$name" >long
+    fails 1 "longer than the limit of 16 MiB" sh -c "ulimit -d 1000000; exec tsort-gb --from ${form%% *} long"
+  done
+}
+
+@test "a task line of 70 MB is read within 1 GB" {
+  needs_plain_build
+  { printf '{"name":"a","deps":[],"cmd":["echo","' && letters 70000000 && echo '"]}'; } >long
+  (ulimit -d 1000000 && tsort-gb --to tasks long | cmp - long)
+}
+
+@test "a long JSON text of any shape is read, or refused where it breaks" {
+  for item in 0 '""' '[]' '{"":""}' -1.5; do
+    { printf '{"name":"a","x":[' && awk -v item="$item," 'BEGIN { for (i = 0; i < 2500000; i++) printf "%s", item }'; } >start
+    same "$(echo '0]}' | cat start - | tsort-gb --from tasks)" a
+    fails 1 "start:1: broken JSON" tsort-gb --from tasks start
+  done
+}
+
+@test "an endless line or row is refused at its limit, within 1 GB" {
+  needs_plain_build
+  for format in sacct nextflow ninja parallel snakemake time csv; do
+    fails 1 "limit of 256 MiB" sh -c "ulimit -d 1000000; exec profile import --from $format /dev/zero"
+  done
+  letters 50000000 | tr a , >wide.csv
+  fails 1 "more fields than the limit" sh -c "ulimit -d 1000000; exec tsort-gb wide.csv"
 }

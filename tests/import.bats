@@ -12,7 +12,7 @@ setup() {
 @test "sacct: each job is one record, with its request from its row and its use from its steps" {
   profile import --from sacct "$samples/sacct/by-id.psv" >out
   holds out 'INDEX(.slurm_id) | length == 18
-    and (.["14"] | .kind == "ok" and .mem_bytes == 212968 * 1024 and .wall_us == 3e6 and .user_us == 44000 and .start_us == 1798166109e6
+    and (.["14"] | .kind == "ok" and .mem_bytes == (10860 + 212968) * 1024 and .wall_us == 3e6 and .user_us == 44000 and .start_us == 1798166109e6
       and .requested == {cpus: 1, gpus: 1, mem_bytes: 524288000})
     and .["15"].mem_bytes == null and .["16"].exit == 3 and .["20"].signal == 9 and .["25"].name == "name|with `pipe`"
     and (.["31"] | .status == "timeout" and .exit == null and .requested.time_us == 60e6)
@@ -25,11 +25,11 @@ setup() {
   same "$(profile export --to compss out | wc -l)" "$(cut -d '|' -f 1 "$samples"/sacct/*.psv | grep -v '[.J]' | sort -u | wc -l)"
 }
 
-@test "sacct: steps in sequence take the maximum, and ranks and concurrent steps add up" {
+@test "sacct: steps in sequence take the maximum, and ranks, concurrent steps and the script add up" {
   cat >in <<'END'
 JobID|JobName|State|Start|End|MaxRSS|NTasks|NNodes|ReqMem|AllocCPUS|Comment
 1|a|b|COMPLETED|100|300|||1|2Gc|4|mode=x|y reads=4e7
-1.batch|batch|COMPLETED|100|300|10M|1|1||4|
+1.batch|batch|COMPLETED|100|300|1G|1|1||4|
 1.0|s|COMPLETED|100|200|3G|1|1||4|
 1.1|s|COMPLETED|200|300|5G|1|1||4|
 2|ranks|COMPLETED|100|300|||2|16G|8|
@@ -40,7 +40,7 @@ JobID|JobName|State|Start|End|MaxRSS|NTasks|NNodes|ReqMem|AllocCPUS|Comment
 4|going|RUNNING|100|Unknown|||1|1G|1|
 END
   fails 0 "left out 1 job with no end yet" profile import --from sacct in
-  holds <(echo "$output") 'map([.mem_bytes, .requested.mem_bytes] | map(. / 1073741824)) == [[5, 8], [4, 8], [3, 4]] and .[2].status == "oom"
+  holds <(echo "$output") 'map([.mem_bytes, .requested.mem_bytes] | map(. / 1073741824)) == [[6, 8], [4, 8], [3, 4]] and .[2].status == "oom"
     and (.[0] | .name == "a|b" and .categories == {mode: "x|y"} and .numerics == {reads: 4e7})'
   fails 1 "stdin:1: expected the header of sacct --parsable2" profile import --from sacct <<<"JobID   JobName"
 }
@@ -120,8 +120,20 @@ k/b=x y/z=1/7/runtime int64 () 2"
 }
 
 @test "csv: our export reads back" {
-  keys='del(.events, .retries, .mem_method)'
-  diff <(profile export --to csv "$data/eventful.jsonl" | profile import --from csv | jq -cS "$keys") <(jq -cS "$keys | .deps //= []" "$data/eventful.jsonl")
+  diff <(profile export --to csv "$data/eventful.jsonl" | profile import --from csv | jq -cS .) <(jq -cS '.deps //= []' "$data/eventful.jsonl")
+}
+
+@test "csv: a record with every key reads back whole, and the first columns keep their places" {
+  profile export --to csv "$data/every-key.jsonl" >table
+  profile import --from csv table | cmp - "$data/every-key.jsonl"
+  { sed '1s/category/Category/; 1s/numeric/NUMERIC/; s/,true,/,TRUE,/' table; echo Total,,,1; } | profile import --from csv | cmp - "$data/every-key.jsonl"
+  has "$(head -n 1 table)" "name,kind,status,exit,signal,attempt,start_us,wall_us,wait_us,user_us,sys_us,mem_bytes,mem_method,read_bytes,\
+write_bytes,requested_cpus,requested_gpus,requested_mem_bytes,requested_time_us,host,slurm_id,rank,bound_cpus,bound_gpus,deps,cmd,\
+error_type,error_message,id,run,parent,category.mode,numeric.ratio,"
+}
+
+@test "csv: in another's table, a column with the name of a record's key is still a numeric or a category" {
+  holds <(printf 'name,wall_us,mem_method,samples,worker\na,1,pss,30,w\n' | profile import --from csv) '.[0] | .numerics == {samples: 30} and .categories == {worker: "w"}'
 }
 
 @test "csv: separators, decimal commas, letter case and a title change nothing" {

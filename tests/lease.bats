@@ -1,23 +1,13 @@
 #!/usr/bin/env bats
 # shellcheck disable=SC2016  # the tasks' shells expand these
-# shellcheck source=tests/support.bash
-source "$BATS_TEST_DIRNAME/support.bash"
+# shellcheck source=tests/leasing.bash
+source "$BATS_TEST_DIRNAME/leasing.bash"
 
 setup() {
+  needs_no_gpu
   isolate
   export RUN_TASK_LOG=$PWD/log
-  tasks=()
-  show='echo "$CUDA_VISIBLE_DEVICES"'
 }
-
-# hold NAME OPTION...: starts a task that keeps its lease until `let_go NAME`, and waits until it has it.
-hold() {
-  mkfifo "$1.in" "$1.out"
-  run-task "${@:2}" sh -c 'echo "$CUDA_VISIBLE_DEVICES" >$0.out; cat $0.in' "$1" 3>&- &
-  tasks+=($!)
-  cat "$1.out" >"$1.gpus"
-}
-let_go() { : >"$1.in"; }
 
 @test "forty unrelated processes never double-book a GPU, also when holders are killed" {
   export CUDA_VISIBLE_DEVICES=0,1,2
@@ -70,6 +60,19 @@ END
   same "$(words <order)" "large small"
 }
 
+@test "nor does one that draws on another pool, and waiters on overlapping pools all get through" {
+  CUDA_VISIBLE_DEVICES=0 hold a --gpus 1
+  for request in 2:0,1 1:1 2:1,2 1:2; do
+    CUDA_VISIBLE_DEVICES=${request#*:} run-task -v --gpus "${request%:*}" sh -c "$show >>order" 2>"$request.said" 3>&- &
+    tasks+=($!)
+    eventually grep -qs waiting "$request.said"
+  done
+  CUDA_VISIBLE_DEVICES=3 run-task --gpus 1 --lease-timeout 0 true
+  let_go a
+  wait "${tasks[@]}"
+  same "$(words <order)" "0,1 1 1,2 2"
+}
+
 @test "a waiter that is terminated leaves a record and its place in the queue" {
   export CUDA_VISIBLE_DEVICES=0
   hold a --gpus 1
@@ -117,6 +120,55 @@ END
   printf '#!/bin/sh\necho "GPU 0: A100 (UUID: GPU-a)"; echo "GPU 1: A100 (UUID: GPU-b)"\n' >bin/nvidia-smi
   chmod +x bin/nvidia-smi
   same "$(PATH=$PWD/bin:$PATH run-task --gpus 2 sh -c "$show")" 0,1
+}
+
+@test "a failing nvidia-smi is an error, not a list" {
+  mkdir bin
+  printf '#!/bin/sh\necho "GPU 0: A100 (UUID: GPU-a)"; echo "Unknown Error"; exit 15\n' >bin/nvidia-smi
+  chmod +x bin/nvidia-smi
+  PATH=$PWD/bin:$PATH fails 125 "nvidia-smi failed with status 15: Unknown Error" run-task --gpus 1 true
+}
+
+@test "leases and --make outlast the removal of the lock directory" {
+  export CUDA_VISIBLE_DEVICES=0
+  hold a --gpus 1 --cpus "$(nproc)"
+  run-task -v --gpus 1 touch ran 2>said 3>&- &
+  eventually grep -qs waiting said
+  rm -r "$RUN_TASK_LOCKS"
+  fails 125 "no lease" run-task --gpus 1 --lease-timeout 100ms true
+  fails 125 "no lease" run-task --cpus 1 --lease-timeout 0 true
+  [ ! -e ran ]
+  let_go a
+  wait $! "${tasks[@]}"
+  [ -e ran ]
+  printf 'all:\n\trm -r $(RUN_TASK_LOCKS)\n\techo after\n' >Makefile
+  same "$(run-task --make --gpus 1 make -s)" after
+}
+
+@test "no task fails because the lock directory is removed while it takes its lease" {
+  until [ -e finished ]; do rm -rf "$RUN_TASK_LOCKS" || true; done 2>/dev/null 3>&- &
+  seq 1000 | CUDA_VISIBLE_DEVICES=0,1 run-task --each - -j2 --gpus 1 true || true
+  touch finished
+  wait $!
+  holds log 'length == 1000 and all(.status == "ok")'
+}
+
+@test "HIP's list counts within ROCm's, for leases too" {
+  ROCR_VISIBLE_DEVICES=4,5 HIP_VISIBLE_DEVICES=1 hold a --gpus 1
+  ROCR_VISIBLE_DEVICES=5 fails 125 "no lease" run-task --gpus 1 --lease-timeout 0 true
+  same "$(ROCR_VISIBLE_DEVICES=5,6,7 HIP_VISIBLE_DEVICES=0,2,3,1 run-task --gpus 1 sh -c 'echo $ROCR_VISIBLE_DEVICES/$HIP_VISIBLE_DEVICES')" 7/0
+  let_go a
+  wait "${tasks[@]}"
+}
+
+@test "Intel's mask is a pool, and is never left empty" {
+  export ZE_AFFINITY_MASK=0.0,0.1
+  hold a --gpus 1
+  same "$(run-task --gpus 1 printenv ZE_AFFINITY_MASK)" 0.1
+  same "$(run-task --gpus 0 printenv ZE_AFFINITY_MASK)" 9999
+  same "$(ZE_AFFINITY_MASK=2,3 CUDA_VISIBLE_DEVICES=2,3 run-task --gpus 1 printenv ZE_AFFINITY_MASK)" 2
+  let_go a
+  wait "${tasks[@]}"
 }
 
 @test "on AMD only one layer of variables chooses" {

@@ -59,6 +59,37 @@ END
   records_recipes_of "$peers/tools/bin/make"
 }
 
+sees_through() {
+  touch "raw data" a b "a b"
+  cat >Makefile <<'END'
+all: raw\ data a b no\ file own ; @echo errors: $(shell grep -c error a)
+no\ file: ; @true
+own: SHELL := bash
+own:
+	@[[ -n $$BASH_VERSION ]] && echo "$$0"
+	@$(SHELL) $(.SHELLFLAGS) 'echo $(.SHELLFLAGS)'
+END
+  for flags in -j1 "-j2 --output-sync"; do
+    rm -f log
+    read -ra flags <<<"$flags"
+    same "$(run-task --make --retries 2 --log log -- "$1" "${flags[@]}" 2>&1 | words)" "bash -c errors: 0"
+    holds log 'map([.name, .deps, .status]) | sort == [["all", ["raw data", "a", "b", "no file", "own"], "ok"],
+      ["no file", [], "ok"], ["own", [], "ok"], ["own", [], "ok"]]'
+  done
+  printf 'other: SHELL := perl\nother: .SHELLFLAGS := -e\nother: ; @print "ran"\n' >Makefile
+  fails 0 "'other' is not recorded" run-task --make --log log "$1"
+  same "$output" ran
+  printf '.POSIX:\nSHELL = bash\nall: ; -false; echo goes on\n' >Makefile
+  unchanged "$1"
+}
+
+@test "--make knows a shell function from a recipe, names with spaces, and a target's own shell" { sees_through make; }
+
+@test "--make knows the same with make 4.4" {
+  needs_peer tools/bin/make
+  sees_through "$peers/tools/bin/make"
+}
+
 @test "--make keeps make's own way with simple commands, failures and signals" {
   printf 'a:\n\techo -e x\\\\\\\\ty\nb:\n\texit 3\nc:\n\tulimit -c 0; kill -SEGV $$$$\n%%:\n\t@echo any $@\n' >Makefile
   unchanged make -k a b c other

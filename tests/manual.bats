@@ -48,7 +48,7 @@ replay() {
   needs_command zsh fish
   # shellcheck disable=SC2016  # for the inner shell
   same "$(bash -c 'source <(profile --completions bash); COMP_WORDS=(profile import --from s) COMP_CWORD=3; _profile profile s --from; echo "${COMPREPLY[*]}"')" \
-    "sacct slurmise scaler"
+    "sacct slurmise scaler snakemake"
   has "$(fish -c 'profile --completions fish | source; complete -C "profile predict --ri"')" --risk
   for program in "${programs[@]}"; do "$program" --completions zsh | zsh -n; done
 }
@@ -64,6 +64,15 @@ replay() {
   fails 2 "did you mean --lines?" pack --line
   fails 2 "did you mean 'summary'?" profile sumary
   fails 2 "did you mean --history?" profile predict --histroy x
+}
+
+@test "options and operands keep their odd forms" {
+  same "$(profile --help summary)" "$(profile summary --help)"
+  has "$(profile --version summary)" taskutils
+  fails 2 "--log needs a value" run-task --map --log
+  fails 2 "--list takes no value" unpack --list=1
+  # shellcheck disable=SC2016  # for the inner shell
+  same "$(run-task --log log --name '[a,b]' --gpu-list= --env 'A={}' --env B= sh -c 'echo "$RUN_TASK_NAME|$A|$B|$0"' ++)" "[a,b]|{}||++"
 }
 
 @test "an installed tree still works after it has been moved" {

@@ -86,3 +86,24 @@ source "$BATS_TEST_DIRNAME/support.bash"
 @test "a task's stdout is a pipe, and is read to its end" {
   same "$(echo b | pack | run-task --map sh -c 'echo a; cat >/dev/stdout; (sleep 0.1; echo c) &' | unpack | words)" "a b c"
 }
+
+@test "retries that have grown take turns within --mem-total" {
+  needs_plain_build
+  mkfifo never
+  printf 'a\nb\n' | pack --lines | run-task --map -j2 --mem-total 100M --mem 50M --mem-limit 20M --retries 1 --log log \
+    sh -c '[ $RUN_TASK_ATTEMPT = 2 ] || workload keep 40 <>never; sleep 0.2' >out
+  holds log 'map([.status, .requested.mem_bytes / 1048576]) | sort == [["ok", 100], ["ok", 100], ["oom", 50], ["oom", 50]]'
+  holds log 'sort_by(.start_us) | .[2:] | .[0].start_us + .[0].wall_us <= .[1].start_us'
+}
+
+@test "with few descriptors it runs fewer at once" {
+  seq 100 | pack --lines >in
+  (ulimit -n 64 && run-task --map -j20 sh -c 'sleep 0.02; cat') <in | cmp - in
+}
+
+@test "a retry that the stop prevents is recorded, so that profile wait returns" {
+  printf 'a\nb\n' | pack --lines >in
+  fails 1 "2 failed" run-task --map -j2 --retries 1 --log log sh -c \
+    'case {} in 0) until [ -e started ]; do sleep 0.02; done ;; 1) touch started; until grep -q "\"attempt\":2" log; do sleep 0.02; done; sleep 0.3 ;; esac; false' <in
+  fails 1 "1: skipped" profile wait --timeout 1m log 1
+}

@@ -28,6 +28,16 @@ uses() {
   uses 300 workload forked-and-written 100
 }
 
+@test "pages that forked workers write later count to within 5%, and break a limit" {
+  run-task --log log workload forked-and-written-late 200
+  holds log '.[0].mem_bytes / 1048576 / 1000 - 1 | fabs < 0.05'
+  fails 143 "over the memory limit" run-task --log limited --mem-limit 800M workload forked-and-written-late 200
+}
+
+@test "forked workers that fault without copying are not guessed to have copied" {
+  uses 300 workload forked-and-churning 300
+}
+
 @test "a spike at the very end counts, and so does a task of a few milliseconds" {
   uses 200 workload late-spike 200
   needs_plain_build
@@ -62,6 +72,8 @@ uses() {
   holds ran 'length == 3 and all(.mem_bytes < 5 * 1048576)'
 }
 
+# An emulator adds time of its own.
+# bats test_tags=native
 @test "CPU time includes finished children and orphans" {
   run-task --log log sh -c 'workload burn 300; (workload burn 300 &) | cat'
   holds log '.[0] | ((.user_us + .sys_us) / 600000 - 1 | fabs) < 0.1'

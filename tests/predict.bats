@@ -101,3 +101,103 @@ predict() { profile predict --history history --kind align "$@"; }
   fails 0 "no tasks to size; for one job's sbatch flags, give --kind" profile predict --history one --name a </dev/null
   fails 0 "the task's are not used" profile predict --history one --kind k --numeric reads=5
 }
+
+@test "our own memory figure is preferred to sacct's, which may hold the file cache" {
+  printf 'JobID|JobName|State|Elapsed|MaxRSS\n' >accounts
+  for job in {1..20}; do printf '%s|a|COMPLETED|00:01:00|\n%s.batch|batch|COMPLETED|00:01:00|900M\n' "$job" "$job"; done >>accounts
+  profile import --from sacct accounts >imported
+  holds imported 'all(.mem_method == "sacct" and .mem_may_include_cache)'
+  own() { jq -nc "range($1; $2)"' | {name: "a", status: "ok", slurm_id: "\(.)", mem_bytes: 104857600, wall_us: 60000000}'; }
+  request() { profile predict --history imported --history <(own "$@") --kind a --headroom 0 | cut -d ' ' -f 1; }
+  [[ $(request 101 105) == --mem=9??M ]]
+  same "$(request 101 121)" --mem=100M
+  holds <(own 1 6 | cat - imported | profile fit --json | grep -o '"runs":[0-9]*' | head -n 1 | cut -d : -f 2) '. == [20]'
+}
+
+# dated COUNT [FILTER]: as runs does, a second apart, with n going round from 1 to 10.
+dated() {
+  runs "$1" ".start_us = .numerics.n * 1e6 | .i = .numerics.n | .numerics.n = .i % 10 + 1 |
+    .mem_bytes = .numerics.n * 10485760 - 10000 | .wall_us = 1e6 | ${2:-.}"
+}
+
+@test "after a lasting change of level, the older runs are left out" {
+  dated 200 'if .i <= 100 then .mem_bytes *= 3 else . end' >history
+  has "$(predict --numeric n=5 --headroom 0 2>&1)" "--mem=50M"
+  holds <(profile fit --json history) '.[0].groups[0].memory | .forgotten == 100 and .miss_rate <= 0.05'
+}
+
+@test "use that has begun to rise is covered, and warned of" {
+  dated 200 'if .i > 194 then .mem_bytes *= 2 else . end' >history
+  fails 0 "align: use has risen over the latest 6 runs" predict --numeric n=3 --headroom 0
+  megabytes=${output#--mem=}
+  ((${megabytes%%M*} >= 60))
+  holds <(profile fit --json history) '.[0].groups[0] | .memory.rising and (.time.rising | not)'
+}
+
+@test "a record that was only touched is no run" {
+  { runs 100 && runs 100 '.touched = true | .mem_bytes *= 9'; } >history
+  has "$(predict --numeric n=70 --headroom 0)" "--mem=700M"
+}
+
+cpus_for() { profile predict --history history --size cpus "${@:2}" <<<"{\"kind\":\"align\",\"numerics\":{\"n\":5},$1}" | jq .cpus; }
+
+@test "--size cpus gives what was used, and only when asked" {
+  runs 40 '.requested.cpus = 12 | .user_us = (.wall_us * 1.9 | floor)' >history
+  same "$(cpus_for '"name":"x"')" 2
+  same "$(cpus_for '"name":"x","cpus":12')" 12
+  same "$(cpus_for '"name":"x","cpus":12' --overwrite)" 2
+  same "$(predict --numeric n=5 --size cpus)" "--mem=250M --time=0-00:00:05 --cpus-per-task=2"
+  same "$(predict --numeric n=5)" "--mem=250M --time=0-00:00:05"
+  fails 2 "'gpus' cannot be sized" predict --size cpus,gpus
+  runs 40 >history
+  fails 0 "no usable history of CPU use" predict --numeric n=5 --size cpus
+}
+
+@test "a task that used all its CPUs is never shrunk" {
+  runs 40 '.requested.cpus = 16 | .user_us = .wall_us * 14' >history
+  same "$(cpus_for '"name":"x"')" 16
+  same "$(cpus_for '"name":"x","cpus":32' --overwrite)" 32
+  runs 100 '.requested.cpus = 8 | .user_us = .wall_us * (if .name == "t7" then 8 else 1 end)' >history
+  same "$(cpus_for '"name":"t7","cpus":8' --overwrite) $(cpus_for '"name":"t8","cpus":8' --overwrite)" "8 1"
+  # All eight for a tenth of the time, and then a wait.
+  runs 40 '.requested.cpus = 8 | .wall_us = 1e8 | .user_us = 8e7 | .samples = [[1e7, 1, 8e7], [1e8, 1, 8e7]]' >history
+  same "$(cpus_for '"name":"x"')" 8
+}
+
+# shellcheck disable=SC2016  # jq's variable
+@test "a task is not shrunk if the latest runs, or those like it, used all their CPUs" {
+  busy() { runs 400 "(.name[1:] | tonumber) as \$i | .start_us = \$i * 1e9 | .requested.cpus = 16 | $1"; }
+  busy '.user_us = .wall_us * (if $i > 396 then 16 else 1 end)' >history
+  same "$(cpus_for '"name":"x"')" 16
+  busy '.numerics.n = (if $i % 40 == 7 then 1000 else 5 end) | .user_us = .wall_us * (if .numerics.n > 5 then 16 else 1 end)' >history
+  same "$(cpus_for '"name":"x"')" 1
+  has "$(predict --numeric n=1000 --size cpus)" --cpus-per-task=16
+}
+
+@test "--size gpu_mem sizes the tasks that use a GPU" {
+  { runs 100 '.gpu_mem_bytes = .mem_bytes * 2' && runs 100 '.kind = "plain"'; } >history
+  printf '{"name":"%s","kind":"%s","numerics":{"n":5}%s}\n' a align '' b plain '' c align ',"gpus":0' >tasks
+  same "$(profile predict --history history --size cpus,gpu_mem tasks | jq -r .gpu_mem | words)" "100M null null"
+  fails 0 "choose a GPU with at least 100M" predict --numeric n=5 --size gpu_mem
+}
+
+@test "inputs that do not exist yet are estimated from the tasks that make them" {
+  { runs 100 '.numerics = {input_bytes: (.numerics.n * 1000)} | .kind = "double" |
+      .outputs = [{path: "\(.name).log", bytes: 7}, {path: "\(.name).out", bytes: (.numerics.input_bytes * 2)}]' &&
+    runs 100 '.numerics = {input_bytes: (.numerics.n * 1000)}'; } >history
+  head -c 5000 /dev/zero >raw
+  cat >tasks <<'END'
+{"name":"gather","kind":"align","inputs":["*.out"]}
+{"name":"last","kind":"align","inputs":["b.out"]}
+{"name":"second","kind":"double","inputs":["./a.out"],"outputs":["b.out"]}
+{"name":"first","kind":"double","inputs":["raw"],"outputs":["a.out","a.log"]}
+END
+  fails 0 "for 3 tasks, inputs that do not exist yet were estimated" profile predict --history history tasks
+  same "$(jq -r .mem <<<"$output" | words)" "300M 200M 100M 50M"
+  same "$(jq -c 'del(.mem, .time)' <<<"$output")" "$(cat tasks)"
+  head -c 1000 /dev/zero >a.out
+  same "$(profile predict --history history tasks | jq -r .mem | words)" "30M 20M 10M 50M"
+  touch -d 2020-01-01 a.out # a leftover, which its maker will write anew
+  same "$(profile predict --history history tasks | jq -r .mem | words)" "300M 200M 100M 50M"
+  fails 1 "the numeric 'input_bytes' is missing" profile predict --history history <<<'{"name":"x","kind":"align","inputs":["none"]}'
+}

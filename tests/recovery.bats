@@ -179,3 +179,24 @@ END
   RUN_TASK_LOG=log run-task --graph tasks --resume
   fails 0 "2 of 2 tasks done already" run-task --graph tasks --log log --resume
 }
+
+@test "when the reader of the tasks' output leaves, the run stops, and no task is failed or repeated for it" {
+  mkfifo pipe
+  printf '{"name":"%s"}\n' quiet flood never >tasks
+  for name in quiet flood; do
+    grep -e $name -e never tasks >two
+    fails 141 "" sh -c 'exec 7<>pipe >pipe 7<&-; exec "$@"' sh \
+      run-task --graph two -j1 --retries 3 --on-failure skip --log log sh -c 'echo {} >>ran; [ {} = quiet ] || exec yes; echo hello'
+  done
+  same "$(words <ran), $(outcomes)" "quiet flood, flood:cancelled never:skipped never:skipped quiet:ok"
+}
+
+@test "a log that is deleted during a run is made again, and that is said once" {
+  printf '%s\n' '{"name":"clean","cmd":"rm -r log*"}' '{"name":"a","deps":["clean"]}' '{"name":"b","deps":["clean"]}' >tasks
+  for log in log logs/; do
+    fails 0 "the log was deleted or moved during the run" run-task --graph tasks -j2 --log $log true
+    same "$(wc -l <.stderr) $(find log* -type f -name '[^.]*' -exec jq -r .name {} + | sort | words)" "1 a b clean"
+  done
+  fails 0 "the log was deleted" run-task --log lone rm lone
+  holds lone 'length == 1'
+}

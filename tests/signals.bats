@@ -151,3 +151,85 @@ teardown() { close_terminal; }
 @test "a retry on a drained pipe is warned of" {
   fails 1 "stdin is a pipe" run-task --retries 1 sh -c 'cat; false' < <(echo data)
 }
+
+has_witness() { pgrep -P "$(pgrep -P "$1" signal-witness)" >/dev/null; } 2>/dev/null
+
+# signalled_once WHOM OPTION...: run-task leads a process group. WHOM is "-" for all of that, or empty.
+signalled_once() {
+  cat >task <<'END'
+trap 'echo TERM >>got' TERM
+echo >started
+until [ -s got ]; do :; done
+for ((i = 0; i < 100000; i++)); do :; done
+END
+  for _ in 1 2 3 4 5; do
+    rm -f got
+    setsid run-task "${@:2}" 3>&- &
+    cat started
+    eventually has_witness $!
+    kill -TERM -- "$1$!"
+    wait $! || true
+    same "$(words <got)" TERM
+  done
+}
+
+@test "a signal reaches the command once, whether it was sent to the process group or to run-task" {
+  echo '{"name":"a"}' >tasks
+  for whom in - ""; do
+    signalled_once "$whom" bash task
+    signalled_once "$whom" --graph tasks bash task
+    signalled_once "$whom" setsid bash task
+  done
+}
+
+@test "a child that got the group's signal gets no second one when the command ends" {
+  signalled_once - bash -c 'bash task; true'
+}
+
+@test "a signal to run-task and its own children reaches the command" {
+  run-task sh -c 'trap "exit 7" TERM; echo >started; while :; do sleep 0.05; done' 3>&- &
+  cat started
+  eventually has_witness $!
+  read -ra children <<<"$(pgrep -d ' ' -P $!)"
+  kill "${children[@]}" $!
+  ends_with 7 $!
+}
+
+@test "a signal to the group also reaches the tasks that were being started" {
+  { echo '{"name":"first","time":"1h","cmd":"kill -TERM 0"}' && printf '{"name":"%s","time":"1s"}\n' {1..60}; } >tasks
+  run ! setsid -w run-task --graph tasks -j60 --kill-after 1m sleep 600
+  holds log 'length == 61 and all(.signal != 9)'
+}
+
+@test "--mem-limit holds for what a leased task leaves running" {
+  mkfifo never
+  fails 143 "over the memory limit" run-task --cpus 1 --linger 5m --mem-limit 50M sh -c 'workload keep 100 <>never &'
+}
+
+@test "what a leased task leaves running has time to finish" {
+  fails 0 "" run-task --cpus 1 --linger 5m bash -c 'seq 200000 | tee >(sleep 0.3; gzip >out.gz) >/dev/null'
+  same "$(gzip -cd out.gz | tail -n 1)$(cat .stderr)" 200000
+  holds log '.[0] | .status == "ok" and .warnings == null and .stragglers_killed == null'
+}
+
+@test "what is still running after --linger is killed, and that is said and recorded" {
+  fails 0 "warning: a: killed what it left running (sleep)" run-task --name a --cpus 1 --linger 500ms sh -c 'sleep 600 &'
+  holds log '.[0] | .status == "ok" and .stragglers_killed == 1 and (.warnings[0] | contains("--linger"))'
+}
+
+@test "where /proc hides processes, a timeout still ends them, and a memory limit says what it cannot see" {
+  needs_plain_build
+  unshare --mount true || skip "mounting needs root"
+  # An ordinary user must be able to reach the programs and write the log.
+  hiding() {
+    unshare --mount --pid --fork sh -c 'mount -t proc -o hidepid=2 proc /proc && mount -t tmpfs none /mnt &&
+      cp -R "$0/bin" "$0/libexec" "$0/testbin/workload" /mnt && cd /mnt && mkfifo -m 666 never &&
+      setpriv --reuid 65534 --regid 65534 --clear-groups bin/run-task --log - --kill-after 100ms "$@"; exit' "$build" "$@"
+  }
+  for script in 'exec ./workload keep-hidden 1 <>never' 'trap "" TERM; ./workload keep-hidden 1 <>never; true'; do
+    fails 124 "hidepid" hiding --timeout 500ms --mem-limit 1G sh -c "$script"
+    holds <(echo "$output") '.[0] | .status == "timeout" and (.warnings[0] | contains("--mem-limit"))'
+  done
+  fails 143 "over the memory limit" hiding --mem-limit 50M sh -c './workload keep 100 <>never'
+  lacks "$(cat .stderr)" hidepid
+}

@@ -1,52 +1,37 @@
 #!/usr/bin/env bats
-# run-task --slurm, on a real Slurm of two nodes in a network namespace of its own.
+# run-task --slurm, on a real Slurm of two nodes.
 # shellcheck disable=SC2016  # the tasks' shells expand these
-# shellcheck source=tests/support.bash
-source "$BATS_TEST_DIRNAME/support.bash"
-
-cluster() { "$root/tests/testbed/slurm/cluster.sh" "$1" "$CLUSTER/c" "${@:2}" 3>&-; }
-on_cluster() { cluster exec "$@"; }
-as_jobs() { on_cluster run-task --graph tasks --slurm --log log "$@"; }
-as_steps() { on_cluster salloc -Q -N2 -n4 --gres=gpu:2 --mem=3000 run-task --graph tasks --slurm --log log "$@"; }
-queue_is_empty() { [[ -z $(on_cluster squeue -h) ]]; }
-outcomes() { jq -r '"\(.name):\(.status)"' log | sort | words; }
-
-setup_file() {
-  if ((EUID != 0)) || ! unshare -n true || ! command -v slurmctld >/dev/null; then return 0; fi
-  CLUSTER=$(mktemp -d /tmp/slurm.XXXXXX)
-  export CLUSTER
-  chmod 755 "$CLUSTER"
-  cluster start --acct
-}
-
-teardown_file() { [[ -z ${CLUSTER:-} ]] || { cluster stop && rm -rf "$CLUSTER"; }; }
+# shellcheck source=tests/cluster.bash
+source "$BATS_TEST_DIRNAME/cluster.bash"
 
 setup() {
-  [[ -n ${CLUSTER:-} ]] || skip "starting Slurm needs root and Debian's Slurm packages"
+  needs_cluster
   isolate
 }
 
-teardown() { [[ -z ${CLUSTER:-} ]] || on_cluster scancel --user=root; }
+outcomes() { jq -r '"\(.name):\(.status)"' log | sort | words; }
 
-# 200 tasks in four levels, each waiting for two of the level before.
+# Four levels, with each task waiting for two of the level before. In the site's emulator a step takes a second.
+width=$(on_site && echo 8 || echo 50)
 wide_graph() {
-  jq -nc 'range(200) | {name: "t\(.)", cmd: ["true"], deps: (if . < 50 then [] else [. - 50, (. / 50 | floor) * 50 - 1] | unique | map("t\(.)") end)}' >tasks
+  jq -nc --argjson w "$width" 'range(4 * $w) | {name: "t\(.)", cmd: ["true"],
+    deps: (if . < $w then [] else [. - $w, (. / $w | floor) * $w - 1] | unique | map("t\(.)") end)}' >tasks
 }
 
 ran_everywhere() {
-  holds log 'length == 200 and all(.status == "ok" and .slurm_id and .mem_bytes) and (map(.host) | unique) == ["n1", "n2"]'
+  holds log "length == 4 * $width"' and all(.status == "ok" and .slurm_id and .mem_bytes) and (map(.host) | unique) == ["n1", "n2"]'
   no_edge_violated log
 }
 
-@test "a graph of 200 runs as steps on both nodes" {
+@test "a wide graph runs as steps on both nodes" {
   wide_graph
   as_steps
   ran_everywhere
 }
 
-@test "a graph of 200 runs as jobs on both nodes, with no driver alive" {
+@test "a wide graph runs as jobs on both nodes, with no driver alive" {
   wide_graph
-  same "$(as_jobs | cut -f 2 | sort -u | wc -l)" 200
+  same "$(as_jobs | cut -f 2 | sort -u | wc -l)" $((4 * width))
   eventually queue_is_empty
   ran_everywhere
 }
@@ -71,7 +56,7 @@ ran_everywhere() {
     for policy in stop skip ignore; do
       rm -f log
       read -ra words <<<"$way"
-      fails 1 "bad: " "${words[@]}" --on-failure $policy
+      fails 1 "bad: exited with status 1" "${words[@]}" --on-failure $policy
       rest=$([[ $policy == ignore ]] && echo ok || echo skipped)
       same "$way $policy $(outcomes)" "$way $policy bad:failed bad:failed child:$rest gate:$rest last:$rest"
     done
@@ -138,7 +123,8 @@ ran_everywhere() {
 }
 
 @test "a task that Slurm ends for its memory is recorded, and its retry asks for more" {
-  echo '{"name":"a","mem":"20M","retries":1,"cmd":"[ $RUN_TASK_ATTEMPT = 2 ] || sleep 600 | workload keep 400"}' >tasks
+  echo '{"name":"a","mem":"20M","retries":1,"cmd":"[ $RUN_TASK_ATTEMPT = 2 ] || workload keep 400 <>never"}' >tasks
+  mkfifo never
   as_jobs --wait
   holds log 'map([.status, .requested.mem_bytes / 1048576]) == [["oom", 20], ["ok", 40]]'
 }
@@ -207,12 +193,56 @@ END
   holds run.jsonl '.[0].slurm_id | contains(".")'
 }
 
+@test "the allocation's counts and bindings do not reach the steps" {
+  printf '%s\n' '{"name":"gpu","gpus":1}' '{"name":"cpu"}' >tasks
+  on_cluster sbatch --wait -N1 --gpus=1 --ntasks-per-gpu=2 --wrap 'run-task --graph tasks --slurm --log log sh -c "echo {} >>ran"'
+  same "$(sort ran | words), $(outcomes)" "cpu gpu, cpu:ok gpu:ok"
+}
+
+@test "ranks and steps that each have a GPU hold their leases at once" {
+  echo 'touch "here.$$"; until [ "$(ls here.* | wc -l)" = 2 ]; do sleep 0.05; done' >meet
+  lease=(run-task --gpus 1 --lease-timeout 20s --timeout 30s --log log sh meet)
+  on_cluster srun -Q -N1 -n2 --gpus-per-task=1 "${lease[@]}"
+  rm here.*
+  on_cluster salloc -Q -N1 -n2 --gres=gpu:2 sh -c 'for _ in 1 2; do srun -Q --exact -n1 --mem=100 --gres=gpu:1 "$@" & done; wait' sh "${lease[@]}"
+  holds log 'length == 4 and all(.status == "ok") and (.[2:] | map(.gpus) | sort) == [["0"], ["1"]]'
+}
+
+@test "inside a step that holds the allocation, it runs the tasks there or refuses, and says why" {
+  printf '%s\n' '{"name":"a","gpus":1}' '{"name":"b","gpus":1}' >tasks
+  fails 0 "holds the allocation's CPUs" on_cluster srun -Q -c2 --gres=gpu:2 run-task --graph tasks --slurm --log log true
+  same "$(outcomes)" "a:ok b:ok"
+  fails 0 "" on_cluster srun -Q -c2 --gres=gpu:2 run-task --graph tasks --slurm --slurm-arg=--overlap --log overlapped true
+  same "$(cat .stderr)" ""
+  fails 2 "use salloc or sbatch" on_cluster srun -Q -N2 -c2 sh -c '[ $SLURM_PROCID = 1 ] && exec sleep 10; run-task --graph tasks --slurm --log log true'
+}
+
+@test "--mpi reaches srun in a job, with one rank or several" {
+  printf '%s\n' '{"name":"two","ranks":2,"slurm_args":["--mpi=pmi2"]}' '{"name":"one","slurm_args":["--mpi","pmi2"]}' >tasks
+  as_jobs --wait sh -c '[ "$PMI_FD" ]'
+  same "$(outcomes)" "one:ok two:ok two:ok"
+}
+
+@test "a job that Slurm requeues runs again, and ends with one record" {
+  echo '{"name":"a","cmd":"[ -e started ] || { touch started; sleep 600; }"}' >tasks
+  as_jobs --wait --slurm-arg=--requeue &
+  eventually test -e started
+  id=$(on_cluster squeue -h -o %i)
+  on_cluster scontrol requeue "$id"
+  is_pending() { [[ $(on_cluster squeue -h -j "$id" -o %T) == PENDING ]]; }
+  eventually is_pending
+  # Slurm would wait two minutes. A node refuses a job in the very second in which it ended it.
+  as_administrator scontrol update "JobId=$id" StartTime=now+4
+  wait $!
+  holds log 'map([.attempt, .status, .warnings]) == [[1, "ok", ["Slurm requeued its job 1 time"]]]'
+}
+
 # Last, since the node stays down.
 @test "a task whose node dies is recorded so, and retried on another" {
   echo '{"name":"a","retries":1,"cmd":"[ $RUN_TASK_ATTEMPT = 2 ] || { echo $SLURMD_NODENAME >node; sleep 600; }"}' >tasks
   as_jobs --wait &
   eventually test -s node
-  cluster kill-node "$(cat node)"
+  kill_node "$(cat node)"
   wait $!
   holds log "map([.status, .error.type]) == [[\"failed\", \"node\"], [\"ok\", null]] and .[1].host != \"$(cat node)\""
 }

@@ -1,6 +1,6 @@
 # Loaded by every suite. Each test runs in an empty directory of its own, with none of the caller's settings.
 # shellcheck source=scripts/paths.bash
-source "$BATS_TEST_DIRNAME/../scripts/paths.bash"
+source "${BASH_SOURCE[0]%/*}/../scripts/paths.bash"
 bats_require_minimum_version 1.5.0
 # In bats 1.13 the watchdog can outlive a test that skips at once, and then holds up the whole run.
 [[ $BATS_VERSION != 1.[0-9].* ]] || export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-300}
@@ -11,7 +11,7 @@ isolate() {
   cd "$BATS_TEST_TMPDIR" || return
   set -o pipefail
   unset "${!RUN_TASK_@}" "${!SLURM_@}" "${!PACK_CACHE_@}" MAKEFLAGS MAKELEVEL NO_COLOR COLUMNS OMP_NUM_THREADS \
-    CUDA_VISIBLE_DEVICES HIP_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES
+    CUDA_VISIBLE_DEVICES HIP_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES CUDA_DEVICE_ORDER GPU_DEVICE_ORDINAL ZE_AFFINITY_MASK
   export RUN_TASK_LOCKS=$BATS_TEST_TMPDIR/locks PACK_CACHE_DIR=$BATS_TEST_TMPDIR/cache TZ=UTC
 }
 
@@ -56,7 +56,13 @@ eventually() {
   done
 }
 
+# Prints "NAME:STATE" or "NAME:STATE:WHAT IT WAITS FOR" for each task of the log, in order of name.
+states() { "$@" run-task --status --log log --json | jq -r '[.name, .state, .waiting_for // empty] | join(":")' | sort | words; }
+states_are() { [[ $(states "${@:2}") == "$1" ]]; }
+
 is_gone() { [[ $(ps -o state= -p "$1") != [^Z]* ]]; }
+
+needs_no_gpu() { [[ ! -e /dev/nvidiactl && ! -e /dev/kfd ]] || skip "a real driver would answer"; }
 
 needs_shared() { [[ -e $shared/$1 ]] || skip "../shared/$1 is absent"; }
 

@@ -137,7 +137,7 @@ edges() { printf '%b' "$1" | tsort-gb --to pairs "${@:2}" | paste -sd ,; }
   mkdir saved
   for file in g.*; do
     for form in "sed 's/$/\r/'" "{ printf '\xef\xbb\xbf'; cat; }" "iconv -t UTF-16" "{ printf '\xfe\xff'; iconv -t UTF-16BE; }" \
-      "{ echo; cat; echo; echo; }" "head -c -1" "zstd -q" "iconv -t UTF-16 | zstd -q"; do
+      "{ echo; cat; echo; echo; }" "head -c -1" "zstd -q" gzip "iconv -t UTF-16 | zstd -q"; do
       eval "$form" <"$file" >"saved/$file"
       same "$file, $form: $(tsort-gb "saved/$file" 2>&1 | words)" "$file, $form: a b c"
     done

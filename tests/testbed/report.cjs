@@ -20,11 +20,24 @@ withPage((url) => url.href === address, async (page, refused) => {
   await page.mouse.wheel(0, -100);
   await page.click('#zoom-in');
   seen.zoomed = before[0] !== await picture('timeline') && before[1] !== await picture('memory');
+  await page.click('#zoom-all');
+  await page.locator('#timeline').click({ position: { x: 135, y: 8 } });
+  seen.clicked = await page.locator('#details h2').textContent();
+  await page.keyboard.press('Escape');
   seen.longest = await firstTask();
   await page.locator('#tasks th button').first().click();
   seen.alphabetical = await firstTask();
   seen.rows = await page.locator('#tasks tbody tr').count();
   seen.injected = await page.locator('img').count();
   seen.plots = await page.locator('#fits canvas').count();
+  seen.advice = await page.locator('#advice li').allTextContents();
+  seen.colours = await page.locator('#legend .key').count();
+  if (process.env.FIND) {
+    await page.fill('#find', process.env.FIND);
+    await page.keyboard.press('Enter');
+    seen.details = await page.locator('#details').innerText();
+  }
+  await page.setViewportSize({ width: 400, height: 760 });
+  seen.fitsAPhone = await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth);
   console.log(JSON.stringify(seen));
 });

@@ -1,0 +1,62 @@
+#!/usr/bin/env bats
+# --status and --cancel, for Slurm steps, jobs and workers.
+# shellcheck disable=SC2119  # the modes take no options here
+# shellcheck source=tests/cluster.bash
+source "$BATS_TEST_DIRNAME/cluster.bash"
+
+setup() {
+  needs_cluster
+  isolate
+  mkfifo gate
+  cat >tasks <<'END'
+{"name":"long","cmd":"sleep 600","retries":1}
+{"name":"after","cmd":"true","deps":["long"]}
+{"name":"other","cmd":"cat gate"}
+END
+}
+
+has_memory() { on_cluster run-task --status --log log --json | jq -es 'any(.name == "long" and .mem_bytes and .host and .slurm_id)' >/dev/null; }
+
+# cancel_one STATE_OF_THE_DEPENDANT
+cancel_one() {
+  eventually states_are "after:$1 long:running other:running" on_cluster
+  eventually has_memory
+  on_cluster run-task --cancel --log log --name long
+  : >gate
+  eventually states_are "after:skipped long:cancelled other:ok" on_cluster
+  same "$(jq -r .name log | sort | words)" "after long other"
+}
+
+@test "steps" {
+  as_steps &
+  cancel_one waiting:deps
+  ends_with 1 $!
+}
+
+@test "workers" {
+  as_workers &
+  cancel_one waiting:deps
+  ends_with 1 $!
+}
+
+@test "jobs with no driver, and Slurm's reason for a wait" {
+  as_jobs
+  cancel_one queued:Dependency
+}
+
+@test "jobs that a driver follows" {
+  as_jobs --wait &
+  cancel_one waiting:deps
+  ends_with 1 $!
+}
+
+@test "a job that Slurm has ended is not shown as running, and errors says where its output is" {
+  echo '{"name":"long","cmd":"sleep 600"}' >tasks
+  id=$(as_jobs | cut -f 1)
+  eventually has_memory
+  on_cluster scancel "$id"
+  eventually states_are long:cancelled on_cluster
+  on_cluster run-task --cancel --log log
+  has "$(profile errors log)" "job $id"
+  has "$(profile errors log)" "log.slurm/$id.out"
+}
