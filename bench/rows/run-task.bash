@@ -1,8 +1,8 @@
-# shellcheck disable=SC2016  # jq's variables
+# shellcheck disable=SC2016,SC2154  # jq's variables; race sets $seconds
 repeat() { for _ in {1..500}; do "$@"; done; }
 
 race gnu="repeat $(type -P time) -a -o time.log /bin/true" ours='repeat run-task --log true.jsonl /bin/true'
-ratio "wrapping /bin/true 500 times: run-task / GNU time" ours gnu '<=' 1.5
+ratio "wrapping /bin/true 500 times: run-task / GNU time" ours gnu '<=' 1.15
 
 seq 5000 | sed 's/.*/{"name":"t&"}/' >tasks.jsonl
 seq 5000 | awk '{ print "all: t" $1 "\n.PHONY: t" $1 "\nt" $1 ":\n\t@/bin/true" }' >Makefile
@@ -23,3 +23,18 @@ done
 
 make-input dag 1000000 5000000 | tsort-gb --to tasks >million.jsonl
 row "loading 1M tasks with 5M edges: memory" "$(megabytes run-task --graph million.jsonl --dry-run true {})" MB '<=' 1000
+
+# A log that is no file has nothing beside it.
+race 9 plain='run-task --graph tasks.jsonl -j2 --log /dev/stdout /bin/true >>plain.jsonl' \
+  shown='run-task --graph tasks.jsonl -j2 --log shown.jsonl /bin/true'
+ratio "5,000 tasks: keeping the status / not" shown plain '<=' 1.03
+
+mkfifo started gate
+jq -c 'range(10) as $i | .name += "-\($i)"' <(head -n 5000 graph.jsonl) >large.jsonl
+seq 50000 >items
+run-task --each items -j1 --log large.jsonl sh -c 'echo >started; cat gate' 2>/dev/null &
+cat started >/dev/null
+race status='run-task --status --log large.jsonl'
+row "--status of 100,000 tasks" "${seconds[status]}" s '<=' 2
+run-task --cancel --log large.jsonl 2>/dev/null
+wait $! 2>/dev/null || true

@@ -5,6 +5,17 @@ race 3 fit='profile fit history.jsonl' predict='profile predict --history histor
 row "fit of 100,000 records" "${seconds[fit]}" s '<=' 2.5
 row "predict of 100,000 tasks from them" "${seconds[predict]}" s '<=' 2.5
 
+if [[ -d $shared/public/task-history ]]; then
+  python3 "$shared/testbed/replay_sizing.py" "$shared"/public/task-history/*.tsv | tee replay
+  read -r mean worst misses < <(awk '/%$/ { logs += log($4); n++; if ($4 > worst) worst = $4; if ($5 + 0 > misses) misses = $5 + 0 }
+    END { print exp(logs / n), worst, misses + 0 }' replay)
+  row "replay: waste / largest seen's, geometric mean" "$mean" x '<=' 0.48
+  row "  the worst history" "$worst" x '<=' 1.05
+  row "  the most misses" "$misses" % '<=' 6.5
+else
+  echo "skipped: ../shared/public/task-history is absent"
+fi
+
 nupack=$shared/public/nupack/nupack.csv
 [[ -f $nupack ]] || { echo "skipped: ../shared/public/nupack is absent" && return; }
 profile import --from csv --runtime-unit min --memory-unit M "$nupack" | jq -c 'select(.mem_bytes and .wall_us)' >all.jsonl

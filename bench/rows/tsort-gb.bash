@@ -1,10 +1,12 @@
+# shellcheck disable=SC2154  # bench/run declares $seconds
 make-input dag 1000000 5000000 >dag.pairs
 sync dag.pairs
 race 1 gnu='tsort dag.pairs >expected'
 race 15 ours='tsort-gb dag.pairs' algebra='tsort-gb --engine graphblas dag.pairs' piped='cat dag.pairs | tsort-gb'
 tsort-gb dag.pairs | cmp - expected
 ratio "1M names, 5M edges: GNU tsort / default" gnu ours '>=' 20
-ratio "  GNU tsort / --engine graphblas" gnu algebra '>=' 10
+ratio "  GNU tsort / --engine graphblas" gnu algebra '>=' 25
+ratio "  --engine graphblas / default, the queue" algebra ours '<=' 1.3
 ratio "  from a pipe / from a file" piped ours '<=' 1.3
 usual_memory=$(megabytes tsort-gb dag.pairs)
 row "  memory" "$usual_memory" MB '<=' 400
@@ -37,5 +39,27 @@ for width in 1000 30000 500000; do
   race 3 queue='tsort-gb --engine queue layers.pairs' algebra='tsort-gb --engine graphblas layers.pairs'
   ratio "sorting levels of $width: graphblas / queue" algebra queue
 done
-race 3 queue='tsort-gb --critical-path --engine queue dag.pairs' algebra='tsort-gb --critical-path --engine graphblas dag.pairs'
-ratio "--critical-path of 1M names: graphblas / queue" algebra queue
+
+for edges in 5 10; do
+  make-input dag 20000 $((edges * 20000)) >small.pairs
+  make-input dag 200000 $((edges * 200000)) >large.pairs
+  race small='tsort-gb --reduce small.pairs' large='tsort-gb --reduce large.pairs'
+  ratio "--reduce, $edges edges a node: 200,000 / 20,000 nodes" large small '<=' 40
+done
+
+# query LABEL ARGUMENTS: the engines beside each other. Leaves the least graphblas / queue so far in $best.
+best=1000
+query() {
+  race queue="tsort-gb --engine queue $2" algebra="tsort-gb --engine graphblas $2" auto="tsort-gb $2"
+  ratio "$1: graphblas / queue" algebra queue
+  seconds[better]=$(printf '%s\n' "${seconds[queue]}" "${seconds[algebra]}" | sort -g | sed -n 1p)
+  ratio "  auto / the better" auto better '<=' 1.1
+  best=$(printf '%s\n' "$best" "$(quotient "${seconds[algebra]}" "${seconds[queue]}")" | sort -g | sed -n 1p)
+}
+make-input skips 120000 6000000 >dense.pairs
+make-input dag 200000 1000000 >sparse.pairs
+query "--critical-path of 1M names" '--critical-path dag.pairs'
+query "--descendants of 1,000 of them" "$(head -n 1000 expected | sed 's/^/--descendants /' | tr '\n' ' ') dag.pairs"
+query "--reduce, 5 edges a node" '--reduce sparse.pairs'
+query "--reduce, 50 edges a node" '--reduce dense.pairs'
+row "graphblas / queue, on its best query" "$best" x '<=' 1

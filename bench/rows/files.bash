@@ -1,0 +1,31 @@
+# shellcheck disable=SC2016  # for make and ninja
+seq 5000 >items
+race 9 xargs='xargs -n1 -P2 /bin/true <items' ours='run-task --each - -j2 --log each.jsonl /bin/true < <(cat items)'
+race 1 parallel='parallel --will-cite -j2 /bin/true <items'
+ratio "5,000 items at -j2: --each / xargs -n1 -P2" ours xargs '<=' 1
+ratio "  --each / GNU parallel" ours parallel '<=' 0.1
+
+mkdir in out
+seq -f 'in/%g' 50000 | xargs touch
+seq 50000 | run-task --each - --print-tasks --input 'in/{}' --output 'out/{}' cp 'in/{}' 'out/{}' >tasks.jsonl
+echo "all: $(seq -s ' ' -f 'out/%g' 50000)" >Makefile
+seq 50000 | awk '{ print "out/" $1 ": in/" $1 "\n\tcp $< $@" }' >>Makefile
+seq 50000 | awk 'BEGIN { print "rule cp\n command = cp $in $out" } { print "build out/" $1 ": cp in/" $1 }' >build.ninja
+ninja -j2 >/dev/null
+run-task --graph tasks.jsonl --log graph.jsonl -j2
+ninja -t restat
+race 9 make='make -r' ninja='ninja' ours='run-task --graph tasks.jsonl --log graph.jsonl --resume 2>said'
+grep -q '50000 of 50000' said
+ratio "nothing to do in 50,000 tasks: --resume / make -r" ours make '<=' 1
+ratio "  --resume / ninja" ours ninja
+
+# shellcheck disable=SC2317  # race calls it
+repeat() { for _ in {1..100}; do "$@"; done; }
+cat graph.jsonl graph.jsonl >long.jsonl
+race wrap='repeat run-task --log true.jsonl /bin/true' \
+  one='repeat run-task --log long.jsonl --resume --name 7 --input in/7 --output out/7 cp in/7 out/7 2>said'
+grep -q 'up to date' said
+ratio "one command, 100,000 records: up to date / true" one wrap '<=' 20
+
+seq -f 'data/sample-%.0f.fastq.gz' 1000000 >items
+row "a list of 1M items: memory" "$(megabytes run-task --each items --dry-run gzip -t)" MB '<=' 1000
