@@ -3,58 +3,14 @@
 #include <algorithm>
 #include <set>
 
-#include "cli/program.h"
 #include "model/shell_script.h"
+#include "sources/list_mistakes.h"
+#include "sources/task_text.h"
 #include "sys/paths.h"
 #include "task/task_paths.h"
 
 namespace tu::run {
 namespace {
-
-bool is_filled_at_the_start(std::string_view key) { return is_one_of(key, {"inputs", "outputs", "cpus"}); }
-
-// What stands between each pair of braces, but for a shell's ${variable} and curl's %{variable}.
-Strings braces_in(const Strings& texts) {
-  Strings found;
-  for (const std::string& text : texts) {
-    fill_text(replace_all(replace_all(text, "${", ""), "%{", ""), [&found](std::string_view key) {
-      found.emplace_back(key);
-      return std::nullopt;
-    });
-  }
-  return found;
-}
-
-Strings paths_of(const Task& task) {
-  return Strings{task.cwd, task.stdin_path, task.stdout_path, task.stderr_path} + task.inputs + task.outputs +
-         task.temp + task.stage;
-}
-
-Strings values_of(const StringMap& map) {
-  Strings values;
-  for (const auto& [name, value] : map) values.push_back(value);
-  return values;
-}
-
-Strings all_text_of(const Task& task) {
-  return Strings{task.name, task.kind} + task.cmd.words + paths_of(task) + values_of(task.env) +
-         values_of(task.categories) + task.deps;
-}
-
-bool looks_like_a_key(std::string_view text) {
-  const auto is_word_character = [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '-' || c == ' '; };
-  return !text.empty() && is_letter(text[0]) && std::ranges::all_of(text, is_word_character);
-}
-
-// Where it first names a program whose language has braces of its own.
-size_t place_of_awk_or_jq(std::string_view command) {
-  for (size_t start = 0, end = 0; start < command.size(); start = end + 1) {
-    end = std::min(command.find_first_of(" \t\n;&|()`'\"=", start), command.size());
-    const std::string_view program = base_name(command.substr(start, end - start));
-    if (is_one_of(program, {"awk", "gawk", "mawk", "nawk", "bioawk", "goawk", "jq", "gojq"})) return start;
-  }
-  return std::string_view::npos;
-}
 
 std::string with_the_item_last(std::string_view code) {
   ShellScript script;
@@ -103,8 +59,8 @@ TaskList::TaskList(Task pattern, const ListOptions& options)
     if (column_called(values.keys()[0])) throw usage_error("--vary: there is already a key " + quote(values.keys()[0]));
     axes_.push_back(std::move(values));
   }
-  check_placeholders();
-  check_habits();
+  check_placeholders(pattern_, axes_, [this](std::string_view braces) { return use_in(braces).has_value(); });
+  check_habits(pattern_);
   const auto is_a_value = [this](const std::string& braces) { return braces == "#" || use_in(braces); };
   name_has_values_ = std::ranges::any_of(braces_in({pattern_.name}), is_a_value);
   if (has_items() && item_goes_last()) {
@@ -153,52 +109,6 @@ std::optional<TaskList::Use> TaskList::use_in(std::string_view braces) const {
   const auto placeholder = Placeholder::parse(braces);
   const auto column = placeholder ? column_called(placeholder->key) : std::nullopt;
   return column ? std::optional(Use{*column, *placeholder}) : std::nullopt;
-}
-
-// Braces that name no key are left alone, unless they can hardly be anything but a mistake.
-void TaskList::check_placeholders() const {
-  std::vector<std::string_view> keys;
-  for (const Values& values : axes_) keys.insert(keys.end(), values.keys().begin(), values.keys().end());
-  std::erase(keys, "");
-  const Strings all = braces_in(all_text_of(pattern_));
-  if (has_items() && std::ranges::count(all, "%") > 0) {
-    throw usage_error("there is no {%} for the slot; --gpus and --cpus give each task its own");
-  }
-  const Strings outside_command = braces_in(paths_of(pattern_) + Strings{pattern_.name});
-  const bool has_table = std::ranges::any_of(axes_, &Values::is_a_table);
-  const std::string command = join(pattern_.cmd.words, " ");
-  const size_t filter = place_of_awk_or_jq(command);
-  const bool has_filter = filter != std::string::npos;
-  for (const std::string& braces : keys.empty() ? Strings() : all) {
-    const std::string_view key = Placeholder::parse(braces).value_or(Placeholder()).key;
-    const bool is_outside = std::ranges::count(outside_command, braces) > 0;
-    if (use_in(braces) || !looks_like_a_key(key) || is_filled_at_the_start(key)) continue;
-    if (has_filter && !is_outside && is_one_of(split(key, ' ').front(), {"print", "next", "exit"})) continue;
-    const std::string problem =
-        sformat("{{{}}} names no {}; there {} {}", printable(braces), has_table ? "column" : "key",
-                keys.size() == 1 ? "is" : "are", printable(join(keys, ", ")));
-    const std::string_view meant = nearest(folded(key), keys);
-    const bool is_a_slip = meant == folded(key) || (key.size() >= 3 && meant.size() >= 4);
-    const bool may_be_code = std::ranges::any_of(pattern_.cmd.words, [&](const std::string& word) {
-      return mentions(word, {"{" + braces + "}"}) && mentions(word, {"("});
-    });
-    const bool follows_filter = !is_outside && command.find("{" + braces + "}") > filter;
-    const bool is_a_mistake = is_outside || is_a_slip || (has_table && !may_be_code && !has_filter);
-    if (is_a_mistake && !follows_filter) throw data_error(problem);
-    if (follows_filter ? is_a_slip : has_table) cli::warn(problem + "; it is left as it is");
-  }
-}
-
-// Of those who come from GNU parallel.
-void TaskList::check_habits() const {
-  const CommandLine& command = pattern_.cmd;
-  const bool is_one_phrase = command.words.size() == 1 && mentions(command.words[0], {" "});
-  if (!command.is_script && is_one_phrase && !path_exists(command.words[0]))
-    throw usage_error(quote(command.words[0]) + " is one word, and no program; --shell sh makes it a script");
-  for (const std::string& path : {pattern_.stdout_path, pattern_.stderr_path}) {
-    if (!path.empty() && !path.starts_with("/dev/") && braces_in({path, pattern_.cwd}).empty())
-      cli::warn(sformat("each task will empty {}; put a placeholder in its name", quote(path)));
-  }
 }
 
 bool TaskList::item_goes_last() const {

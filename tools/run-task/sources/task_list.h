@@ -45,8 +45,6 @@ class TaskList {
   bool has_items() const { return axes_[0].keys()[0].empty(); }
   std::optional<Column> column_called(std::string_view key) const;
   std::optional<Use> use_in(std::string_view braces) const;
-  void check_placeholders() const;
-  void check_habits() const;
   bool item_goes_last() const;
 
   std::vector<size_t> rows_of(Node number) const;

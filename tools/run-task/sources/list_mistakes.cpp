@@ -1,0 +1,78 @@
+#include "sources/list_mistakes.h"
+
+#include <algorithm>
+
+#include "cli/program.h"
+#include "sources/placeholder.h"
+#include "sources/task_text.h"
+#include "sys/paths.h"
+
+namespace tu::run {
+namespace {
+
+bool is_filled_at_the_start(std::string_view key) { return is_one_of(key, {"inputs", "outputs", "cpus"}); }
+
+bool looks_like_a_key(std::string_view text) {
+  const auto is_word_character = [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '-' || c == ' '; };
+  return !text.empty() && is_letter(text[0]) && std::ranges::all_of(text, is_word_character);
+}
+
+// Where it first names a program whose language has braces of its own.
+size_t place_of_awk_or_jq(std::string_view command) {
+  for (size_t start = 0, end = 0; start < command.size(); start = end + 1) {
+    end = std::min(command.find_first_of(" \t\n;&|()`'\"=", start), command.size());
+    const std::string_view program = base_name(command.substr(start, end - start));
+    if (is_one_of(program, {"awk", "gawk", "mawk", "nawk", "bioawk", "goawk", "jq", "gojq"})) return start;
+  }
+  return std::string_view::npos;
+}
+
+}  // namespace
+
+void check_placeholders(const Task& pattern, const std::vector<Values>& axes,
+                        const std::function<bool(std::string_view braces)>& names_a_key) {
+  std::vector<std::string_view> keys;
+  for (const Values& values : axes) keys.insert(keys.end(), values.keys().begin(), values.keys().end());
+  std::erase(keys, "");
+  const bool has_items = axes[0].keys()[0].empty();
+  const Strings all = braces_in(all_text_of(pattern));
+  if (has_items && std::ranges::count(all, "%") > 0) {
+    throw usage_error("there is no {%} for the slot; --gpus and --cpus give each task its own");
+  }
+  const Strings outside_command = braces_in(paths_of(pattern) + Strings{pattern.name});
+  const bool has_table = std::ranges::any_of(axes, &Values::is_a_table);
+  const std::string command = join(pattern.cmd.words, " ");
+  const size_t filter = place_of_awk_or_jq(command);
+  const bool has_filter = filter != std::string::npos;
+  for (const std::string& braces : keys.empty() ? Strings() : all) {
+    const std::string_view key = Placeholder::parse(braces).value_or(Placeholder()).key;
+    const bool is_outside = std::ranges::count(outside_command, braces) > 0;
+    if (names_a_key(braces) || !looks_like_a_key(key) || is_filled_at_the_start(key)) continue;
+    if (has_filter && !is_outside && is_one_of(split(key, ' ').front(), {"print", "next", "exit"})) continue;
+    const std::string problem =
+        sformat("{{{}}} names no {}; there {} {}", printable(braces), has_table ? "column" : "key",
+                keys.size() == 1 ? "is" : "are", printable(join(keys, ", ")));
+    const std::string_view meant = nearest(folded(key), keys);
+    const bool is_a_slip = meant == folded(key) || (key.size() >= 3 && meant.size() >= 4);
+    const bool may_be_code = std::ranges::any_of(pattern.cmd.words, [&](const std::string& word) {
+      return mentions(word, {"{" + braces + "}"}) && mentions(word, {"("});
+    });
+    const bool follows_filter = !is_outside && command.find("{" + braces + "}") > filter;
+    const bool is_a_mistake = is_outside || is_a_slip || (has_table && !may_be_code && !has_filter);
+    if (is_a_mistake && !follows_filter) throw data_error(problem);
+    if (follows_filter ? is_a_slip : has_table) cli::warn(problem + "; it is left as it is");
+  }
+}
+
+void check_habits(const Task& pattern) {
+  const CommandLine& command = pattern.cmd;
+  const bool is_one_phrase = command.words.size() == 1 && mentions(command.words[0], {" "});
+  if (!command.is_script && is_one_phrase && !path_exists(command.words[0]))
+    throw usage_error(quote(command.words[0]) + " is one word, and no program; --shell sh makes it a script");
+  for (const std::string& path : {pattern.stdout_path, pattern.stderr_path}) {
+    if (!path.empty() && !path.starts_with("/dev/") && braces_in({path, pattern.cwd}).empty())
+      cli::warn(sformat("each task will empty {}; put a placeholder in its name", quote(path)));
+  }
+}
+
+}  // namespace tu::run
