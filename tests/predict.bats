@@ -75,6 +75,17 @@ predict() { profile predict --history history --kind align "$@"; }
   same "$(tac history | profile fit)" "$output"
 }
 
+@test "fit shows CPUs and GPU memory where they were measured, as predict sizes them" {
+  { runs 100 '.gpu_mem_bytes = .mem_bytes * 2 | .requested.cpus = 12 | .user_us = (.wall_us * 1.9 | floor)' &&
+    runs 40 '.kind = "busy" | .requested.cpus = 4 | .user_us = .wall_us * 4' && runs 40 '.kind = "plain"'; } >history
+  output=$(profile fit history)
+  has "$output" "gpu_mem a line in n"
+  has "$output" "cpus    2 would do; 100 runs"
+  has "$output" "cpus    4 or more"
+  holds <(profile fit --json history) '.[0].groups | map(.cpus) == [{needed: 2, may_use_more: false, runs: 100},
+    {needed: 4, may_use_more: true, runs: 40}, null] and map(.gpu_mem.runs) == [100, null, null] and .[0].gpu_mem.miss_rate <= 0.05'
+}
+
 @test "on nupack the risk holds" {
   needs_shared public/nupack
   zcat "$shared/public/nupack/nupack2.h5.gz" | profile import --from slurmise --runtime-unit min |

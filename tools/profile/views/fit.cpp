@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "error/error.h"
+#include "sizing/cpus.h"
 #include "text/text.h"
 #include "views/columns.h"
 
@@ -11,8 +12,10 @@ namespace {
 
 constexpr std::array kResources{Resource::memory, Resource::time};
 
+std::string lead_for(std::string_view key) { return sformat("  {:<8}", key); }
+
 void describe(const Uses& uses, Resource resource, double risk, Output& out) {
-  const std::string lead = sformat("  {:<8}", name_of(resource));
+  const std::string lead = lead_for(resource == Resource::gpu_memory ? "gpu_mem" : name_of(resource));
   const std::string indent(lead.size(), ' ');
   if (uses.empty()) return write_wrapped(lead, "not measured", out);
   const Model model(uses, risk);
@@ -58,6 +61,19 @@ void describe(const Uses& uses, double risk, JsonWriter& json) {
   json.end_object();
 }
 
+// CPUs have no model: a count is enough or it is not.
+void describe_cpus(const Uses& uses, double risk, Output& out) {
+  const CpuNeed need = CpuNeeds(uses, risk).for_task({});
+  const auto verdict = need.may_use_more ? "or more, since all that were held were used" : "would do";
+  write_wrapped(lead_for("cpus"), sformat("{} {}; {}", need.cpus, verdict, counted(uses.size(), "run")), out);
+}
+
+void describe_cpus(const Uses& uses, double risk, JsonWriter& json) {
+  const CpuNeed need = CpuNeeds(uses, risk).for_task({});
+  json.begin_object().field("needed", need.cpus).field("may_use_more", need.may_use_more);
+  json.field("runs", uses.size()).end_object();
+}
+
 void plot(const std::string& title, const Uses& uses, Resource resource, double risk, JsonWriter& json) {
   const Model model(uses, risk);
   if (model.numerics().empty()) return;
@@ -90,14 +106,20 @@ void write_fit(const Experience& experience, double risk, bool as_json, Output& 
   JsonWriter json(out.buffer());
   if (as_json) json.begin_object().field("risk", risk).key("groups").begin_array();
   for (const Experience::Group& group : groups) {
+    const Uses gpu_memory = experience.uses(group, Resource::gpu_memory);
+    const Uses cpus = experience.uses(group, Resource::cpus);
     if (as_json) {
       json.begin_object().field("kind", group.first).field("categories", group.second);
       for (const Resource resource : kResources)
         describe(experience.uses(group, resource), risk, json.key(name_of(resource)));
+      if (!gpu_memory.empty()) describe(gpu_memory, risk, json.key("gpu_mem"));
+      if (!cpus.empty()) describe_cpus(cpus, risk, json.key("cpus"));
       json.end_object();
     } else {
       write_wrapped("", group_title(group), out);
       for (const Resource resource : kResources) describe(experience.uses(group, resource), resource, risk, out);
+      if (!gpu_memory.empty()) describe(gpu_memory, Resource::gpu_memory, risk, out);
+      if (!cpus.empty()) describe_cpus(cpus, risk, out);
     }
   }
   if (as_json) json.end_array().end_object();
