@@ -44,6 +44,28 @@ cancel_one() {
   cancel_one queued:Dependency
 }
 
+@test "jobs are found through a link to their log, and not submitted again" {
+  echo '{"name":"long","cmd":"sleep 600"}' >tasks
+  id=$(as_jobs | cut -f 1)
+  ln -s log latest
+  eventually states_are long:running on_cluster
+  holds <(on_cluster run-task --status --log latest --json) 'map(.state) == ["running"]'
+  on_cluster run-task --graph tasks --slurm --log latest --resume
+  same "$(on_cluster squeue -h -o %i)" "$id"
+  on_cluster run-task --cancel --log latest
+  same "$(states on_cluster)" long:cancelled
+}
+
+@test "jobs whose bookkeeping is beside a link to their log are still found" {
+  echo '{"name":"long","cmd":"sleep 600"}' >tasks
+  as_jobs
+  eventually states_are long:running on_cluster
+  mv log target
+  ln -s target log
+  on_cluster run-task --cancel --log log
+  holds target 'map(.status) == ["cancelled"]'
+}
+
 @test "jobs that a driver follows" {
   as_jobs --wait &
   cancel_one waiting:deps

@@ -1,5 +1,7 @@
 #include "slurm/orders.h"
 
+#include <filesystem>
+
 namespace tu::run {
 
 void write_orders(const std::string& path, const Orders& orders) { store(path, orders); }
@@ -23,7 +25,11 @@ std::string state_directory(const std::string& log) {
   if (log == "-" || (log.starts_with("/dev/") && !log.starts_with("/dev/shm/")))
     return absolute_path(".run-task.slurm");
   const bool needs_slash = !log.ends_with('/') && is_directory(log);
-  return absolute_path(log + (needs_slash ? "/.slurm" : ".slurm"));
+  std::string own = absolute_path(log + (needs_slash ? "/.slurm" : ".slurm"));
+  std::error_code error;
+  if (is_directory(own) || !std::filesystem::is_symlink(log, error)) return own;
+  const std::string targets = std::filesystem::canonical(log, error).native() + ".slurm";
+  return !error && is_directory(targets) ? targets : own;
 }
 
 }  // namespace tu::run

@@ -85,7 +85,7 @@ Orders parse_orders(std::string_view bytes);
 // What follows the first line of a file of version 1.
 Orders parse_version_1_orders(std::string_view bytes);
 
-// Beside a log that is a file, or inside one that is a directory.
+// Beside a log that is a file, or inside one that is a directory. A link that has none uses its target's, if that has.
 std::string state_directory(const std::string& log);
 
 }  // namespace tu::run
