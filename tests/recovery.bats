@@ -4,8 +4,6 @@
 # shellcheck source=tests/support.bash
 source "$BATS_TEST_DIRNAME/support.bash"
 
-outcomes() { jq -r '"\(.name):\(.status)"' log | sort | words; }
-
 with_a_failure() {
   cat >tasks <<'END'
 {"name":"bad","cmd":"echo noise >&2; echo the cause >&2; exit 3","time":"1h"}

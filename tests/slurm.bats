@@ -9,8 +9,6 @@ setup() {
   isolate
 }
 
-outcomes() { jq -r '"\(.name):\(.status)"' log | sort | words; }
-
 # Four levels, with each task waiting for two of the level before. In the site's emulator a step takes a second.
 width=$(on_site && echo 8 || echo 50)
 wide_graph() {

@@ -56,6 +56,8 @@ eventually() {
   done
 }
 
+# Prints "NAME:STATUS" for each record of the log, sorted.
+outcomes() { jq -r '"\(.name):\(.status)"' log | sort | words; }
 # Prints "NAME:STATE" or "NAME:STATE:WHAT IT WAITS FOR" for each task of the log, in order of name.
 states() { "$@" run-task --status --log log --json | jq -r '[.name, .state, .waiting_for // empty] | join(":")' | sort | words; }
 states_are() { [[ $(states "${@:2}") == "$1" ]]; }

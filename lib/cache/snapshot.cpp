@@ -15,8 +15,6 @@
 namespace tu {
 namespace {
 
-Micros moment(const timespec& time) { return std::chrono::seconds(time.tv_sec) + Micros(time.tv_nsec / 1000); }
-
 // Opening, unlike stat(), makes a network file system ask its server.
 struct stat fresh_status(const std::string& path) {
   struct stat info {};
@@ -40,7 +38,7 @@ Snapshot::Snapshot(const std::string& path) : path_(path) {
     digest.add_field(relative).add_field(sformat("{} {} {} {}.{} {}.{}", info.st_dev, info.st_ino, info.st_size,
                                                  info.st_mtim.tv_sec, info.st_mtim.tv_nsec, info.st_ctim.tv_sec,
                                                  info.st_ctim.tv_nsec));
-    last_change_ = std::max(last_change_, moment(info.st_ctim));
+    last_change_ = std::max(last_change_, micros(info.st_ctim));
     whole_seconds_ = whole_seconds_ || info.st_ctim.tv_nsec == 0;
     if (!S_ISDIR(info.st_mode)) {
       bytes_ += info.st_size;

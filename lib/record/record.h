@@ -13,6 +13,8 @@ std::string_view status_name(Status status);
 Status status_named(std::string_view name);
 // It ran, or tried to, and went wrong.
 inline bool is_failure(Status status) { return status >= Status::failed && status <= Status::oom; }
+// An import may not say how a job ended.
+inline bool counts_as_success(Status status) { return status == Status::ok || status == Status::unknown; }
 
 struct Failure {
   std::string type;
@@ -182,6 +184,8 @@ struct Record {
     field("stdout", self.stdout_path);
     field("stderr", self.stderr_path);
   }
+
+  const std::string& kind_or_name() const { return kind.empty() ? name : kind; }
 
   void set_outcome(Status outcome, std::string type, std::string message) {
     status = outcome;

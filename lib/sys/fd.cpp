@@ -70,6 +70,8 @@ std::pair<Fd, Fd> socket_pair(int type) {
   return {Fd(ends[0]), Fd(ends[1])};
 }
 
+std::string shared_path(const Fd& file) { return sformat("/proc/{}/fd/{}", getpid(), file.get()); }
+
 Fd temporary_file() {
   const std::string directory = env_or("TMPDIR", "/tmp");
   std::string path = directory + "/taskutils-XXXXXX";

@@ -46,6 +46,8 @@ Pipe make_pipe();
 std::pair<Fd, Fd> socket_pair(int type);
 // A file with no name, in $TMPDIR.
 Fd temporary_file();
+// By which other processes can open it, for as long as this one holds it.
+std::string shared_path(const Fd& file);
 
 // Returns 0 only at the end. Both wait when the descriptor is non-blocking.
 size_t read_some(int fd, char* into, size_t size, std::string_view name);

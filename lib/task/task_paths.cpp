@@ -12,8 +12,8 @@
 
 namespace tu {
 
-static std::string normal(const std::filesystem::path& path) {
-  std::string text = path.lexically_normal();
+std::string normal_path(const std::string& path) {
+  std::string text = std::filesystem::path(path).lexically_normal();
   if (text.size() > 1 && text.ends_with('/')) text.pop_back();
   return text;
 }
@@ -33,18 +33,18 @@ static std::string climb(const std::filesystem::path& path) {
       const std::filesystem::path target = std::filesystem::canonical(reached, error);
       if (!error) reached = target;
     }
-    reached = normal(reached / part);
+    reached = normal_path(reached / part);
   }
   return reached;
 }
 
 static std::string without_dots(const std::string& path) {
   const std::string start(climbing_part(path));
-  if (start.empty()) return normal(path);
+  if (start.empty()) return normal_path(path);
   thread_local std::unordered_map<std::string, std::string> climbed;
   const auto [known, is_new] = climbed.try_emplace(start);
   if (is_new) known->second = climb(start);
-  return normal(known->second + path.substr(start.size()));
+  return normal_path(known->second + path.substr(start.size()));
 }
 
 // The kernel's name for it, and the shell's, which may pass through links.
@@ -52,7 +52,7 @@ static Strings names_of_our_directory() {
   Strings names{absolute_path("")};
   std::error_code ignored;
   if (const std::string logical = env_or("PWD"); std::filesystem::equivalent(logical, ".", ignored)) {
-    names.push_back(normal(logical));
+    names.push_back(normal_path(logical));
   }
   return names;
 }
@@ -66,7 +66,7 @@ std::string file_key(const std::string& cwd, const std::string& path) {
   if (key.starts_with('.') || key.ends_with('/') || mentions(key, {"/.", "//"})) key = without_dots(key);
   if (!key.starts_with('/') && !key.starts_with("..")) return key;
   static const Strings ours = names_of_our_directory();
-  if (!key.starts_with('/')) key = normal(ours[0] + "/" + key);
+  if (!key.starts_with('/')) key = normal_path(ours[0] + "/" + key);
   for (const std::string& directory : ours) {
     if (key == directory) return ".";
     if (key.starts_with(directory + '/')) return key.substr(directory.size() + 1);

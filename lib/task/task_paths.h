@@ -9,6 +9,8 @@ namespace tu {
 
 // The path by which this process reaches what a task in `cwd` calls `path`.
 std::string from_cwd(const std::string& cwd, const std::string& path);
+// With no ".", ".." or last slash, going by its text alone.
+std::string normal_path(const std::string& path);
 // One spelling for "a", "./a", "d/../a" and "$PWD/a": relative where it is under our directory, and else absolute.
 // A symbolic link is followed only where ".." comes after it.
 std::string file_key(const std::string& cwd, const std::string& path);

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <ctime>
 #include <optional>
 #include <span>
 #include <string>
@@ -49,6 +50,7 @@ std::string human_duration(Micros duration);
 
 Micros since_epoch();
 inline Micros micros(Clock::duration duration) { return std::chrono::duration_cast<Micros>(duration); }
+inline Micros micros(const timespec& time) { return std::chrono::seconds(time.tv_sec) + Micros(time.tv_nsec / 1000); }
 inline double seconds(Micros duration) { return static_cast<double>(duration.count()) / 1e6; }
 inline int64_t divide_up(int64_t amount, int64_t unit) { return (amount + unit - 1) / unit; }
 // A sum of amounts that stops at kLargestAmount.

@@ -120,7 +120,7 @@ GroupFigures figures_of(const History& history, std::string_view name, const std
     mem.add(item.mem, static_cast<double>(item.requested_mem));
     time.add(item.wall, static_cast<double>(item.requested_time));
     figures.largest_gpu_mem = std::max(figures.largest_gpu_mem, if_known(item.gpu_mem));
-    gpu.add(item.gpu_time, static_cast<double>(item.wall) * std::max(item.gpu_count, 1));
+    gpu.add(item.gpu_time, item.gpu_time_held());
     gpu_mem.add(item.gpu_mem, static_cast<double>(item.requested_gpu_mem));
   }
   if (!times.empty()) {

@@ -65,7 +65,7 @@ History History::read(const Selection& selection, std::string group_by, KeepDeta
 Node History::keep(std::string_view text, Node likely) { return texts_[likely] == text ? likely : texts_.intern(text); }
 
 std::string_view History::group_of(const Record& record) {
-  if (group_by_ == "kind") return record.kind.empty() ? record.name : record.kind;
+  if (group_by_ == "kind") return record.kind_or_name();
   if (group_by_ == "name") return record.name;
   if (group_by_ == "host") return record.host;
   if (group_by_ == "status") return status_name(record.status);
@@ -146,8 +146,7 @@ void History::add(const Record& record) {
   item.samples = keep_samples(record.samples);
   item.gpu_samples = keep_samples(record.gpu_samples);
   if (record.gpu_busy && item.wall != kUnknown) {
-    const double held = static_cast<double>(item.wall) * std::max(item.gpu_count, 1);
-    item.gpu_time = to_amount(std::clamp(*record.gpu_busy, 0.0, 1.0) * held).value_or(kUnknown);
+    item.gpu_time = to_amount(std::clamp(*record.gpu_busy, 0.0, 1.0) * item.gpu_time_held()).value_or(kUnknown);
   }
   slice_for(items_, 1);
   items_.push_back(item);

@@ -63,6 +63,7 @@ struct Item {
 
   bool placed() const { return start != kUnknown && wall != kUnknown; }
   int64_t duration() const { return std::max<int64_t>(wall, 0); }
+  double gpu_time_held() const { return static_cast<double>(wall) * std::max(gpu_count, 1); }
   std::optional<double> gpu_busy() const {
     const double held = static_cast<double>(std::max<int64_t>(wall, 1)) * std::max(gpu_count, 1);
     if (gpu_time == kUnknown) return std::nullopt;

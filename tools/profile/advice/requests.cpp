@@ -76,8 +76,7 @@ class RequestStudy {
     const int64_t asked = most([](const Item& item) { return item.requested_time; });
     const int64_t longest = most([](const Item& item) { return item.wall; });
     const size_t killed = count([](const Item& item) { return item.status == Status::timeout; });
-    const bool all_succeeded =
-        count([](const Item& item) { return item.status != Status::ok && item.status != Status::unknown; }) == 0;
+    const bool all_succeeded = count([](const Item& item) { return !counts_as_success(item.status); }) == 0;
     if (killed > 0) {
       add("time_request",
           sformat("{} ran out of time in {} of {}. Try --time {}, and raise any --timeout.", kind_.name, killed,
@@ -102,7 +101,7 @@ class RequestStudy {
     for (const size_t task : kind_.tasks) {
       const Item& item = study_.item(task);
       if (item.gpu_time == kUnknown) continue;
-      held += static_cast<double>(item.wall) * std::max(item.gpu_count, 1);
+      held += item.gpu_time_held();
       busy += static_cast<double>(item.gpu_time);
     }
     const bool shares = count([](const Item& item) { return item.requested_gpu_mem != kUnknown; }) > 0;

@@ -47,7 +47,7 @@ void export_slurmise(std::span<const Record> records, const FormatOptions& optio
   size_t left_out = 0;
   for (const Record& record : records) {
     // slurmise would take what a failed job used for what it needed.
-    if (record.status == Status::ok || record.status == Status::unknown) {
+    if (counts_as_success(record.status)) {
       append_record(lines, record);
     } else {
       ++left_out;

@@ -158,7 +158,7 @@ std::string write_database(std::span<const Record> records, double unit) {
   H5Pset_create_intermediate_group(*with_parents, 1);
   std::map<std::string, int> uses;
   for (const Record& record : records) {
-    std::string path = "/" + level_name(record.kind.empty() ? record.name : record.kind);
+    std::string path = "/" + level_name(record.kind_or_name());
     for (const auto& [key, value] : std::map(record.categories.begin(), record.categories.end()))
       path += sformat("/{}={}", level_name(key, true), level_name(value, true));
     path += "/" + level_name(!record.slurm_id.empty() ? record.slurm_id

@@ -27,8 +27,7 @@ void predict_allocation(const Selection& history_selection, const PredictOptions
   size_t incomplete = 0;
   for (size_t task = 0; task < run.outermost.size(); ++task) {
     const Item& item = history[run.outermost[task]];
-    const bool succeeded = item.status == Status::ok || item.status == Status::unknown;
-    if (item.wall == kUnknown || item.mem == kUnknown || !succeeded) ++incomplete;
+    if (item.wall == kUnknown || item.mem == kUnknown || !counts_as_success(item.status)) ++incomplete;
     // run-task packs by what a task says that it needs, which may be more than it used.
     const int64_t memory = std::max({item.mem, item.requested_mem, int64_t{0}});
     replay.estimates[task] = {{1, std::max(item.cpus, 1), item.gpu_count, memory}, replay.times[task]};

@@ -11,8 +11,8 @@ namespace tu::profile {
 void Experience::add(const Record& record) {
   if (record.touched == true) return;  // nothing ran
   const Resources& asked = record.requested;
-  const bool complete = record.status == Status::ok || record.status == Status::unknown;
-  Group group{record.kind.empty() ? record.name : record.kind, record.categories};
+  const bool complete = counts_as_success(record.status);
+  Group group{record.kind_or_name(), record.categories};
   std::ranges::sort(group.second);
   const auto stored = uses_.try_emplace(std::move(group)).first;
   const Group& key = stored->first;

@@ -27,10 +27,10 @@ std::vector<OutputSizes::Role> OutputSizes::roles_of(const std::string& kind, co
 }
 
 void OutputSizes::add(const Record& record) {
-  if (record.outputs.empty() || (record.status != Status::ok && record.status != Status::unknown)) return;
+  if (record.outputs.empty() || !counts_as_success(record.status)) return;
   Strings paths;
   for (const Fingerprint& output : record.outputs) paths.push_back(output.path);
-  const std::vector<Role> roles = roles_of(record.kind.empty() ? record.name : record.kind, paths);
+  const std::vector<Role> roles = roles_of(record.kind_or_name(), paths);
   const Micros start = record.start.value_or(Micros(0));
   for (size_t i = 0; i < paths.size(); ++i) {
     const std::optional<int64_t>& bytes = record.outputs[i].bytes;

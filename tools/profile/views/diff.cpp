@@ -64,10 +64,10 @@ std::vector<KindChange> changes_in(Selection selection) {
   std::map<std::string, KindChange> kinds;
   for (size_t number = 0; number < 2; ++number) {
     read_selection(side_of(selection, number), [&](const Record& record) {
-      Side& side = kinds[record.kind.empty() ? record.name : record.kind].sides[number];
+      Side& side = kinds[record.kind_or_name()].sides[number];
       side.names.insert(record.name);
       if (is_failure(record.status)) ++side.failures;
-      if (record.status != Status::ok && record.status != Status::unknown) return;
+      if (!counts_as_success(record.status)) return;
       if (record.wall > Micros(0)) side.times.emplace(record.name, record.wall.value_or(Micros(0)).count());
       if (record.mem_bytes > 0) side.memories.emplace(record.name, record.mem_bytes.value_or(0));
     });

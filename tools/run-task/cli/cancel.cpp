@@ -6,7 +6,6 @@
 #include "host/log_locks.h"
 #include "live/live_runs.h"
 #include "model/policy.h"
-#include "record/log_files.h"
 #include "slurm/journal.h"
 #include "task/task_paths.h"
 
@@ -27,13 +26,7 @@ struct Request {
 
 bool has_a_record(const std::string& log_path, const std::string& name) {
   bool found = false;
-  RecordReader reader;
-  for (const std::string& file : path_exists(log_path) ? log_files(log_path) : Strings()) {
-    TextInput input(file);
-    while (const auto line = input.next_line()) {
-      reader.read_line(*line, input.where(), [&](const Record& record) { found = found || record.name == name; });
-    }
-  }
+  each_record_so_far(log_path, [&](const Record& record) { found = found || record.name == name; });
   return found;
 }
 

@@ -168,7 +168,7 @@ Tally run_as_jobs(const Options& options, SlurmClient& slurm) {
 }  // namespace
 
 Tally run_graph(Options options, const MakeExecutor& here, SlurmClient& slurm) {
-  const bool has_log = !options.log.empty() && options.log != "-";
+  const bool has_log = options.has_log();
   if (options.log.empty()) options.log = options.list.given() ? "/dev/null" : "-";
   if (!options.settings.watched_log.empty()) remove_dead_runs(options.log);
   options.settings.in_graph = true;

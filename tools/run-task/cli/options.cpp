@@ -199,12 +199,11 @@ static Strings what_no_task_carries(const cli::Command& command) {
 }
 
 static void check_needs(const Options& options) {
-  const bool has_log = !options.log.empty() && options.log != "-";
   const std::string resumes = options.resume ? "--resume" : options.touch ? "--touch" : "";
-  if (options.cancel && !has_log) throw usage_error("--cancel needs the run's --log");
+  if (options.cancel && !options.has_log()) throw usage_error("--cancel needs the run's --log");
   if (options.map && options.log == "-")
     throw usage_error("with --map, stdout carries the buffers; give the log a file");
-  if (!resumes.empty() && !has_log) throw usage_error(resumes + " needs --log FILE");
+  if (!resumes.empty() && !options.has_log()) throw usage_error(resumes + " needs --log FILE");
   if (!resumes.empty() && !options.needs_driver() && options.task.name.empty())
     throw usage_error(resumes + " with one command needs --name, by which to find its records");
   if (options.graph.empty() && !options.cancel && !options.status && options.task.cmd.empty())

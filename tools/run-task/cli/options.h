@@ -34,6 +34,7 @@ struct Options {
   bool json = false;
   bool workers = false;
 
+  bool has_log() const { return !log.empty() && log != "-"; }
   bool has_graph() const { return !graph.empty() || list.given(); }
   bool needs_driver() const { return has_graph() || map || cancel || status || print_tasks; }
 };

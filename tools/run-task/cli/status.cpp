@@ -111,7 +111,7 @@ TaskStatus status_of(const JobStatus& job) {
   if (job.has_ended) {
     Record ending;
     apply_slurm_state(job.state, 0, 0, ending);
-    const bool is_explained = !job.state.empty() && ending.status != Status::ok && ending.status != Status::unknown;
+    const bool is_explained = !job.state.empty() && !counts_as_success(ending.status);
     task.state = status_name(is_explained ? ending.status : Status::failed);
     task.reason = is_explained ? ending.error.message : "its job has ended, and left no record";
   } else if (is_one_of(job.state, {"RUNNING", "COMPLETING"})) {
@@ -126,26 +126,19 @@ TaskStatus status_of(const JobStatus& job) {
 void add_records(const std::string& log_path, StatusTable& table) {
   Names names;
   std::vector<LastAttempt> lasts;
-  RecordReader reader;
-  for (const std::string& file : path_exists(log_path) ? log_files(log_path) : Strings()) {
-    TextInput input(file);
-    // Its warnings are of no use here: the last line may be half written.
-    while (const auto line = input.next_line()) {
-      reader.read_line(*line, input.where(), [&](const Record& record) {
-        const Node number = names.intern(record.name);
-        if (number == lasts.size()) lasts.emplace_back();
-        LastAttempt& last = lasts[number];
-        last.note(record);
-        if (last.status != record.status) return;
-        table[record.name] = {
-            .name = record.name,
-            .state = std::string(record.status == Status::unknown ? "unknown" : status_name(record.status)),
-            .slurm_id = record.slurm_id,
-            .reason = std::string(split(record.error.message, '\n').front()),
-            .recorded = last.end};
-      });
-    }
-  }
+  each_record_so_far(log_path, [&](const Record& record) {
+    const Node number = names.intern(record.name);
+    if (number == lasts.size()) lasts.emplace_back();
+    LastAttempt& last = lasts[number];
+    last.note(record);
+    if (last.status != record.status) return;
+    table[record.name] = {
+        .name = record.name,
+        .state = std::string(record.status == Status::unknown ? "unknown" : status_name(record.status)),
+        .slurm_id = record.slurm_id,
+        .reason = std::string(split(record.error.message, '\n').front()),
+        .recorded = last.end};
+  });
 }
 
 // No one was left to record these, and an earlier run's record says nothing of them.
@@ -230,6 +223,14 @@ void write_for_people(std::vector<TaskStatus> tasks, Output& out) {
 }
 
 }  // namespace
+
+void each_record_so_far(const std::string& log_path, const RecordReader::Visit& visit) {
+  RecordReader reader;
+  for (const std::string& file : path_exists(log_path) ? log_files(log_path) : Strings()) {
+    TextInput input(file);
+    while (const auto line = input.next_line()) reader.read_line(*line, input.where(), visit);
+  }
+}
 
 void show_status(const std::string& log_path, bool json, SlurmClient& slurm) {
   std::vector<TaskStatus> tasks = gather(log_path, slurm).tasks();

@@ -14,7 +14,7 @@ constexpr std::string_view kSpool = "a temporary file (TMPDIR says where)";
 std::string OrderedOutput::capture(TaskId task) {
   Fd& file = running_[task];
   if (!file) file = temporary_file();
-  return sformat("/proc/{}/fd/{}", getpid(), file.get());
+  return shared_path(file);
 }
 
 void OrderedOutput::finish(TaskId task, Tally& tally) {
@@ -55,8 +55,7 @@ void OrderedOutput::advance(TaskId first_unfinished, Tally& tally) try {
   });
 } catch (const Error& error) {
   failed_ = true;
-  if (error.code() != EPIPE) return tally.note_system_error(error.what());
-  tally.reader_gone = true;
+  tally.note_write_error(error);
 }
 
 void OrderedOutput::close(Tally& tally) {

@@ -40,6 +40,16 @@ struct Tally {
     cli::say(problem);
   }
 
+  // Of such a source's input.
+  void note_read_error(const Error& error) {
+    error.kind() == ErrorKind::data ? note_bad_input(error.what()) : note_system_error(error.what());
+  }
+  // Of the run's stdout.
+  void note_write_error(const Error& error) {
+    if (error.code() != EPIPE) return note_system_error(error.what());
+    reader_gone = true;
+  }
+
   // "3 ok, 1 failed".
   std::string counts() const {
     Strings parts;

@@ -88,8 +88,7 @@ void AttemptFiles::note_inputs(Record& record) {
 static bool has_just_changed(const File& file) {
   struct stat info {};
   if (stat(file.place.c_str(), &info) != 0) return false;
-  return is_within_a_tick(std::chrono::seconds(info.st_ctim.tv_sec) + Micros(info.st_ctim.tv_nsec / 1000),
-                          since_epoch());
+  return is_within_a_tick(micros(info.st_ctim), since_epoch());
 }
 
 // Any write changes it, even one that puts the old time back. Empty for a device, or for what is absent.

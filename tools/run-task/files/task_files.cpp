@@ -57,7 +57,7 @@ static const Strings& names_in(const std::string& directory) {
   if (!opened || fstat(opened.get(), &info) != 0) return none;
   if (listings.size() > kMostListings) listings.clear();
   Listing& listing = listings[{info.st_dev, info.st_ino}];
-  const Micros changed = std::chrono::seconds(info.st_ctim.tv_sec) + Micros(info.st_ctim.tv_nsec / 1000);
+  const Micros changed = micros(info.st_ctim);
   if (listing.changed == changed) return listing.names;
 
   listing = {};

@@ -15,7 +15,7 @@ namespace tu::run {
 Micros own_cpu_time() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds(time.tv_sec) + Micros(time.tv_nsec / 1000);
+  return micros(time);
 }
 
 std::optional<Process> read_process(pid_t pid) {

@@ -27,6 +27,12 @@ inline bool cancels(int signal) {
   return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
 }
 
+inline bool is_ignored(int signal) {
+  struct sigaction current {};
+  sigaction(signal, nullptr, &current);
+  return current.sa_handler == SIG_IGN;
+}
+
 class Signals {
  public:
   // A signal that was ignored at the start, as under nohup, stays ignored.
@@ -35,9 +41,7 @@ class Signals {
     sigset_t taken{};
     sigemptyset(&taken);
     for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM}) {
-      struct sigaction current {};
-      sigaction(signal, nullptr, &current);
-      if (current.sa_handler != SIG_IGN) sigaddset(&taken, signal);
+      if (!is_ignored(signal)) sigaddset(&taken, signal);
     }
     if (with_children) sigaddset(&taken, SIGCHLD);
     // Blocked, these two turn into errors from write(), and the record can still be saved.

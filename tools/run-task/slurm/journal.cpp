@@ -136,8 +136,7 @@ EndedJob Journal::record_ending(const Job& job, std::string_view state) {
   if (seen == Status::unknown || (seen != Status::ok && slurm_ended_it)) {
     apply_slurm_ending(records, job.attempt, job.submission->settings, ending);
   }
-  EndedJob ended{job.attempt, outcome_of(records, job.attempt), job.submission};
-  for (const Record& record : records) ended.attempt = as_recorded(std::move(ended.attempt), record);
+  EndedJob ended{last_attempt(records, job.attempt), outcome_of(records, job.attempt), job.submission};
   for (Record& record : records) {
     if (record.stderr_path.empty() && path_exists(output)) record.stdout_path = record.stderr_path = output;
   }

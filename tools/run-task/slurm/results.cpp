@@ -28,11 +28,6 @@ struct Result {
 
 int ranks_of(const Attempt& attempt) { return attempt.task.resources.ranks.value_or(1); }
 
-Attempt last_attempt(const std::vector<Record>& records, Attempt attempt) {
-  for (const Record& record : records) attempt = as_recorded(std::move(attempt), record);
-  return attempt;
-}
-
 // This is all that a task sees when Slurm ends it.
 bool only_saw_a_signal(Status status, int signal) {
   return status == Status::cancelled || signal == SIGKILL || signal == SIGTERM;
@@ -90,6 +85,11 @@ std::vector<Record> read_left_records(const std::string& stem, const Attempt& at
 
 void remove_left_records(const std::string& stem, const Attempt& attempt) {
   for (int rank = 0; rank < ranks_of(attempt); ++rank) unlink(sformat("{}.{}.jsonl", stem, rank).c_str());
+}
+
+Attempt last_attempt(const std::vector<Record>& records, Attempt attempt) {
+  for (const Record& record : records) attempt = as_recorded(std::move(attempt), record);
+  return attempt;
 }
 
 bool take_up_after_requeue(const std::string& stem, Attempt& attempt) {

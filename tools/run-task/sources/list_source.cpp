@@ -66,7 +66,7 @@ class ListSource : public Source {
       }
     } catch (const Error& error) {
       ended_ = true;
-      error.kind() == ErrorKind::data ? tally.note_bad_input(error.what()) : tally.note_system_error(error.what());
+      tally.note_read_error(error);
     }
   }
 

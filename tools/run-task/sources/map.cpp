@@ -62,8 +62,8 @@ class MapSource : public Source {
     attempt.task.name = name_of(index);
     expand_defaults(attempt.task, task_);
     entry(attempt.task.numerics, "input_bytes") += static_cast<double>(item.size.value_or(0));
-    attempt.input = sformat("/proc/{}/fd/{}", getpid(), item.input.get());
-    attempt.output = sformat("/proc/{}/fd/{}", getpid(), item.output.get());
+    attempt.input = shared_path(item.input);
+    attempt.output = shared_path(item.output);
     return attempt;
   }
 
@@ -126,8 +126,7 @@ class MapSource : public Source {
     } catch (const Error& error) {
       input_ended_ = input_failed_ = true;
       ready_.clear();
-      if (error.kind() != ErrorKind::data) return tally.note_system_error(error.what());
-      tally.note_bad_input(error.what());
+      tally.note_read_error(error);
     }
   }
 
@@ -138,8 +137,7 @@ class MapSource : public Source {
       ++first_index_;
     } catch (const Error& error) {
       output_failed_ = true;
-      if (error.code() != EPIPE) return tally.note_system_error(error.what());
-      tally.reader_gone = true;
+      tally.note_write_error(error);
     }
   }
 

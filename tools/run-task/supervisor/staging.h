@@ -9,6 +9,7 @@
 #include "process/launch.h"
 #include "record/record.h"
 #include "sys/paths.h"
+#include "task/task_paths.h"
 
 namespace tu::run {
 
@@ -71,11 +72,7 @@ class Staging {
     Cache::Pin pin;
   };
 
-  std::string normal(const std::string& path) const {
-    std::string whole = (std::filesystem::path(cwd_) / path).lexically_normal();
-    if (whole.size() > 1 && whole.ends_with('/')) whole.pop_back();
-    return whole;
-  }
+  std::string normal(const std::string& path) const { return normal_path(std::filesystem::path(cwd_) / path); }
 
   // Programs look for ref.fa.fai, ref.fa.bwt or ref.dict beside ref.fa.
   static bool is_companion(std::string_view name, std::string_view of) {

@@ -25,7 +25,7 @@ Fd move_to_a_file_if_long(std::string& script) {
   if (script.size() < 128 * kKiB) return {};
   Fd file = temporary_file();
   write_all(file.get(), script, "a temporary file (TMPDIR says where)");
-  script = sformat(". /proc/{}/fd/{}", getpid(), file.get());
+  script = ". " + shared_path(file);
   return file;
 }
 

@@ -27,12 +27,6 @@ Hello describe_node(const Settings& settings) {
   return hello;
 }
 
-bool is_ignored(int signal) {
-  struct sigaction current {};
-  sigaction(signal, nullptr, &current);
-  return current.sa_handler == SIG_IGN;
-}
-
 // What the supervisors write to our stdout, or our stderr.
 struct Stream {
   Fd pipe;
@@ -126,7 +120,7 @@ class Worker {
     if (executor_->cancellation() != 0) return;  // the driver will find it lost
     if (!order.attempt.output.empty()) {
       const Fd& file = capturing_[order.task] = temporary_file();
-      order.attempt.output = sformat("/proc/{}/fd/{}", getpid(), file.get());
+      order.attempt.output = shared_path(file);
     }
     executor_->start(order.task, std::move(order.attempt));
     ++running_;
