@@ -84,6 +84,6 @@ void tu::fuzz(const std::string& target, const std::string& bytes) {
   static const Fd null = open_file("/dev/null", O_WRONLY);
   Output out(null.get());
   write_trace(history, out);
-  write_summary(history, compute_figures(history, link_items(history)), "kind", out);
+  write_summary(history, compute_figures(history, find_runs(history, link_items(history))), "kind", out);
   write_gantt(history, 80, out);
 }

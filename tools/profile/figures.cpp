@@ -145,9 +145,9 @@ bool is_inside_its_own_group(const History& history, const Item& item) {
 
 }  // namespace
 
-Figures compute_figures(const History& history, const Links& links) {
+Figures compute_figures(const History& history, std::vector<Run> runs) {
   Figures figures;
-  for (Run& run : find_runs(history, links)) figures.runs.push_back(figures_of(history, std::move(run)));
+  for (Run& run : runs) figures.runs.push_back(figures_of(history, std::move(run)));
   std::map<std::string_view, std::vector<Index>> groups;
   for (Index index = 0; index < history.size(); ++index) {
     if (!is_inside_its_own_group(history, history[index])) groups[history.text(history[index].group)].push_back(index);

@@ -50,6 +50,6 @@ struct Figures {
   std::vector<GroupFigures> groups;  // the most time first
 };
 
-Figures compute_figures(const History& history, const Links& links);
+Figures compute_figures(const History& history, std::vector<Run> runs);
 
 }  // namespace tu::profile

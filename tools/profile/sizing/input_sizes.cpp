@@ -115,8 +115,8 @@ class InputSizes {
       for (const Node output : links_.read_by(number)) {
         if (!exists(output)) {
           estimates.push_back(sizes_[output]);
-        } else if (is_due_[output] && growth_of(output) > 0) {
-          estimates.emplace_back(growth_of(output));
+        } else if (const double growth = is_due_[output] ? growth_of(output) : 0; growth > 0) {
+          estimates.emplace_back(growth);
         }
       }
     } catch (const Error&) {

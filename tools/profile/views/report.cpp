@@ -106,13 +106,15 @@ void write_report(const Selection& selection, double risk, Output& out) {
   history.finish();
   const Layout layout = lay_out(history);
   const Links links = link_items(history);
-  const Figures figures = compute_figures(history, links);
+  std::vector<Run> runs = find_runs(history, links);
+  const std::vector<Advice> advice = advise(history, links, runs);
+  const Figures figures = compute_figures(history, std::move(runs));
   std::string data;
   JsonWriter json(data);
   json.begin_object().field("end", layout.end);
   write_summary_members(history, figures, "kind", json);
   json.key("advice").begin_array();
-  for (const Advice& advice : advise(history, links, find_runs(history, links))) json.value(printable(advice.message));
+  for (const Advice& each : advice) json.value(printable(each.message));
   std::vector<std::string_view> names;
   for (const Item& item : history.items()) names.push_back(history.name(item));
   json.end_array().field("prefix", printable(prefix_to_leave_out(names)));

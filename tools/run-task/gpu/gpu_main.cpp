@@ -17,9 +17,11 @@ static std::unique_ptr<GpuDriver> choose_driver(CardList& list) {
   std::unique_ptr<GpuDriver> nvidia = nvml_driver();
   if (!nvidia) nvidia = nvidia_smi_driver();
   list = nvidia->list();
+  if (!list.cards.empty()) return nvidia;
   std::unique_ptr<GpuDriver> amd = amd_driver("");
-  if (!list.cards.empty() || amd->list().cards.empty()) return nvidia;
-  list = amd->list();
+  CardList amd_list = amd->list();
+  if (amd_list.cards.empty()) return nvidia;
+  list = std::move(amd_list);
   return amd;
 }
 

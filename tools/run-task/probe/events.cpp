@@ -22,8 +22,10 @@ static void add_results(const Json& object, Map<Finding>& results) {
   object.each_member([&results](std::string_view key, const Json& value) {
     if (results.size() == kMostResults && lookup(results, key) == nullptr)
       throw data_error("more results than the limit of 1000");
-    if (value.minified().size() > kLongestResult) throw data_error(quote(key) + " is longer than the limit of 64 KiB");
-    read_json(value, entry(results, key));
+    Finding finding;
+    read_json(value, finding);
+    if (finding.json.size() > kLongestResult) throw data_error(quote(key) + " is longer than the limit of 64 KiB");
+    entry(results, key) = std::move(finding);
   });
 }
 
