@@ -12,3 +12,7 @@ if [[ -e $build/.from-conda ]]; then
   export CC=$toolchain/bin/cc CXX=$toolchain/bin/c++ CMAKE_PREFIX_PATH=$toolchain
 fi
 PATH=$build/bin:$build/testbin:$PATH
+# Checkouts and build directories share what they compile.
+if command -v ccache >/dev/null; then
+  export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+fi
