@@ -1,5 +1,6 @@
 # For the suites that need a real Slurm of two nodes. Under scripts/test-site it is the site's own. Otherwise it is
-# this machine's, in a network namespace of its own, for one file.
+# this machine's, in a network namespace of its own, for one file. The files share no cluster, so they can run side by
+# side, cancel every job and kill nodes.
 # shellcheck source=tests/support.bash
 source "${BASH_SOURCE[0]%/*}/support.bash"
 

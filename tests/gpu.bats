@@ -4,6 +4,9 @@
 # shellcheck source=tests/leasing.bash
 source "$BATS_TEST_DIRNAME/leasing.bash"
 
+# These tests wait for many samples, so scripts/test starts this suite early.
+# bats file_tags=long
+
 setup() {
   needs_peer nvml
   needs_no_gpu

@@ -3,6 +3,9 @@
 # shellcheck source=tests/support.bash
 source "$BATS_TEST_DIRNAME/support.bash"
 
+# These tests run every program many times, so scripts/test starts this suite early.
+# bats file_tags=long
+
 setup() {
   isolate
   make-input dag 20000 50000 >pairs

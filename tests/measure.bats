@@ -4,6 +4,9 @@
 # shellcheck source=tests/support.bash
 source "$BATS_TEST_DIRNAME/support.bash"
 
+# A sampler that is kept off the CPU misses a peak, so no other suite runs beside this one.
+# bats file_tags=alone
+
 # uses MIB COMMAND...: the recorded memory is that, to within 10%.
 uses() {
   run-task --log - "${@:2}" >log
