@@ -31,7 +31,8 @@ END
 }
 
 @test "-j bounds how many run at once" {
-  seq 30 | sed 's/.*/{"name":"&"}/' | run-task --graph - -j3 -- sleep 0.01 >log
+  write_meet
+  seq 30 | sed 's/.*/{"name":"&"}/' | run-task --graph - -j3 -- sh meet all 3 >log
   holds log '[.[] | [.start_us, 1], [.start_us + .wall_us, -1]] | sort | [foreach .[] as $e (0; . + $e[1])] | max == 3'
 }
 

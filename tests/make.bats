@@ -6,7 +6,8 @@ source "$BATS_TEST_DIRNAME/support.bash"
 
 shares_slots_with() {
   printf '{"name":"%s"}\n' {1..30} >tasks
-  printf 'all: one two\none two:\n\t+@run-task --graph tasks --log log sleep 0.02\n' >Makefile
+  write_meet
+  printf 'all: one two\none two:\n\t+@run-task --graph tasks --log log sh meet all 5\n' >Makefile
   "$1" -j5 2>said
   same "$(cat said)" ""
   holds log 'length == 60 and ([.[] | [.start_us, 1], [.start_us + .wall_us, -1]] | sort | [foreach .[] as $e (0; . + $e[1])] | max) == 5'

@@ -103,7 +103,8 @@ source "$BATS_TEST_DIRNAME/support.bash"
 
 @test "a retry that the stop prevents is recorded, so that profile wait returns" {
   printf 'a\nb\n' | pack --lines >in
+  # Item 1 fails only after the driver has reported the last failure of item 0.
   fails 1 "2 failed" run-task --map -j2 --retries 1 --log log sh -c \
-    'case {} in 0) until [ -e started ]; do sleep 0.02; done ;; 1) touch started; until grep -q "\"attempt\":2" log; do sleep 0.02; done; sleep 0.3 ;; esac; false' <in
+    'case {} in 0) until [ -e started ]; do sleep 0.02; done ;; 1) touch started; until grep -q "0: exited with status 1$" .stderr; do sleep 0.02; done ;; esac; false' <in
   fails 1 "1: skipped" profile wait --timeout 1m log 1
 }

@@ -38,7 +38,8 @@ END
 
 @test "GPUs and memory are packed, never overbooked" {
   for i in {1..12}; do echo "{\"name\":\"g$i\",\"gpus\":1}" && echo "{\"name\":\"m$i\",\"mem\":\"400M\"}"; done >tasks
-  CUDA_VISIBLE_DEVICES=0,1 run-task --graph tasks -j8 --mem-total 1300M --log log sleep 0.02
+  write_meet
+  CUDA_VISIBLE_DEVICES=0,1 run-task --graph tasks -j8 --mem-total 1300M --log log sh -c 'case {} in g*) sh meet g 2 ;; m*) sh meet m 3 ;; esac'
   holds log 'def most: [.[] | [.start_us, 1], [.start_us + .wall_us, -1]] | sort | [foreach .[] as $e (0; . + $e[1])] | max;
     (group_by(.gpus) | map(most)) == [3, 1, 1]'
 }

@@ -212,7 +212,9 @@ END
   same "$(outcomes)" "a:ok b:ok"
   fails 0 "" on_cluster srun -Q -c2 --gres=gpu:2 run-task --graph tasks --slurm --slurm-arg=--overlap --log overlapped true
   same "$(cat .stderr)" ""
-  fails 2 "use salloc or sbatch" on_cluster srun -Q -N2 -c2 sh -c '[ $SLURM_PROCID = 1 ] && exec sleep 10; run-task --graph tasks --slurm --log log true'
+  # The second rank holds its node until the first rank has its answer.
+  fails 2 "use salloc or sbatch" on_cluster srun -Q -N2 -c2 sh -c 'if [ $SLURM_PROCID = 1 ]; then until [ -e answered ]; do sleep 0.05; done
+    else trap "touch answered" EXIT; run-task --graph tasks --slurm --log log true; fi'
 }
 
 @test "--mpi reaches srun in a job, with one rank or several" {

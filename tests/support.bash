@@ -47,13 +47,24 @@ holds() {
 
 words() { paste -sd ' '; }
 
-# Waits for a state that no descriptor can report.
+# Waits for a state that no descriptor can report. The pauses grow, so that a long wait leaves the CPUs to other suites.
 eventually() {
-  local deadline=$((SECONDS + 90))
+  local deadline=$((SECONDS + 90)) pause_ms=20
   until "$@"; do
     ((SECONDS < deadline)) || { echo "never came true: $*" >&2 && return 1; }
-    sleep 0.02
+    sleep "${pause_ms}e-3"
+    pause_ms=$((pause_ms < 250 ? pause_ms + pause_ms / 8 : pause_ms))
   done
+}
+
+# Writes the script `meet GROUP COUNT`, which returns once COUNT tasks of the group have begun. So many tasks then
+# overlap however busy the machine is, and the last pause gives a task too many the time to overlap them.
+write_meet() {
+  cat >meet <<'END'
+echo >>"begun.$1"
+until [ "$(wc -l <"begun.$1")" -ge "$2" ]; do sleep 0.01; done
+sleep 0.02
+END
 }
 
 # Prints "NAME:STATUS" for each record of the log, sorted.
