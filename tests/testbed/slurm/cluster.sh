@@ -35,7 +35,7 @@ t0=${EPOCHREALTIME/./}
 case $verb in
 start)
   acct=; [[ ${1:-} == --acct ]] && acct='s/^#ACCT //'
-  mkdir -m 755 "$D"; mkdir -m 755 "$D"/{munge,state,spool,run,log,pids,dev,nocgroup}
+  mkdir -m 755 "$D"; mkdir -m 755 "$D"/{munge,state,spool,run,log,pids,dev,nocgroup,tmp}
   trap stop EXIT
   for f in slurm gres cgroup slurmdbd; do
     sed "s|@D@|$D|g; s|@SCHED@|${SCHED:-batch_sched_delay=0,sched_min_interval=0,sched_interval=1,bf_interval=1}|; $acct" \
@@ -51,9 +51,10 @@ start)
     --pid-file="$D/munge/pid" --seed-file="$D/munge/seed" --origin=127.0.0.1
   await munge -n -S "$D/munge/sock"; note munged
   if [[ $acct ]]; then
-    mariadb-install-db --no-defaults --datadir="$D/db" --user=root --skip-test-db \
+    # A MariaDB that starts deletes the temporary tables in its tmpdir, so clusters must not share that directory.
+    mariadb-install-db --no-defaults --datadir="$D/db" --tmpdir="$D/tmp" --user=root --skip-test-db \
       --auth-root-authentication-method=normal --innodb-log-file-size=8M >"$D/log/db-install.out" 2>&1
-    spawn mariadb mariadbd --no-defaults --datadir="$D/db" --user=root --socket="$D/run/db.sock" \
+    spawn mariadb mariadbd --no-defaults --datadir="$D/db" --tmpdir="$D/tmp" --user=root --socket="$D/run/db.sock" \
       --bind-address=127.0.0.1 --port=16306 --innodb-log-file-size=8M --innodb-flush-log-at-trx-commit=0
     await mariadb-admin --no-defaults -S "$D/run/db.sock" ping; note mariadb
     spawn slurmdbd slurmdbd -D
