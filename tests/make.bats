@@ -107,7 +107,8 @@ END
 }
 
 @test "the example records the Makefiles that CMake makes for this project" {
-  "$root/examples/trace-own-build" workload >said
+  # The compiler's memory is checked below, and a hit in ccache would run no compiler.
+  CCACHE_DISABLE=1 "$root/examples/trace-own-build" workload >said
   has "$(cat said)" "Built target workload"
   holds build.jsonl 'all(.status == "ok") and any(.name | endswith("workload.cpp.o")) and any(.parent)
     and any(.mem_bytes > 20 * 1048576) and (map(.run) | unique | length) == 1'
