@@ -108,6 +108,7 @@ END
   eventually grep -qs "lease begins" said
   kill $!
   ends_with 143 $!
+  # This bound is no measure of speed. Only the wait's length tells an interrupted wait from one that ran out.
   holds log '.[0] | .status == "cancelled" and .wait_us < 15000000'
   fails 125 "no answer within 3" run-task --gpu-mem 1G --lease-timeout 0 true
 }

@@ -45,29 +45,25 @@ retries	8	8	., (select($i < 3) | .attempt = 2 | .start_us += 1e8) | if .attempt 
 END
 }
 
-# The tasks only sleep, so the machine's load hardly counts.
-predicts_a_rerun() {
-  profile advise --json first >advice
-  holds advice ".[0].type == \"$1\""
-  run-task --graph tasks --log second -j "$(jq -s '.[0].slots' advice)" "${@:2}"
-  profile summary --json second >summary
-  holds <(cat advice summary) '.[0].predicted_us / .[-1].runs[0].elapsed_us | . > 0.85 and . < 1.15'
-}
-
-@test "the figure for more slots is within 15% of a real rerun" {
+# The benchmark holds these two figures against the time of a real rerun.
+@test "too few slots are named in a real run, and the figure for more is that of the replayed graph" {
   seq 8 | jq -c '{name: tostring, cmd: "sleep 0.8"}' >tasks
   echo '{"name":"last","cmd":"sleep 0.7","deps":["1","8"]}' >>tasks
   run-task --graph tasks --log first -j2
-  predicts_a_rerun more_slots
+  holds <(profile advise --json first) '.[0] | .type == "more_slots" and .slots == 8 and .predicted_us > 0'
   has "$(profile advise first)" "8 slots: "
+  holds <(run_of 9 2 '.deps = [select($i == 8) | "t0", "t7"]' | profile advise --json) \
+    '.[0] | .type == "more_slots" and .slots == 8 and .predicted_us == 2e8'
 }
 
-@test "an overstated mem is named as what made tasks wait, and its figure holds too" {
+@test "an overstated mem is named as what made tasks wait, with the figure for a true one" {
   (($(nproc) >= 2)) || skip "needs two CPUs"
   seq 4 | jq -c '{name: tostring, cmd: "sleep 0.8"}' >tasks
   run-task --graph tasks --log first --mem 8G --mem-total 10G
-  predicts_a_rerun memory_request --mem 16M --mem-total 10G
+  holds <(profile advise --json first) '.[0] | .type == "memory_request" and .slots >= 2 and .predicted_us > 0'
   has "$(profile advise first | words | tr -s ' ')" "for memory, which left CPUs idle"
+  holds <(run_of 4 1 '.cpus_allowed = 2 | .requested.mem_bytes = 8e9 | .wait_us = $i * 1e8 | .waited_for = "mem"' | profile advise --json) \
+    '.[0] | .type == "memory_request" and .slots == 2 and .predicted_us == 2e8'
 }
 
 sweep() {

@@ -27,5 +27,15 @@ race wrap='repeat run-task --log true.jsonl /bin/true' \
 grep -q 'up to date' said
 ratio "one command, 100,000 records: up to date / true" one wrap '<=' 20
 
+# Listing the directory again for each sample would make the ratio 100.
+for count in 6000 60000; do
+  mkdir "reads$count"
+  seq -f "reads$count/s%g_1.fq" $count | xargs touch
+  seq -f "reads$count/s%g" $count >"samples$count"
+done
+race few="run-task --each samples6000 --input '{}_*.fq' --dry-run cat '{inputs}'" \
+  many="run-task --each samples60000 --input '{}_*.fq' --dry-run cat '{inputs}'"
+ratio "a pattern for each sample: 60,000 / 6,000" many few '<=' 15
+
 seq -f 'data/sample-%.0f.fastq.gz' 1000000 >items
 row "a list of 1M items: memory" "$(megabytes run-task --each items --dry-run gzip -t)" MB '<=' 1000

@@ -24,6 +24,17 @@ race here='run-task --graph short.jsonl --log here.log true' \
 ratio "5,000 tasks: on workers / a local run" workers here '<=' 2
 row "  for each task: as a step / on a worker" "$(quotient "$(quotient "$steps" 100)" "$(quotient "${seconds[workers]}" 5000)")" x '>=' 20
 
+# A second into the run, the tasks on n2 stop their worker, which is the parent of their supervisor.
+cat >silence <<'END'
+[ "$SLURMD_NODENAME" = n1 ] || { sleep 1; kill -STOP "$(cut -d ' ' -f 4 /proc/$PPID/stat)"; }
+exec sleep 600
+END
+deadline=$((EPOCHSECONDS + 8))
+cluster exec salloc -Q -N2 -n4 sh -c '"$@"; date +%s.%N >ended' sh \
+  run-task --slurm --workers --log silent.log --kill-after 1h --deadline "@$deadline" --vary n=1..4 sh silence 2>/dev/null
+grep -q 'was lost' silent.log
+row "a silent worker: the run's end after --deadline" "$(awk -v deadline="$deadline" '{ print $1 - deadline }' ended)" s '<=' 1
+
 drain() { cluster exec sh -c 'while [ -n "$(squeue -h)" ]; do sleep 0.1; done'; }
 seq 40 | sed 's/.*/{"name":"&","kind":"k&"}/' >jobs.jsonl
 race 1 bare='cluster exec sh -c "seq 40 | xargs -I{} sbatch -o /dev/null --wrap true"; drain' \
