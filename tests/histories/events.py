@@ -1,0 +1,211 @@
+"""Plays one history: rounds of edits, each followed by a run that succeeds, fails, is killed or is partial."""
+
+import contextlib
+import random
+import signal
+from collections import Counter
+
+import checks
+import edits
+from checks import Broken
+from model import results_of, tasks_of
+from pipelines import draw_pipeline, weighted
+from processes import TARGETS, wait_until
+from project import Project
+from stage import Stage
+
+MOMENTS = ["before", "midway", "midway", "after"]
+SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
+
+
+class History:
+    """The seed and the model decide every event, so a replay differs only in how parallel tasks interleave."""
+
+    def __init__(self, seed, mode, new_syntax, directory):
+        self.rng = random.Random(f"{mode} {seed}")
+        self.mode, self.directory = mode, directory
+        self.pipeline = draw_pipeline(self.rng, mode != "local", new_syntax)
+        self.project = Project(directory / "project", self.pipeline)
+        self.transcript, self.counts = [], Counter()
+        self.stage = Stage(directory / "control", self.project, mode, self.transcript)
+        self.results_at_last_resume = {}
+        self.is_up_to_date = False  # A whole run has succeeded, and nothing but a move has happened since.
+        self.tasks_with_kept_outputs = []
+
+    def play(self):
+        with contextlib.closing(self.stage):
+            if self.mode in ("steps", "workers") and self.rng.random() < 0.5:
+                self.stage.hold_allocation()
+            for number in range(self.rng.randint(3, 4) if self.mode == "local" else 2):
+                for _ in range(self.rng.choice([1, 1, 2, 3]) if number else 0):
+                    self.edit(edits.BETWEEN_RUNS)
+                self.draw_event(is_first=number == 0)()
+            if not self.is_up_to_date:
+                self.resume()
+        checks.originals_are_untouched(self.project)
+        self.check_model()
+
+    def draw_event(self, is_first):
+        has_many_tasks = self.pipeline.form != "script"
+        name = weighted(self.rng, resume=16 if is_first else 6 if self.mode == "local" else 2, fail=2, kill=6,
+                        edit_during_run=1, run_part=2 * has_many_tasks, interrupt_redo=has_many_tasks,
+                        submit_twice=6 * (self.mode == "jobs"))
+        return getattr(self, name)
+
+    def edit(self, weights):
+        edit, description = edits.make_edit(self.rng, self.project, weights)
+        self.transcript.append("* " + description)
+        self.counts["edits"] += 1
+        self.is_up_to_date &= edit is edits.move_tree
+
+    def draw_victim(self):
+        """Picks a task that is likely to run. If there is none, an edit makes one."""
+        while True:
+            results = results_of(self.pipeline)
+            stale = [task for task in tasks_of(self.pipeline)
+                     if results[task.name] != self.results_at_last_resume.get(task.name)]
+            if stale:
+                return self.rng.choice(stale)
+            self.edit({edits.edit_raw: 1, edits.edit_command: 1})
+
+    def start(self, options=(), **fault):
+        self.counts["resumes"] += 1
+        self.is_up_to_date = False
+        keepers = [task for task in tasks_of(self.pipeline) if task.step.declaration == "keep"]
+        self.tasks_with_kept_outputs = [task.name for task in keepers if (self.project.root / task.output).exists()]
+        return self.stage.start(options, **fault)
+
+    def start_to_gate(self, victim, options=(), waits=True):
+        return self.start(options, fault="stop", victim=victim.name, moment=self.rng.choice(MOMENTS), waits=waits)
+
+    def all_names(self):
+        return [task.name for task in tasks_of(self.pipeline)]
+
+    def check_any_run(self, may_repeat=()):
+        """Checks what must hold however a run has ended, and returns the run's journal."""
+        self.stage.calm_down()
+        journal = self.stage.read_journal()
+        checks.attempts_are_single(journal, may_repeat)
+        checks.kept_outputs_stayed(journal, self.tasks_with_kept_outputs)
+        checks.user_bytes_are_intact(self.project)
+        return journal
+
+    def check_whole_run(self, status, may_repeat=()):
+        """Checks a run that was asked for every task, and returns its journal."""
+        if status == 0:
+            # The results are due at the exit, so the check must not wait for any process that was left behind.
+            checks.results_are_fresh(self.project)
+        journal = self.check_any_run(may_repeat)
+        if status == 0:
+            self.require_success(self.stage.finish(self.start()[0]))
+            checks.nothing_ran(self.check_any_run(), "second resume ran a task")
+            checks.results_are_fresh(self.project)
+            self.counts["successes checked"] += 1
+        return journal
+
+    def require_success(self, status):
+        if status != 0:
+            raise Broken("faultless run failed", f"it exited with {status}")
+
+    def check_model(self):
+        """Confirms the model by a local run from scratch on the final raw inputs."""
+        self.transcript.append("* copy the user's files to a fresh directory")
+        project = Project(self.directory / "clean" / "project", self.pipeline)
+        stage = Stage(self.directory / "clean" / "control", project, "local", self.transcript)
+        with contextlib.closing(stage):
+            self.require_success(stage.finish(stage.start()[0]))
+            checks.results_are_fresh(project, "clean run differs from the model")
+
+    # The rest are the events. Each one leaves no process and no job alive.
+
+    def resume(self):
+        was_up_to_date = self.is_up_to_date
+        status = self.stage.finish(self.start()[0])
+        self.require_success(status)
+        journal = self.check_whole_run(status)
+        if was_up_to_date:
+            checks.nothing_ran(journal, "moved project ran a task")
+        self.results_at_last_resume, self.is_up_to_date = results_of(self.pipeline), True
+
+    def fail(self):
+        """Makes a task fail, in every attempt or in the first. The next run finds the fault mended."""
+        victim, fault = self.draw_victim(), self.rng.choice(["fail", "fail-once"])
+        status = self.stage.finish(self.start(fault=fault, victim=victim.name, moment=self.rng.choice(MOMENTS))[0])
+        journal = self.check_whole_run(status, [victim.name] if victim.step.retries else [])
+        self.counts["task failures"] += journal["failed"].total()
+        if journal["failed"][victim.name] <= victim.step.retries:
+            self.require_success(status)
+        elif status == 0:
+            raise Broken("failure went unnoticed", f"{victim.name} failed, and the run exited with 0")
+
+    def kill(self, options=()):
+        victim = self.draw_victim()
+        target, number = self.rng.choice(TARGETS), self.rng.choice(SIGNALS)
+        resumes_at_once = self.rng.random() < 0.5
+        run, gate = self.start_to_gate(victim, options)
+        tool = self.stage.await_arrival(run, gate)
+        if tool:
+            run.kill(target, number, tool)
+            self.transcript.append(f"* send {number.name} to the {target}")
+            self.counts[f"kills: {number.name} to {target}"] += 1
+        status = self.stage.finish(run)
+        if not tool:
+            self.require_success(status)
+        may_repeat = [victim.name] if victim.step.retries else []
+        if self.mode == "workers" and "supervisor" in target:
+            may_repeat = self.all_names()  # The tasks of a lost worker run again elsewhere.
+        if status != 0 and resumes_at_once:
+            self.resume_beside_survivors()
+        else:
+            self.check_whole_run(status, may_repeat)
+
+    def resume_beside_survivors(self):
+        """Resumes without waiting for the last run's processes and jobs. While any is alive, run-task may refuse."""
+        has_survivors = not self.stage.is_calm()
+        checks.attempts_are_single(self.stage.read_journal(), self.all_names())
+        status = self.stage.finish(self.start()[0])
+        if has_survivors:
+            self.counts["resumes beside survivors" + (", refused" if status else "")] += 1
+        else:
+            self.require_success(status)
+        self.check_whole_run(status, self.all_names() if has_survivors else [])
+
+    def interrupt_redo(self):
+        self.pipeline.epoch += 1
+        self.transcript.append(f"* change what no task declares, to e{self.pipeline.epoch}")
+        self.counts["interrupted redos"] += 1
+        self.kill(["--redo", "*"])
+
+    def run_part(self):
+        tasks = tasks_of(self.pipeline)
+        # The first task needs no other, so a run that skips any later one still has a task.
+        option = self.rng.choice(["--only", "--skip"]) if len(tasks) > 1 else "--only"
+        name = self.rng.choice(tasks[1:] if option == "--skip" else tasks).name
+        self.counts["partial runs"] += 1
+        self.require_success(self.stage.finish(self.start([option, name])[0]))
+        self.check_any_run()
+
+    def edit_during_run(self):
+        """Edits while a task stands at the gate. Only the next resume owes the results of that edit."""
+        run, gate = self.start_to_gate(self.draw_victim())
+        if self.stage.await_arrival(run, gate):
+            self.counts["edits under live tasks"] += 1
+        self.edit(edits.UNDER_LIVE_TASKS)
+        gate.open()
+        self.stage.finish(run)
+        self.check_any_run()
+
+    def submit_twice(self):
+        """Submits without --wait, edits while one job stands at the gate, and submits again."""
+        run, gate = self.start_to_gate(self.draw_victim(), waits=False)
+        if not run.wait(self.stage.patience):
+            raise Broken("hang", "the submission did not return")
+        self.require_success(self.stage.finish(run))
+        wait_until(lambda: gate.arrival(0) or self.stage.is_calm(), self.stage.patience, "a job to reach the gate")
+        self.edit(edits.UNDER_LIVE_TASKS)
+        self.counts["submissions beside live jobs"] += 1
+        if self.rng.random() < 0.5:
+            self.resume_beside_survivors()
+        else:
+            self.stage.finish(self.start(waits=False)[0])
+            self.check_any_run(self.all_names())
