@@ -74,8 +74,12 @@ class Gate:
 class Run:
     """A command in a session of its own. Its leader is reaped only by close(), so the session's id is not reused."""
 
-    def __init__(self, command, directory, environment, messages):
+    def __init__(self, launcher, command, directory, environment, messages):
         self.messages = messages
+        # salloc exits with 0 when a signal has killed its command, so under a launcher only this file proves success.
+        self.proof = f"{messages}.succeeded" if launcher else None
+        if launcher:
+            command = [*launcher, "sh", "-c", '"$@" && : >"$0"', self.proof, *command]
         self.mark = f"HISTORY_CONTROL={environment['HISTORY_CONTROL']}"
         with open(messages, "ab") as file:
             self.leader = subprocess.Popen(command, cwd=directory, env=environment, start_new_session=True,
@@ -88,7 +92,8 @@ class Run:
 
     def status(self):
         result = os.waitid(os.P_PID, self.leader.pid, os.WEXITED | os.WNOWAIT)
-        return result.si_status + (0 if result.si_code == os.CLD_EXITED else 128)
+        status = result.si_status + (0 if result.si_code == os.CLD_EXITED else 128)
+        return 128 if status == 0 and self.proof and not os.path.exists(self.proof) else status
 
     def members(self):
         """Lists the living processes of the session."""

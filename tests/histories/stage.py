@@ -62,11 +62,11 @@ class Stage:
                 "gate": str(gate_path)}
         write(self.control / "plan", "".join(f"{key}={shlex.quote(plan[key])}\n" for key in plan), "by a rename")
         command = ["bash", "pipeline.sh", *(word for word in MODES[self.mode] if waits or word != "--wait"), *options]
-        if self.mode in ("steps", "workers") and not self.allocation:
-            command = SALLOC + command
-        run = Run(command, self.project.root, self.environment, self.control / f"messages{self.count}")
+        salloc = SALLOC if self.mode in ("steps", "workers") and not self.allocation else []
+        remark = f"  # {victim} is to {fault} {moment}" if victim else ""
+        self.transcript.append(f"$ {shlex.join(salloc + command)}{remark}")
+        run = Run(salloc, command, self.project.root, self.environment, self.control / f"messages{self.count}")
         self.runs.append(run)
-        self.transcript.append(f"$ {shlex.join(command)}" + (f"  # {victim} is to {fault} {moment}" if victim else ""))
         return run, gate
 
     def await_arrival(self, run, gate):
