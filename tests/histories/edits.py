@@ -216,8 +216,8 @@ UNDER_LIVE_TASKS = {edit_declared_raw: 6, edit_command: 2, edit_variable: 1, add
 
 
 def make_edit(rng, project, weights):
-    """Makes one of the weighted edits that applies to the project, and returns its function and its description."""
+    """Makes one of the weighted edits that applies to the project, and returns its description."""
     while True:
         edit = rng.choices(list(weights), list(weights.values()))[0]
         if description := edit(rng, project):
-            return edit, description
+            return description

@@ -29,19 +29,22 @@ class History:
         self.transcript, self.counts = [], Counter()
         self.stage = Stage(directory / "control", self.project, mode, self.transcript)
         self.results_at_last_resume = {}
-        self.is_up_to_date = False  # A whole run has succeeded, and nothing but a move has happened since.
+        self.is_up_to_date = False  # A whole run has succeeded, and nothing has happened since.
         self.tasks_with_kept_outputs = []
 
     def play(self):
         with contextlib.closing(self.stage):
             if self.mode in ("steps", "workers") and self.rng.random() < 0.5:
                 self.stage.hold_allocation()
-            for number in range(self.rng.randint(3, 4) if self.mode == "local" else 2):
+            for number in range(self.rng.randint(3, 5 if self.mode == "local" else 3)):
                 for _ in range(self.rng.choice([1, 1, 2, 3]) if number else 0):
                     self.edit(edits.BETWEEN_RUNS)
                 self.draw_event(is_first=number == 0)()
             if not self.is_up_to_date:
                 self.resume()
+            if self.rng.random() < 0.2:
+                self.edit({edits.move_tree: 1})
+                self.check_idle_resume("moved project ran a task")
         checks.originals_are_untouched(self.project)
         self.check_model()
 
@@ -53,10 +56,9 @@ class History:
         return getattr(self, name)
 
     def edit(self, weights):
-        edit, description = edits.make_edit(self.rng, self.project, weights)
-        self.transcript.append("* " + description)
+        self.transcript.append("* " + edits.make_edit(self.rng, self.project, weights))
         self.counts["edits"] += 1
-        self.is_up_to_date &= edit is edits.move_tree
+        self.is_up_to_date = False
 
     def draw_victim(self):
         """Picks a task that is likely to run. If there is none, an edit makes one."""
@@ -97,11 +99,14 @@ class History:
             checks.results_are_fresh(self.project)
         journal = self.check_any_run(may_repeat)
         if status == 0:
-            self.require_success(self.stage.finish(self.start()[0]))
-            checks.nothing_ran(self.check_any_run(), "second resume ran a task")
-            checks.results_are_fresh(self.project)
+            self.check_idle_resume("second resume ran a task")
             self.counts["successes checked"] += 1
         return journal
+
+    def check_idle_resume(self, check):
+        self.require_success(self.stage.finish(self.start()[0]))
+        checks.nothing_ran(self.check_any_run(), check)
+        checks.results_are_fresh(self.project)
 
     def require_success(self, status):
         if status != 0:
@@ -119,12 +124,9 @@ class History:
     # The rest are the events. Each one leaves no process and no job alive.
 
     def resume(self):
-        was_up_to_date = self.is_up_to_date
         status = self.stage.finish(self.start()[0])
         self.require_success(status)
-        journal = self.check_whole_run(status)
-        if was_up_to_date:
-            checks.nothing_ran(journal, "moved project ran a task")
+        self.check_whole_run(status)
         self.results_at_last_resume, self.is_up_to_date = results_of(self.pipeline), True
 
     def fail(self):
