@@ -60,7 +60,9 @@ void Command::register_those_mentioned(const Strings& words) {
   for (const auto& [names, values, handler] : std::exchange(unregistered_, {})) {
     const bool has_a_letter = !names.starts_with("--");
     const auto mentions_it = [&, &names = names](const std::string& word) {
-      return has_a_letter ? word.starts_with('-') : word.starts_with(names);
+      if (!has_a_letter) return word.starts_with(names);
+      if (!word.starts_with("--")) return word.starts_with('-') && word.find(names[1]) != std::string::npos;
+      return names.find(',') != std::string::npos && word.starts_with(names.substr(names.find(',') + 1));
     };
     if (std::ranges::none_of(words, mentions_it)) continue;
     if (values == 0) {

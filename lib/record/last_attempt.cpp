@@ -24,7 +24,7 @@ void LastAttempt::note(const Record& record) {
     end = std::max(end, other.end);
     --ranks_missing;
     if (status == Status::ok) status = other.status;
-  } else if (other.end >= end) {
+  } else {
     *this = other;
   }
 }

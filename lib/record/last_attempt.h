@@ -1,4 +1,5 @@
-// The latest attempt at a task, from its records in any order. One with several ranks is as good as the worst of them.
+// The latest attempt at a task, from its records in the log's order. One with several ranks is as good as the worst of
+// them.
 #pragma once
 
 #include "record/record.h"

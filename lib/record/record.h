@@ -50,17 +50,29 @@ struct Fingerprint {
   std::string path;
   std::optional<int64_t> bytes;  // absent if the file was
   std::optional<Micros> mtime;
-  std::string listing;          // of a directory: a hash of its files' names, sizes and times
-  std::string hash;             // of the content
-  std::optional<bool> changed;  // while the task ran
+  std::string listing;           // of a directory: a hash of its files' names, sizes and times
+  std::optional<int64_t> stamp;  // a hash of its inode and change time, which no write leaves as it is
+  std::string hash;              // of the content
+  std::string sample;            // a hash of some blocks, where the whole is too large to read
+  std::string link;              // the text of an output that is a symbolic link; for a program on PATH, its place
+  std::optional<bool> changed;   // an input was changed while the task ran
+  std::optional<bool> written;   // a named file was changed or made while the task ran
+  std::optional<bool> found;     // an output may hold what the task did not write
+
+  bool is_found() const { return found.has_value(); }
 
   static void each_field(auto& self, auto&& field) {
     field("path", self.path, Always{});
     field("bytes", self.bytes);
     field("mtime_us", self.mtime);
     field("listing", self.listing);
+    field("stamp", self.stamp);
     field("hash", self.hash);
+    field("sample", self.sample);
+    field("link", self.link);
     field("changed", self.changed);
+    field("written", self.written);
+    field("found", self.found);
   }
 };
 using Fingerprints = std::vector<Fingerprint>;
@@ -84,7 +96,8 @@ struct Record {
   StringMap categories;
   NumberMap numerics;
   std::string spec;
-
+  std::string directory;  // as seen from the log
+  Strings variables;      // NAME=HASH for each that its script mentions
   Status status = Status::unknown;
   std::optional<int> exit;
   std::optional<int> signal;
@@ -119,7 +132,10 @@ struct Record {
   std::vector<Event> events;
   Fingerprints inputs;
   Fingerprints outputs;
-  std::optional<bool> touched;  // it did not run: its outputs were taken as they stood
+  std::optional<Fingerprints> named;  // absent if they were not looked at
+  Fingerprints left;                  // what it wrote that is no result: redirections, or the outputs of a failure
+  std::optional<bool> redo;           // it was skipped, but was to run whatever its files say
+  std::optional<bool> touched;        // it did not run: its outputs were taken as they stood
   std::optional<int64_t> gpu_mem_bytes;
   std::optional<double> gpu_busy;
   std::vector<Sample> gpu_samples;  // of the memory and the time of all its GPUs together
@@ -143,6 +159,8 @@ struct Record {
     field("categories", self.categories);
     field("numerics", self.numerics);
     field("spec", self.spec);
+    field("dir", self.directory);
+    field("variables", self.variables);
     field("status", self.status);
     field("exit", self.exit);
     field("signal", self.signal);
@@ -174,6 +192,9 @@ struct Record {
     field("events", self.events);
     field("inputs", self.inputs);
     field("outputs", self.outputs);
+    field("named", self.named);
+    field("left", self.left);
+    field("redo", self.redo);
     field("touched", self.touched);
     field("gpu_mem_bytes", self.gpu_mem_bytes);
     field("gpu_busy", self.gpu_busy);

@@ -10,33 +10,61 @@ namespace tu {
 
 constexpr std::string_view kWildcards = "*?[]\\";
 
-void FileLinks::add(Node number, const Task& task, const NameOf& name_of) {
-  empty_ = empty_ && !task.declares_files();
-  for (const std::string& path : task.outputs) add_output(number, task.cwd, path, false, name_of);
-  for (const std::string& path : task.temp) add_output(number, task.cwd, path, true, name_of);
-  if (task.inputs.empty()) return;
-  Strings emptied;
-  for (const std::string* path : {&task.stdout_path, &task.stderr_path}) {
-    if (!path->empty()) emptied.push_back(links_.chain(file_key(task.cwd, *path)).back());
-  }
-  for (const std::string& path : task.inputs) add_input(number, task, path, emptied);
+static Error shared_by_two(std::string_view key, std::string_view first, std::string_view second) {
+  return data_error(sformat("{} is written by both {} and {}; put a placeholder in its name", quote(key), quote(first),
+                            quote(second)));
 }
 
-void FileLinks::add_output(Node task, const std::string& cwd, const std::string& path, bool is_temp,
-                           const NameOf& name_of) {
-  const std::string key = file_key(cwd, path);
+// Many tasks can write to one named pipe or device.
+static bool is_special(const std::string& place) {
+  std::error_code ignored;
+  return std::filesystem::is_other(place, ignored);
+}
+
+void FileLinks::add(Node number, const Task& task, const NameOf& name_of) {
+  if (!task.has_files()) return;
+  empty_ = false;
+  Strings emptied;
+  for (const File& file : redirections_of(task, {})) {
+    add_redirection(number, file, name_of);
+    if (!task.inputs.empty() || !task.implied_inputs().empty()) emptied.push_back(links_.chain(file.key).back());
+  }
+  for (const File& file : tu::outputs_of(task)) {
+    if (!file.is_implied || !is_special(file.place)) add_output(number, task, file, name_of);
+  }
+  for (const std::string& path : task.inputs) add_input(number, task, path, true, emptied);
+  for (const std::string& path : task.implied_inputs()) add_input(number, task, path, false, emptied);
+}
+
+void FileLinks::add_redirection(Node number, const File& file, const NameOf& name_of) {
+  const Node known = redirections_.intern(links_.real_key(file.key));
+  if (known == redirectors_.size()) redirectors_.push_back(number);
+  if (redirectors_[known] != number && !is_special(file.place)) {
+    throw shared_by_two(file.key, name_of(redirectors_[known]), name_of(number));
+  }
+}
+
+void FileLinks::add_output(Node number, const Task& task, const File& file, const NameOf& name_of) {
+  const std::string& key = file.key;
   const std::string real = links_.real_key(key);
-  const bool is_above_us = is_temp && (real == "." || real == "/" || absolute_path("").starts_with(real + '/'));
-  if (is_above_us) throw data_error(quote(key) + " holds the working directory, so it cannot be temp");
+  if (file.is_temp && file.is_kept) throw data_error(quote(file.path) + " cannot be both temp and kept");
+  const bool holds_ours = real == "." || (real.starts_with('/') && is_inside(absolute_path("") + '/', real));
+  const bool holds_its = !task.cwd.empty() && is_inside(links_.real_key(file_key("", task.cwd)) + '/', real);
+  if (!file.is_kept && (holds_ours || holds_its)) {
+    throw data_error(
+        sformat("{} holds the working directory, so it cannot be {}", quote(file.path),
+                file.is_temp ? "temp" : "an output, which is cleared before each attempt; name the files in it"));
+  }
   const std::optional<Node> known = output_at(real);
   const Node output = known ? *known : keys_.intern(key);
   if (output == makers_.size()) {
-    makers_.push_back(task);
-    is_temp_.push_back(false);
+    makers_.push_back(number);
+    is_temp_.push_back(file.is_temp);
+    is_kept_.push_back(file.is_kept);
   }
-  if (makers_[output] != task) {
+  if (makers_[output] != number) {
     throw data_error(sformat("{} is an output of both {} and {}", quote(real), quote(name_of(makers_[output])),
-                             quote(name_of(task))));
+                             quote(name_of(number))));
   }
   for (const std::string_view name : {std::string_view(key), std::string_view(real)}) {
     if (name != keys_[output]) add_alias(name, output);
@@ -44,12 +72,12 @@ void FileLinks::add_output(Node task, const std::string& cwd, const std::string&
       directories_.intern(above);
     }
   }
-  if (!is_temp) return;
+  if (!file.is_temp) return;
   is_temp_[output] = true;
+  has_temps_ = true;
   // A task may yet make a link of the directory that it climbs out of.
-  const std::string whole = from_cwd(cwd, path);
-  const std::string start(climbing_part(whole));
-  if (!start.empty() && !is_directory(start)) places_[output] = start + file_key("/", whole.substr(start.size()));
+  const std::string start(climbing_part(file.place));
+  if (!start.empty() && !is_directory(start)) places_[output] = start + file_key("/", file.place.substr(start.size()));
 }
 
 void FileLinks::add_alias(std::string_view key, Node output) {
@@ -58,15 +86,21 @@ void FileLinks::add_alias(std::string_view key, Node output) {
   aliased_.push_back(output);
 }
 
-void FileLinks::add_input(Node number, const Task& task, const std::string& path, const Strings& emptied) {
+void FileLinks::add_input(Node number, const Task& task, const std::string& path, bool may_be_a_pattern,
+                          const Strings& emptied) {
   const std::string key = file_key(task.cwd, path);
   const auto refuse_own_output = [&](const std::string& name) {
     const auto outer = output_around(name);
     if (!outer || makers_[*outer] != number) return;
+    if (output_at(name) && std::ranges::count(emptied, name) > 0) return;  // the message below says more
     if (output_at(name))
       throw data_error(quote(path) + " is both an input and an output; write the result to another file");
     if (is_temp_[*outer])
       throw data_error(sformat("the input {} would be deleted with the temp {}", quote(path), quote(keys_[*outer])));
+    if (!is_kept_[*outer]) {
+      throw data_error(sformat("the input {} would be cleared with the output {}; name the files in it, or use --keep",
+                               quote(path), quote(keys_[*outer])));
+    }
   };
   refuse_own_output(key);
   // What a task makes says nothing of where it will lead.
@@ -79,7 +113,7 @@ void FileLinks::add_input(Node number, const Task& task, const std::string& path
   std::erase(behind, key);
   behind.shrink_to_fit();
   for (const std::string& name : behind) refuse_own_output(name);
-  const std::string pattern = is_pattern(task.cwd, path) ? pattern_key(task.cwd, path) : "";
+  const std::string pattern = may_be_a_pattern && is_pattern(task.cwd, path) ? pattern_key(task.cwd, path) : "";
   inputs_.push_back({number, text_.keep(key), text_.keep(pattern), std::move(behind)});
 }
 
@@ -96,6 +130,39 @@ Strings FileLinks::names(Node output) const {
   const auto [first, last] = aliases_of_.equal_range(output);
   for (auto alias = first; alias != last; ++alias) names.emplace_back(aliases_[alias->second]);
   return names;
+}
+
+Strings FileLinks::promised_to(Node reader, const Task& task) const {
+  Strings keys;
+  if (std::ranges::none_of(task.inputs, has_wildcard)) return keys;
+  for (const Node output : read_by(reader)) {
+    for (std::string& key : names(output)) keys.push_back(std::move(key));
+  }
+  return keys;
+}
+
+bool FileLinks::is_in_a_read_directory(std::string_view key) const {
+  while (!key.empty() && !read_directories_.contains(key)) key = parent_key(key);
+  return !key.empty();
+}
+
+Strings FileLinks::inputs_inside(Node output) const {
+  Strings keys;
+  const auto [first, last] = inputs_inside_.equal_range(output);
+  for (auto input = first; input != last; ++input) keys.push_back(input->second);
+  return keys;
+}
+
+void FileLinks::refuse_clearing(const std::string& path, std::string_view what, const NameOf& name_of) const {
+  if (empty_ || path.empty() || is_device_path(path)) return;
+  for (const std::string& key : Strings{file_key("", path)} + LinkFollower().chain(file_key("", path))) {
+    const auto output = output_around(key);
+    if (output && !is_kept_[*output]) {
+      throw data_error(sformat("{} would be deleted with {}, an output of {}", what, quote(keys_[*output]),
+                               quote(name_of(makers_[*output]))));
+    }
+    if (is_redirection(key)) throw data_error(sformat("{} would be emptied by a task's redirection", what));
+  }
 }
 
 std::string FileLinks::place(Node temp) const {
@@ -151,7 +218,8 @@ std::vector<Node> FileLinks::outputs_under(std::string_view directory) {
 
 std::vector<FileLinks::Name> FileLinks::names_matching(const std::string& pattern) {
   const std::string_view text = pattern;
-  const std::string_view ending = text.substr(text.find_last_of(kWildcards) + 1);
+  std::string_view ending = text.substr(text.find_last_of(kWildcards) + 1);
+  if (ending.starts_with('/')) ending.remove_prefix(1);  // **/x matches x too
   std::vector<Name> found;
   for (const Name name : starting_with(text.substr(0, text.find_first_of(kWildcards)))) {
     if (name.key.ends_with(ending) && matches_pattern(pattern, name.key)) found.push_back(name);
@@ -162,7 +230,8 @@ std::vector<FileLinks::Name> FileLinks::names_matching(const std::string& patter
 // The outputs that it would lead into, if they were directories. The files in those are not known yet.
 std::vector<Node> FileLinks::directories_for(std::string_view pattern, Findings& findings) {
   std::vector<Node> found;
-  for (auto above = parent_key(pattern); above.find_first_of(kWildcards) != above.npos; above = parent_key(above)) {
+  const std::string_view deepest = base_name(pattern) == "**" ? pattern : parent_key(pattern);
+  for (auto above = deepest; above.find_first_of(kWildcards) != above.npos; above = parent_key(above)) {
     const auto [known, is_new] = findings.possible_directories.try_emplace(std::string(above));
     for (const Name name : is_new ? names_matching(known->first) : std::vector<Name>()) {
       std::error_code ignored;
@@ -190,13 +259,18 @@ std::vector<Node> FileLinks::outputs_matching(const Input& input, Findings& find
     }
     for (const Node output : directories_for(pattern, findings)) directories.push_back(output);
   }
-  if (found.empty()) return directories;
   for (const Node output : directories) findings.guesses.push_back({input.task, output});
+  if (!directories.empty()) made_inputs_.intern(input.key);
+  const bool is_new_reader = pattern_readers_.empty() || pattern_readers_.back() != input.task;
+  if (is_new_reader && !(found.empty() && directories.empty())) pattern_readers_.push_back(input.task);
   return found;
 }
 
 std::vector<Node> FileLinks::outputs_read(const Input& input, Findings& findings, const NameOf& name_of) {
-  if (const auto output = output_around(input.key)) return {*output};
+  if (const auto output = output_around(input.key)) {
+    if (input.pattern.empty() && !output_at(input.key)) inputs_inside_.emplace(*output, input.key);
+    return {*output};
+  }
   for (const std::string& key : input.behind) {
     if (output_at(key)) findings.aliases.emplace_back(input.key, *output_at(key));
     if (const auto output = output_around(key)) return {*output};
@@ -204,6 +278,8 @@ std::vector<Node> FileLinks::outputs_read(const Input& input, Findings& findings
   if (!input.pattern.empty()) return outputs_matching(input, findings);
   const std::string_view directory = input.behind.empty() ? input.key : input.behind.back();
   if (!holds_outputs(directory)) return {};
+  read_directories_[std::string(directory)].push_back(input.task);
+  if (directory != input.key) read_directories_[std::string(input.key)].push_back(input.task);
   std::vector<Node> found = outputs_under(directory);
   for (const Node output : found) {
     if (!is_temp_[output] || makers_[output] == input.task) continue;
@@ -230,6 +306,11 @@ void FileLinks::refuse_nested_outputs(const NameOf& name_of) const {
   };
   for (Node output = 0; output < outputs(); ++output) check(keys_[output], output);
   for (Node alias = 0; alias < aliases_.size(); ++alias) check(aliases_[alias], aliased_[alias]);
+  for (Node file = 0; file < redirections_.size(); ++file) {
+    const auto output = output_around(redirections_[file]);
+    if (!output || makers_[*output] == redirectors_[file] || is_special(std::string(redirections_[file]))) continue;
+    throw shared_by_two(keys_[*output], name_of(makers_[*output]), name_of(redirectors_[file]));
+  }
 }
 
 // Those that close no cycle: res/*/q does not wait for res/summary, if that is made from what it gathers.

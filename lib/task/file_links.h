@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "graph/adjacency.h"
+#include "task/task_files.h"
 #include "task/task_paths.h"
 
 namespace tu {
@@ -22,17 +23,27 @@ class FileLinks {
   // No guess at what a pattern will match goes against the `given` edges.
   Edges link(Node tasks, const NameOf& name_of, std::span<const Edge> given = {});
 
-  // Whether no task declares a file.
+  // Whether no task has a file.
   bool empty() const { return empty_; }
   Node outputs() const { return keys_.size(); }
   std::string_view key(Node output) const { return keys_[output]; }
   // Its key, and the others that lead to it.
   Strings names(Node output) const;
+  // What inputs_of() takes for this task, whose number is `reader`. It is empty for a task with no pattern.
+  Strings promised_to(Node reader, const Task& task) const;
   // The path by which to delete it.
   std::string place(Node temp) const;
   Node maker(Node output) const { return makers_[output]; }
   std::vector<Node> outputs_of(Node task) const;
   bool is_temp(Node output) const { return is_temp_[output]; }
+  bool has_temps() const { return has_temps_; }
+  // The input directories that hold outputs, by each of their keys, with the tasks that read them.
+  const std::map<std::string, std::vector<Node>, std::less<>>& read_directories() const { return read_directories_; }
+  bool is_in_a_read_directory(std::string_view key) const;
+  // The tasks with a pattern that may match outputs, ascending.
+  const std::vector<Node>& pattern_readers() const { return pattern_readers_; }
+  // The paths inside the output that other tasks declare as inputs.
+  Strings inputs_inside(Node output) const;
   std::span<const Node> read_by(Node task) const { return empty_ ? std::span<const Node>() : reads_[task]; }
   // The makers of those, ascending.
   std::vector<Node> makers_for(Node task) const;
@@ -42,6 +53,10 @@ class FileLinks {
   // The temp outputs that it now leads to or into, if it is a symbolic link.
   std::vector<Node> temps_behind(Node output) const;
   bool holds_outputs(std::string_view key) const { return directories_.find(key).has_value(); }
+  // Whether a task has the file as its stdout or its stderr.
+  bool is_redirection(std::string_view key) const { return redirections_.find(key).has_value(); }
+  // Throws a data error if clearing an output would take this file with it. `what` is the file's name in the message.
+  void refuse_clearing(const std::string& path, std::string_view what, const NameOf& name_of) const;
   // Whether tasks write this file or directory, or some of what this pattern matches.
   bool is_made(std::string_view key) const;
 
@@ -64,9 +79,10 @@ class FileLinks {
     std::unordered_map<std::string, std::vector<Node>> possible_directories;  // by pattern
   };
 
-  void add_output(Node task, const std::string& cwd, const std::string& path, bool is_temp, const NameOf& name_of);
+  void add_output(Node number, const Task& task, const File& file, const NameOf& name_of);
+  void add_redirection(Node number, const File& file, const NameOf& name_of);
   void add_alias(std::string_view key, Node output);
-  void add_input(Node number, const Task& task, const std::string& path, const Strings& emptied);
+  void add_input(Node number, const Task& task, const std::string& path, bool may_be_a_pattern, const Strings& emptied);
   std::optional<Node> output_at(std::string_view key) const;
   std::span<const Name> starting_with(std::string_view prefix);
   std::vector<Node> outputs_under(std::string_view directory);
@@ -78,12 +94,19 @@ class FileLinks {
   Edges possible_guesses(Node tasks, const Findings& findings, std::span<const Edge> given) const;
 
   bool empty_ = true;
+  bool has_temps_ = false;
+  std::map<std::string, std::vector<Node>, std::less<>> read_directories_;
+  std::vector<Node> pattern_readers_;
   Names keys_;
   Nodes makers_;
   std::vector<bool> is_temp_;
-  std::map<Node, std::string> places_;  // of temp outputs whose keys may prove wrong
-  Names aliases_;                       // other keys of outputs
-  Nodes aliased_;                       // the output of each
+  std::vector<bool> is_kept_;
+  Names redirections_;                              // by their real keys
+  Nodes redirectors_;                               // the task of each
+  std::multimap<Node, std::string> inputs_inside_;  // by output
+  std::map<Node, std::string> places_;              // of temp outputs whose keys may prove wrong
+  Names aliases_;                                   // other keys of outputs
+  Nodes aliased_;                                   // the output of each
   std::unordered_multimap<Node, Node> aliases_of_;
   Names directories_;  // that hold an output, at any depth
   Names made_inputs_;  // patterns and links that lead to an output

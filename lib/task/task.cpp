@@ -43,6 +43,12 @@ void append_task(std::string& out, const Task& task) {
   out += '\n';
 }
 
+std::string failure_line(std::string_view problem) {
+  std::string line;
+  JsonWriter(line).begin_object().field("name", std::string_view()).field(kFailureKey, problem).end_object();
+  return line + '\n';
+}
+
 void write_json(JsonWriter& json, const CommandLine& command) {
   command.is_script ? json.value(command.words.front()) : json.value(command.words);
 }

@@ -5,7 +5,7 @@
 
 namespace tu {
 
-// An argument vector, or one script for /bin/sh.
+// An argument vector, or one script for a shell.
 struct CommandLine {
   Strings words;
   bool is_script = false;
@@ -15,6 +15,7 @@ struct CommandLine {
     words.clear();
     is_script = false;
   }
+  // A script stands under /bin/sh here, whichever shell is found for it when it runs.
   Strings argv() const { return is_script ? Strings{"/bin/sh", "-c", words.front()} : words; }
   // As it would be typed.
   std::string text() const { return is_script ? words.front() : shell_words(words); }
@@ -94,12 +95,18 @@ struct Task {
   Strings slurm_args;
   Strings inputs;
   Strings outputs;
-  Strings temp;  // outputs too
+  Strings temp;  // outputs that are deleted once they have been read
+  Strings keep;  // outputs that are never cleared
   Strings shell;
   Strings wrap;
 
-  bool declares_outputs() const { return !outputs.empty() || !temp.empty(); }
+  bool declares_outputs() const { return !outputs.empty() || !temp.empty() || !keep.empty(); }
   bool declares_files() const { return !inputs.empty() || declares_outputs(); }
+  // Whether it declares files, or has a redirection or a staged file, which count as inputs and outputs too.
+  bool has_files() const {
+    return declares_files() || !stdin_path.empty() || !stdout_path.empty() || !stderr_path.empty() || !stage.empty();
+  }
+  Strings implied_inputs() const { return stdin_path.empty() ? stage : Strings{stdin_path} + stage; }
   // `command` under this task's shell and wrapper.
   CommandLine wrapped(const CommandLine& command) const;
 
@@ -131,6 +138,7 @@ struct Task {
     field("inputs", self.inputs, Paths{.appended = true});
     field("outputs", self.outputs, Paths{});
     field("temp", self.temp, Paths{});
+    field("keep", self.keep, Paths{});
     field("shell", self.shell);
     field("wrap", self.wrap);
     field("gpu_mem", self.resources.gpu_mem, Bare::refused);
@@ -139,6 +147,10 @@ struct Task {
 
 // Appends the task's line of a stream, newline included.
 void append_task(std::string& out, const Task& task);
+
+// The last line of a stream whose writer has failed. Its name is empty, so every reader of every release refuses it.
+std::string failure_line(std::string_view problem);
+constexpr std::string_view kFailureKey = "writer_failed";
 
 void write_json(JsonWriter& json, const CommandLine& command);
 void write_json(JsonWriter& json, OnFailure policy);

@@ -80,6 +80,16 @@ std::string_view parent_key(std::string_view key) {
   return key == "." ? "" : ".";
 }
 
+bool is_inside(std::string_view key, std::string_view directory) {
+  if (directory == ".") return key != "." && !key.starts_with('/');
+  if (directory == "/") return key != "/";
+  return key.size() > directory.size() && key.starts_with(directory) && key[directory.size()] == '/';
+}
+
+bool is_device_path(std::string_view path) {
+  return (path.starts_with("/dev/") && !path.starts_with("/dev/shm/")) || path.starts_with("/proc/");
+}
+
 std::string LinkFollower::real_key(std::string_view key) {
   const std::string_view directory = parent_key(key);
   if (directory.empty() || directory == ".") return std::string(key);
@@ -130,8 +140,27 @@ std::string_view literal_directory(std::string_view pattern) {
   return pattern.substr(0, slash == std::string_view::npos ? 0 : slash);
 }
 
+static bool matches_part(std::string_view pattern, std::string_view path) {
+  return fnmatch(std::string(pattern).c_str(), std::string(path).c_str(), FNM_PATHNAME | FNM_PERIOD) == 0;
+}
+
 bool matches_pattern(const std::string& pattern, std::string_view path) {
-  return fnmatch(pattern.c_str(), std::string(path).c_str(), FNM_PATHNAME | FNM_PERIOD) == 0;
+  if (pattern.find("**") == std::string::npos) return matches_part(pattern, path);
+  const std::vector<std::string_view> wanted = split(pattern, '/');
+  const std::vector<std::string_view> parts = split(path, '/');
+  // reached[i] says whether the pattern so far can match the first i parts of the path.
+  std::vector<bool> reached(parts.size() + 1);
+  reached[0] = true;
+  for (size_t at = 0; at < wanted.size(); ++at) {
+    const bool is_any_depth = wanted[at] == "**";
+    std::vector<bool> next = is_any_depth && at + 1 < wanted.size() ? reached : std::vector<bool>(reached.size());
+    for (size_t i = 0; i < parts.size(); ++i) {
+      const bool can_start = reached[i] || (is_any_depth && next[i]);
+      if (can_start && !(is_any_depth && parts[i].empty()) && matches_part(wanted[at], parts[i])) next[i + 1] = true;
+    }
+    reached = std::move(next);
+  }
+  return reached.back();
 }
 
 }  // namespace tu

@@ -16,6 +16,12 @@ std::string normal_path(const std::string& path);
 std::string file_key(const std::string& cwd, const std::string& path);
 // The key of the directory that holds it; empty at the top.
 std::string_view parent_key(std::string_view key);
+// Whether the file lies at any depth under the directory. Both are keys.
+bool is_inside(std::string_view key, std::string_view directory);
+// Whether the path names a device or a descriptor, such as /dev/null or /dev/stdout, going by its text alone.
+bool is_device_path(std::string_view path);
+// Python rewrites this directory whenever it imports, so it counts as no part of the directory that holds it.
+constexpr std::string_view kPythonCache = "__pycache__";
 // The path as far as its last "..", which may be all of it; empty if it has none.
 std::string_view climbing_part(std::string_view path);
 
@@ -40,7 +46,7 @@ std::string escape_wildcards(std::string_view text);
 std::string pattern_key(const std::string& cwd, const std::string& pattern);
 // The directories that it starts with, before any wildcard; empty if there are none.
 std::string_view literal_directory(std::string_view pattern);
-// As in a shell, a wildcard matches neither a slash nor a leading dot.
+// As in bash, a wildcard matches neither a slash nor a leading dot, and ** between slashes matches at any depth.
 bool matches_pattern(const std::string& pattern, std::string_view path);
 
 }  // namespace tu

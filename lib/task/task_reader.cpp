@@ -61,8 +61,13 @@ void read_key(const Json& object, StringMap& variables, Variables /*form*/) {
 // Version 1 left these keys to its users, as for a temperature. Such a value stays theirs.
 bool is_the_users_own(std::string_view key, const Json& value) {
   if (value.is_null() || value.is_array()) return false;
-  if (key == "temp") return !value.is_string();
+  if (key == "temp" || key == "keep") return !value.is_string();
   return is_one_of(key, {"shell", "wrap"}) || (is_one_of(key, {"inputs", "outputs"}) && value.is_object());
+}
+
+bool is_in_the_outline(std::string_view key) {
+  return is_one_of(key,
+                   {"name", "deps", "time", "cwd", "inputs", "outputs", "temp", "keep", "stdin", "stdout", "stage"});
 }
 
 void read_keys(const Json& object, Task& task, bool outline_only,
@@ -70,10 +75,14 @@ void read_keys(const Json& object, Task& task, bool outline_only,
   task.name.clear();
   const auto read = [](const Json& value, auto& member, auto... form) { read_key(value, member, form...); };
   object.each_member([&](std::string_view key, const Json& value) {
-    if (outline_only && !is_one_of(key, {"name", "deps", "time", "cwd", "inputs", "outputs", "temp"})) return;
+    if (outline_only && !is_in_the_outline(key)) return;
     if ((is_the_users_own(key, value) || !read_field(task, key, value, read)) && on_unknown) on_unknown(key);
   });
-  if (task.name.empty()) throw data_error("the task has no \"name\"");
+  if (!task.name.empty()) return;
+  const auto failure = object.find(kFailureKey);
+  if (!failure) throw data_error("the task has no \"name\"");
+  throw data_error("tasks are missing here, because the run-task that was to print them failed: " +
+                   printable(failure->scalar_text()));
 }
 
 }  // namespace

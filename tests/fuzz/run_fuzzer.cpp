@@ -3,12 +3,14 @@
 #include "gpu/driver.h"
 #include "make/recipes.h"
 #include "model/expand.h"
+#include "model/mentions.h"
 #include "model/shell_script.h"
 #include "probe/probe.h"
 #include "slurm/client.h"
 #include "slurm/requests.h"
 #include "slurm/results.h"
 #include "task/kind.h"
+#include "task/task_paths.h"
 #include "text/text.h"
 
 namespace tu::run {
@@ -27,11 +29,14 @@ void fuzz_commands(const std::string& bytes) {
   const Strings plain = plain_command(bytes);
   const Strings again = plain_command(shell_words(plain));
   require(again.empty() || again == plain);
+  matches_pattern(words.front(), words.back());
   split_words(bytes);
   for (const CommandLine& command : {CommandLine{{words.front()}, true}, CommandLine{words}}) {
     Task task{.name = words.back(), .cmd = command, .stdout_path = words.front()};
     expand_defaults(task, Task(task));
     final_command(task, words, {words.back()}, 1);
+    words_mentioned(task);
+    variables_mentioned(task);
   }
 }
 
@@ -48,9 +53,8 @@ void fuzz_options(const std::string& bytes) {
   Strings words = lines_of("run-task\n" + bytes);
   std::vector<char*> argv;
   for (std::string& word : words) argv.push_back(word.data());
-  bool many_tasks = false;
-  if (const auto options = parse_options(static_cast<int>(argv.size()), argv.data(), many_tasks))
-    job_options(options->task);
+
+  if (const auto options = parse_options(static_cast<int>(argv.size()), argv.data())) job_options(options->task);
 }
 
 // The first line is the command; the rest is the table, and then the items.

@@ -155,8 +155,8 @@ Options ModeTest::options_of(const std::string& line) {
   for (const std::string_view word : split(whole, ' ')) {
     if (!word.empty()) words.emplace_back(word);
   }
-  bool many_tasks = false;
-  return parse_options(static_cast<int>(words.size()), pointers_to(words).data(), many_tasks).value_or(Options());
+
+  return parse_options(static_cast<int>(words.size()), pointers_to(words).data()).value_or(Options());
 }
 
 std::vector<Record> ModeTest::records_of(std::string_view name) {

@@ -36,6 +36,7 @@ class FakeSlurm : public SlurmClient {
   void cancel(const std::string& cluster, const Strings& job_ids) override;
   std::string end_time(const std::string& /*job_id*/) override { return "NONE"; }
   size_t largest_array() override { return 1001; }
+  bool has_step(const std::string& /*step_id*/) override { return false; }
   bool can_start_step() override { return true; }
   void pause(Micros time, int fd) override;
   // Without a driver.

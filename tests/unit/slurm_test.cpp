@@ -66,7 +66,7 @@ TEST(Endings, ReplaceASignalButNotATasksOwnFailure) {
       ending_in_messages("*** STEP 1.0 ON n1 CANCELLED AT 12:00 DUE TO TIME LIMIT ***").value_or(Record());
   std::vector records{rank(1, Status::cancelled), rank(2, Status::signaled, "killed\nstderr", SIGTERM),
                       rank(2, Status::failed, "own")};
-  apply_slurm_ending(records, kTwoRanks, {}, ending);
+  apply_slurm_ending(records, kTwoRanks, {}, ending, true);
   ASSERT_EQ(records.size(), 3U);
   EXPECT_EQ(records[0].status, Status::cancelled);
   EXPECT_EQ(records[1].status, Status::timeout);
@@ -76,7 +76,8 @@ TEST(Endings, ReplaceASignalButNotATasksOwnFailure) {
 
 TEST(Endings, GetARecordOfTheirOwnWhereNoRankFailed) {
   std::vector records{rank(2, Status::ok)};
-  apply_slurm_ending(records, kTwoRanks, {}, ending_in_messages("srun: error: Node failure on n2").value_or(Record()));
+  apply_slurm_ending(records, kTwoRanks, {}, ending_in_messages("srun: error: Node failure on n2").value_or(Record()),
+                     true);
   ASSERT_EQ(records.size(), 2U);
   EXPECT_EQ(records[1].attempt, 2);
   EXPECT_EQ(records[1].error.type, "node");

@@ -1,7 +1,5 @@
 #include "sizing/input_sizes.h"
 
-#include <glob.h>
-
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
@@ -15,13 +13,7 @@
 namespace tu::profile {
 namespace {
 
-Strings files_matching(const std::string& pattern) {
-  glob_t found{};
-  Strings paths;
-  if (glob(pattern.c_str(), 0, nullptr, &found) == 0) paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  globfree(&found);
-  return paths;
-}
+bool has_inputs(const Task& task) { return !task.inputs.empty() || !task.implied_inputs().empty(); }
 
 class InputSizes {
  public:
@@ -69,8 +61,8 @@ class InputSizes {
     if (!exists(output) || fs::is_empty(path, ignored)) return true;
     if (std::ranges::any_of(links_.read_by(number), [this](Node input) -> bool { return is_due_[input]; })) return true;
     const Task& task = tasks_[number];
-    return std::ranges::any_of(task.inputs, [&](const std::string& input) {
-      return fs::last_write_time(from_cwd(task.cwd, input), ignored) > fs::last_write_time(path, ignored);
+    return std::ranges::any_of(inputs_of(task, links_.promised_to(number, task)), [&](const File& input) {
+      return fs::last_write_time(input.place, ignored) > fs::last_write_time(path, ignored);
     });
   }
 
@@ -84,11 +76,10 @@ class InputSizes {
   void estimate_outputs(Node number) {
     const Task& task = tasks_[number];
     std::vector<Node> outputs;  // in the order of OutputSizes::estimate()
-    for (const std::string& path : task.outputs + task.temp) {
-      const auto output = links_.output_around(file_key(task.cwd, path));
+    for (const File& file : outputs_of(task)) {
+      const auto output = links_.output_around(file.key);
       if (!output) return;
-      if (outputs.size() < task.outputs.size() || std::ranges::count(task.outputs, path) == 0)
-        outputs.push_back(*output);
+      outputs.push_back(*output);
     }
     for (const Node output : outputs) is_due_[output] = is_read_[output] && is_due(number, output);
     if (std::ranges::none_of(outputs, [this](Node output) -> bool { return is_due_[output]; })) return;
@@ -98,18 +89,15 @@ class InputSizes {
 
   void add_inputs(Node number) {
     Task& task = tasks_[number];
-    if (task.inputs.empty()) return;
+    if (!has_inputs(task)) return;
     NumberMap numerics = task.numerics;
     std::vector<std::optional<double>> estimates;
     try {
-      for (const std::string& path : task.inputs) {
-        const std::string place = from_cwd(task.cwd, path);
-        if (path_exists(place)) {
-          add_input_size(place, numerics);
-        } else if (has_wildcard(path)) {
-          for (const std::string& file : files_matching(pattern_key(task.cwd, path))) add_input_size(file, numerics);
-        } else if (const std::string key = file_key(task.cwd, path); !links_.is_made(key)) {
-          estimates.push_back(history_.last_size(path));
+      for (const File& input : inputs_of(task, links_.promised_to(number, task))) {
+        if (path_exists(input.place)) {
+          if (!std::filesystem::is_other(input.place)) add_input_size(input.place, numerics);
+        } else if (!links_.is_made(input.key)) {
+          estimates.push_back(history_.last_size(input.path));
         }
       }
       for (const Node output : links_.read_by(number)) {
@@ -143,7 +131,7 @@ class InputSizes {
 }  // namespace
 
 size_t add_input_sizes(std::vector<Task>& tasks, OutputSizes& history, double risk) {
-  if (std::ranges::all_of(tasks, [](const Task& task) { return task.inputs.empty(); })) return 0;
+  if (std::ranges::none_of(tasks, has_inputs)) return 0;
   return InputSizes(tasks, history, risk).run();
 }
 

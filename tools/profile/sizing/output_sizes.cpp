@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "io/compression.h"
+#include "task/task_files.h"
 #include "text/text.h"
 
 namespace tu::profile {
@@ -48,10 +49,8 @@ std::optional<double> OutputSizes::last_size(const std::string& path) const {
 }
 
 std::vector<std::optional<double>> OutputSizes::estimate(const Task& task, const std::string& kind, double risk) {
-  Strings paths = task.outputs;
-  for (const std::string& path : task.temp) {
-    if (std::ranges::count(paths, path) == 0) paths.push_back(path);
-  }
+  Strings paths;
+  for (const File& output : outputs_of(task)) paths.push_back(output.path);
   std::vector<std::optional<double>> sizes;
   for (Role& role : roles_of(kind, paths)) {
     std::optional<double>& size = sizes.emplace_back(last_size(paths[sizes.size()]));

@@ -6,6 +6,7 @@
 #include "host/log_locks.h"
 #include "live/live_runs.h"
 #include "model/policy.h"
+#include "resume/log_reader.h"
 #include "slurm/journal.h"
 #include "task/task_paths.h"
 
@@ -26,7 +27,7 @@ struct Request {
 
 bool has_a_record(const std::string& log_path, const std::string& name) {
   bool found = false;
-  each_record_so_far(log_path, [&](const Record& record) { found = found || record.name == name; });
+  each_record(log_path, [&](const Record& record) { found = found || record.name == name; });
   return found;
 }
 

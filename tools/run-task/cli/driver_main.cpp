@@ -7,21 +7,24 @@ int main(int argc, char** argv) {
   using namespace tu;
   return cli::run_program("run-task", [&] {
     remember_inheritance();
-    bool many_tasks = false;
-    const auto options = run::parse_options(argc, argv, many_tasks);
+    const auto options = run::parse_options(argc, argv);
     if (!options) return 0;
-    if (!options->needs_driver()) return run::judge_single(*options);
-    if (options->print_tasks) {
-      run::print_tasks(*options);
-      return 0;
-    }
     const std::unique_ptr<run::SlurmClient> slurm = run::command_client();
-    if (options->status) {
-      options->log.empty() ? run::show_leases(options->json) : run::show_status(options->log, options->json, *slurm);
-      return 0;
+    switch (options->mode) {
+      case run::Mode::print_tasks:
+        run::print_tasks(*options);
+        return 0;
+      case run::Mode::status:
+        options->log.empty() ? run::show_leases(options->json) : run::show_status(options->log, options->json, *slurm);
+        return 0;
+      case run::Mode::cancel:
+        return run::cancel_run(options->log, *slurm, options->task.name).conclude();
+      case run::Mode::map:
+        return run::run_map(*options, run::local_executor).conclude();
+      case run::Mode::graph:
+        return run::run_graph(*options, run::local_executor, *slurm).conclude();
+      default:
+        return run::judge_single(*options, *slurm);
     }
-    if (options->cancel) return run::cancel_run(options->log, *slurm, options->task.name).conclude();
-    if (options->map) return run::run_map(*options, run::local_executor).conclude();
-    return run::run_graph(*options, run::local_executor, *slurm).conclude();
   });
 }

@@ -49,9 +49,8 @@ Loaded load(const Options& options, const NeedsOf& needs_of) {
     estimates.push_back({needs_of(task), task.resources.time.value_or(Micros(-1))});
   };
   TaskGraph graph = options.list.given() ? graph_of_list(options, inspect) : read_stream(options, inspect);
-  const auto around_log = options.log.empty() ? std::nullopt : graph.files().output_around(file_key("", options.log));
-  if (around_log && graph.files().is_temp(*around_log))
-    throw data_error("the log would be deleted with the temp " + quote(graph.files().key(*around_log)));
+  if (options.log != "-")
+    graph.files().refuse_clearing(options.log, "the log", [&graph](Node task) { return graph.name(task); });
   Choice choice = choose(graph, options.patterns);
   return {std::move(estimates), std::move(graph), std::move(choice)};
 }
@@ -73,51 +72,16 @@ Loaded load_one(const Options& options) {
   return loaded;
 }
 
-History history_of(const Options& options, const TaskGraph& graph) {
-  if (!options.resume) return {};
-  if (options.has_graph())
-    return History::read(options.log, [&graph](std::string_view name) { return graph.find(name); });
-  Strings names;
-  for (Node task = 0; task < graph.size(); ++task) names.emplace_back(graph.name(task));
-  return History::search(options.log, names);
+void end_stream_in_failure(std::string_view problem) {
+  const std::string line = failure_line(problem);
+  [[maybe_unused]] const ssize_t written =
+      isatty(STDOUT_FILENO) != 0 ? 0 : write(STDOUT_FILENO, line.data(), line.size());
 }
 
-static void sum_up(const TaskGraph& graph, const Plan& plan) {
-  std::map<Reason, size_t> reasons;
-  size_t done = 0;
-  for (Node task = 0; task < graph.size(); ++task) {
-    if (plan.is_wanted(task)) ++(plan.includes(task) ? reasons[plan.why(task).reason] : done);
-  }
-  if (const std::string line = sum_up(done, reasons); !line.empty()) cli::say(line);
-}
-
-static void say_each_reason(const TaskGraph& graph, const Plan& plan) {
-  for (const Node task : topological_order(graph.successors())) {
-    if (plan.includes(task)) cli::say(sformat("{}: {}", printable(graph.name(task)), plan.why(task).text()));
-  }
-}
-
-Plan make_plan(const Options& options, const Loaded& loaded, History history, Remake remake) {
-  Plan plan(loaded.graph, std::move(history), loaded.choice, remake, options.settings.hash_limit);
-  if (options.touch) plan.include_the_unchecked();
-  plan.refuse_absent_inputs();
-  if (!options.resume) return plan;
-  if (const size_t count = plan.unchecked()) {
-    cli::warn(
-        sformat("the log has no fingerprints of the files of {}, so changes to them go unseen; "
-                "--touch records them as they are",
-                counted(count, "finished task")));
-  }
-  if (options.touch && !options.dry_run) return plan;
-  if (options.has_graph()) sum_up(loaded.graph, plan);
-  if (options.dry_run || options.settings.verbose) say_each_reason(loaded.graph, plan);
-  return plan;
-}
-
-void print_tasks(const Options& options) {
+void print_tasks(const Options& options) try {
   for (const std::string& option : options.unprinted)
     cli::warn(option + " is not printed; give it to the --graph that runs the tasks");
-  // All or nothing, since whoever reads the stream may not see our exit status.
+
   std::string lines;
   if (options.list.given()) {
     const auto list = read_list(options);
@@ -126,6 +90,9 @@ void print_tasks(const Options& options) {
     append_task(lines, named_and_expanded(options.task));
   }
   Output().put_directly(lines);
+} catch (const std::exception& error) {
+  end_stream_in_failure(error.what());
+  throw;
 }
 
 }  // namespace tu::run

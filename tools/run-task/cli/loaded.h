@@ -1,4 +1,4 @@
-// A graph that has been read, from a stream or a list, and the plan for it.
+// A graph that has been read, from a stream or a list.
 #pragma once
 
 #include "cli/options.h"
@@ -18,11 +18,6 @@ struct Loaded {
 Loaded load(const Options& options, const NeedsOf& needs_of);
 // The one command, after stand-ins for its --dep, which are not wanted.
 Loaded load_one(const Options& options);
-
-// Empty without --resume.
-History history_of(const Options& options, const TaskGraph& graph);
-// Refuses absent inputs, and says what will run again and why.
-Plan make_plan(const Options& options, const Loaded& loaded, History history, Remake remake);
 
 void print_tasks(const Options& options);
 

@@ -1,16 +1,15 @@
+#include <fcntl.h>
 #include <sys/stat.h>
 
-#include "cli/loaded.h"
+#include "cli/live_jobs.h"
 #include "cli/modes.h"
 #include "cli/workplace.h"
 #include "engine/engine.h"
-#include "files/attempt_files.h"
 #include "frame/frame.h"
 #include "host/identity.h"
 #include "host/log_locks.h"
 #include "live/live_runs.h"
 #include "resources/capacity.h"
-#include "sources/early_history.h"
 #include "sys/environment.h"
 
 namespace tu::run {
@@ -41,100 +40,96 @@ bool is_a_live_list(const Options& options) {
   return (file == "-" ? fstat(STDIN_FILENO, &info) : stat(file.c_str(), &info)) == 0 && !S_ISREG(info.st_mode);
 }
 
-Tally run_planned(const Options& options, const Loaded& loaded, const Plan& plan, Workplace& workplace) {
-  const TaskGraph& graph = loaded.graph;
-  GraphSource source(graph, plan, loaded.estimates, options.settings, Purpose::running);
-  Tally tally = workplace.run(source);
-  // Makers that never write the same twice could call for round after round, so the last makes all that may be needed.
-  constexpr int kMostRounds = 16;
-  std::optional<Choice> choice = source.unfinished_business(loaded.choice);
-  for (int round = 2; choice && round <= kMostRounds; ++round) {
-    const Remake remake = round < kMostRounds ? Remake::for_those_that_run : Remake::for_those_that_may;
-    const Plan next(graph, history_of(options, graph), *choice, remake, options.settings.hash_limit);
-    GraphSource rest(graph, next, loaded.estimates, options.settings, Purpose::running);
-    tally = workplace.run(rest, tally);
-    choice = rest.unfinished_business(*choice);
-  }
-  if (!graph.files().empty() && tally.finished > 0) await_the_file_clock();
-  return tally;
+std::optional<History> history_for(const Options& options, const Loaded& loaded) {
+  if (!needs_history(options, !loaded.graph.files().empty())) return std::nullopt;
+  return History::read(options.settings.kept_log);
 }
 
-Tally show_plan(const Options& options, const Loaded& loaded, const Amounts& capacity) {
-  const Remake remake = options.touch ? Remake::for_none : Remake::for_those_that_may;
-  const Plan plan = make_plan(options, loaded, history_of(options, loaded.graph), remake);
-  GraphSource source(loaded.graph, plan, loaded.estimates, options.settings, Purpose::showing);
-  Log nowhere = Log::open("/dev/null");
-  return run_to_the_end({source, *dry_run_executor(source.estimates()), capacity, options.settings, nowhere});
-}
-
-Tally touch(const Options& options, const Loaded& loaded, Log& log) {
-  const Plan plan = make_plan(options, loaded, history_of(options, loaded.graph), Remake::for_none);
-  GraphSource source(loaded.graph, plan, loaded.estimates, options.settings, Purpose::touching);
-  Tally tally = run_to_the_end({source, *touch_executor(options.settings, log), {}, options.settings, log});
-  await_the_file_clock();
-  return tally;
-}
-
-Tally run_here_or_as_steps(Options& options, const MakeExecutor& here, SlurmClient& slurm) {
-  const std::unique_ptr<Jobserver> jobserver = options.slurm ? nullptr : Jobserver::connect();
-  Capacity::Limits limits{options.slots, options.mem_total, jobserver != nullptr, options.keep_order ? 1U : 0U};
-  if (options.slurm) limits.allocated_cpus = allocated_cpus();
-  std::optional<Capacity> capacity(std::in_place, options.settings, limits);
-  const auto needs_of = [&](const Task& task) {
-    return options.workers && !options.dry_run ? crew_plan(options).needs_of(task) : capacity->needs_of(task);
-  };
-  std::optional<Loaded> loaded;
-  std::optional<EarlyHistory> early;
-  if (!is_a_live_list(options)) {
-    if (options.resume && !options.dry_run) early.emplace(options.log);
-    loaded = load(options, needs_of);
+// Runs a graph or a list under this driver's eyes: here, as steps, or on workers.
+class AttendedRun {
+ public:
+  AttendedRun(const Options& options, const MakeExecutor& here, SlurmClient& slurm)
+      : options_(options),
+        here_(here),
+        slurm_(slurm),
+        jobserver_(options.place == Place::here ? Jobserver::connect() : nullptr) {
+    move_to(options.place);
   }
-  if (loaded && options.dry_run) return show_plan(options, *loaded, capacity->total());
-  if (options.slurm && !options.workers && !steps_can_start(options.task, loaded ? &loaded->graph : nullptr, slurm)) {
-    options.slurm = false;
-    limits.allocated_cpus.reset();
-    capacity.emplace(options.settings, limits);
-    for (Node task = 0; loaded && task < loaded->graph.size(); ++task)
-      loaded->estimates[task].needs = capacity->needs_of(loaded->graph.as_written(task));
-  }
-  if (loaded) {
-    Workplace workplace(options, *capacity);
-    const auto number_of = [&loaded](std::string_view name) { return loaded->graph.find(name); };
-    const Plan plan =
-        make_plan(options, *loaded, early ? early->take(number_of) : History(), Remake::for_those_that_run);
-    early.reset();
-    const std::vector<Node> to_run = plan.included();
-    if (options.slurm && !options.workers && to_run.size() >= kManySteps) {
+
+  Tally run_graph() {
+    std::optional<EarlyHistory> early;
+    if (options_.resume) early.emplace(options_.settings.kept_log);
+    Loaded loaded = load(options_, [this](const Task& task) { return needs_of(task); });
+    const TaskGraph& graph = loaded.graph;
+    if (options_.dry_run)
+      return show_plan(options_, loaded, early ? early->take() : history_for(options_, loaded), capacity_->total());
+    if (place_ == Place::steps && !steps_can_start(options_.task, &graph, slurm_)) {
+      move_to(Place::here);
+      for (Node task = 0; task < graph.size(); ++task) loaded.estimates[task].needs = needs_of(graph.as_written(task));
+    }
+
+    Workplace workplace(options_, *capacity_, slurm_);
+    const Strings unrecorded =
+        refuse_beside_jobs(options_, slurm_, [&graph](std::string_view name) { return graph.find(name).has_value(); });
+    settle_earlier_runs(options_, slurm_, workplace.log());
+    if (!unrecorded.empty() && options_.resume) Journal(slurm_, options_.log, workplace.log()).collect(true);
+    Planned planned(options_, loaded, early ? early->take() : history_for(options_, loaded),
+                    Remake::for_those_that_run);
+    planned.announce();
+    planned.renew_records([&workplace]() -> Log& { return workplace.log(); });
+    const std::vector<Node> to_run = planned.plan().included();
+    if (place_ == Place::steps && to_run.size() >= kManySteps) {
       cli::say(sformat("this makes {} Slurm steps; --workers makes one for each node", to_run.size()));
     }
-    if (to_run.empty()) options.workers = false;
-    workplace.open(here, jobserver.get());
-    for (const Node task : options.workers ? to_run : std::vector<Node>())
-      workplace.check_fits(loaded->graph.as_written(task));
-    return run_planned(options, *loaded, plan, workplace);
+    workplace.open(to_run.empty() ? Place::here : place_, here_, jobserver_.get());
+    for (const Node task : place_ == Place::workers ? to_run : std::vector<Node>())
+      workplace.check_fits(graph.as_written(task));
+    GraphSource source(planned.examiner(), planned.plan(), std::move(loaded.estimates), Purpose::running,
+                       workplace.log());
+    return workplace.run(source);
   }
-  TaskList list(options.task, options.list);
-  const Amounts needs = needs_of(options.task);
-  Workplace workplace(options, *capacity);
-  const auto source =
-      list_source(list, TextInput(options.list.each), needs, options.resume ? options.log : "", options.allow_empty);
-  workplace.open(here, jobserver.get());
-  workplace.check_fits(options.task);
-  return workplace.run(*source);
-}
 
-// Refuses if a job's task has changed.
-void note_living_jobs(const std::list<Job>& jobs, const TaskGraph& graph, History& history) {
-  for (const Job& job : jobs) {
-    const Task& task = job.attempt.task;
-    const auto node = graph.find(task.name);
-    if (!node || spec_of(graph.as_written(*node)) != spec_of(task)) {
-      throw data_error(
-          sformat("job {} runs {}, which has since changed; --cancel it first", job.slurm_id(), quote(task.name)));
-    }
-    history.note_running(*node);
+  Tally run_live_list() {
+    if (place_ == Place::steps && !steps_can_start(options_.task, nullptr, slurm_)) move_to(Place::here);
+    TaskList list(options_.task, options_.list);
+    const Amounts needs = needs_of(options_.task);
+    Workplace workplace(options_, *capacity_, slurm_);
+    // Which tasks the list has is not known yet, so any job may be one's.
+    const bool is_nested = !options_.settings.parent.empty();
+    const Strings unrecorded = is_nested ? Strings() : refuse_beside_jobs(options_, slurm_, {});
+    settle_earlier_runs(options_, slurm_, workplace.log());
+    if (!unrecorded.empty() && options_.resume) Journal(slurm_, options_.log, workplace.log()).collect(true);
+    std::optional<History> history;
+    if (needs_history(options_, options_.task.has_files())) history = History::read(options_.settings.kept_log);
+    Examiner examiner(options_.settings, options_.resume, std::move(history),
+                      [](std::string_view /*name*/) { return false; });
+    const auto source =
+        list_source(list, TextInput(options_.list.each), needs, examiner, workplace.log(), options_.allow_empty);
+    workplace.open(place_, here_, jobserver_.get());
+    workplace.check_fits(options_.task);
+    return workplace.run(*source);
   }
-}
+
+ private:
+  void move_to(Place place) {
+    place_ = place;
+    Capacity::Limits limits{options_.slots, options_.mem_total, jobserver_ != nullptr, options_.keep_order ? 1U : 0U};
+    if (place != Place::here) limits.allocated_cpus = allocated_cpus();
+    capacity_.emplace(options_.settings, limits);
+  }
+
+  Amounts needs_of(const Task& task) {
+    return place_ == Place::workers && !options_.dry_run ? crew_plan(options_).needs_of(task)
+                                                         : capacity_->needs_of(task);
+  }
+
+  const Options& options_;
+  const MakeExecutor& here_;
+  SlurmClient& slurm_;
+  std::unique_ptr<Jobserver> jobserver_;
+  Place place_ = Place::here;
+  std::optional<Capacity> capacity_;
+};
 
 Tally run_as_jobs(const Options& options, SlurmClient& slurm) {
   // Slurm, not the engine, keeps the jobs within what there is.
@@ -142,78 +137,71 @@ Tally run_as_jobs(const Options& options, SlurmClient& slurm) {
   Log log = Log::open(options.dry_run ? "/dev/null" : options.log);
   const Fd lock = options.dry_run ? Fd() : lock_log(options.log, log, true);
   const auto journal = options.dry_run ? nullptr : std::make_unique<Journal>(slurm, options.log, log);
-  if (journal) journal->collect(true);
+  if (journal) {
+    settle_earlier_runs(options, slurm, log);
+    journal->collect(true);
+  }
   if (journal && !journal->jobs().empty() && !options.resume) {
     const std::string mend = "--resume takes them up, and --cancel ends them";
     throw Error(ErrorKind::system, "jobs of an earlier run on this log are still in Slurm; " + mend);
   }
-  History history = history_of(options, loaded.graph);
-  if (journal) note_living_jobs(journal->jobs(), loaded.graph, history);
-  const Plan plan = make_plan(options, loaded, std::move(history), Remake::for_those_that_may);
+  std::optional<History> history = history_for(options, loaded);
+  if (history && journal) note_live_jobs(journal->jobs(), loaded.graph, options.settings, *history);
+  if (history && !journal) note_killed_runs(options, *history);
+  Planned planned(options, loaded, std::move(history), Remake::for_those_that_may);
+  if (journal) cancel_outdated_jobs(*journal, planned);
+  planned.announce();
+  if (journal) {
+    planned.renew_records([&log]() -> Log& { return log; });
+    journal->tidy();
+  }
 
-  if (journal) journal->tidy();
   JobSettings jobs{options.log, options.wait && journal};
   if (jobs.follow && options.slots) jobs.most_queued = static_cast<size_t>(*options.slots);
   cli::Progress progress(jobs.follow);
-  GraphSource source(loaded.graph, plan, std::move(loaded.estimates), options.settings,
-                     journal ? Purpose::submitting : Purpose::showing_jobs);
+  GraphSource source(planned.examiner(), planned.plan(), std::move(loaded.estimates),
+                     journal ? Purpose::submitting : Purpose::showing_jobs, log);
   const auto executor = job_executor(journal.get(), options.settings, log, jobs);
   Settings unwatched = options.settings;
   unwatched.watched_log.clear();  // the jobs show themselves
-  Tally tally = run_to_the_end({source, *executor, {}, jobs.follow ? options.settings : unwatched, log, &progress});
+  Tally tally = run_to_the_end({.source = source,
+                                .executor = *executor,
+                                .settings = jobs.follow ? options.settings : unwatched,
+                                .log = log,
+                                .progress = &progress,
+                                .notes_starts = journal != nullptr});
   if (journal) journal->tidy();
   return tally;
 }
 
+Tally touch_graph(const Options& options, SlurmClient& slurm) {
+  const Loaded loaded = load(options, no_needs);
+  if (options.dry_run) return show_plan(options, loaded, history_for(options, loaded), {});
+  Log log = Log::open(options.log);
+  const Fd lock = lock_log(options.log, log, true);
+  refuse_beside_jobs(options, slurm, [&loaded](std::string_view name) { return loaded.graph.find(name).has_value(); });
+  settle_earlier_runs(options, slurm, log);
+  return touch(options, loaded, History::read(options.settings.kept_log), log);
+}
+
 }  // namespace
 
-Tally run_graph(Options options, const MakeExecutor& here, SlurmClient& slurm) {
-  const bool has_log = options.has_log();
-  if (options.log.empty()) options.log = options.list.given() ? "/dev/null" : "-";
+Tally run_graph(const Options& options, const MakeExecutor& here, SlurmClient& slurm) {
   if (!options.settings.watched_log.empty()) remove_dead_runs(options.log);
-  options.settings.in_graph = true;
-  options.settings.stdout_to_stderr = options.log == "-";
-  options.settings.exact_stdout = options.list.given() && options.log != "-";
-  if (options.touch) {
-    const Loaded loaded = load(options, no_needs);
-    if (options.dry_run) return show_plan(options, loaded, {});
-    Log log = Log::open(options.log);
-    const Fd lock = lock_log(options.log, log, true);
-    return touch(options, loaded, log);
-  }
-  if (!options.slurm || inside_allocation()) return run_here_or_as_steps(options, here, slurm);
-  if (options.workers) throw usage_error("--workers needs an allocation; run this under sbatch or salloc");
-  if (!has_log) throw usage_error("outside an allocation, --slurm needs --log FILE or --log DIR/");
-  if (options.keep_order) throw usage_error("--keep-order cannot order jobs, whose output Slurm keeps in files");
-  if (options.settings.deadline)
-    throw usage_error("--deadline is for a run that stays with its tasks, and not for jobs");
-  return run_as_jobs(options, slurm);
+  if (options.touch) return touch_graph(options, slurm);
+  if (options.place == Place::jobs) return run_as_jobs(options, slurm);
+  AttendedRun run(options, here, slurm);
+  return is_a_live_list(options) ? run.run_live_list() : run.run_graph();
 }
 
-int judge_single(const Options& options) {
-  const Loaded loaded = load_one(options);
-  if (options.dry_run) return show_plan(options, loaded, {}).conclude();
-  if (options.touch) {
-    Log log = Log::open(options.log);
-    return touch(options, loaded, log).conclude();
-  }
-  const Node task = loaded.graph.size() - 1;
-  const Plan plan = make_plan(options, loaded, history_of(options, loaded.graph), Remake::for_none);
-  const bool is_new = plan.why(task).reason == Reason::never_ran;
-  const std::string verdict = plan.includes(task) ? "running again: " + plan.why(task).text() : "up to date";
-  if (!is_new) cli::say(sformat("{}: {}", printable(loaded.graph.name(task)), verdict));
-  return plan.includes(task) ? kMustRun : 0;
-}
-
-Tally run_map(Options options, const MakeExecutor& here) {
-  Settings& settings = options.settings;
+Tally run_map(const Options& options, const MakeExecutor& here) {
   cli::Progress progress(isatty(STDOUT_FILENO) == 0);
-  settings.in_graph = true;
+  Settings settings = options.settings;
   settings.erase_progress = progress.enabled();
   widen_pipe(STDOUT_FILENO);
   try {
     refuse_absent_inputs(options.task, [](const File& input) { return mentions(input.path, {"{}"}); });
-    Log log = Log::open(options.log.empty() ? "/dev/null" : options.log);
+    Log log = Log::open(options.log);
     const std::unique_ptr<Jobserver> jobserver = Jobserver::connect();
     Capacity capacity(settings, {options.slots, options.mem_total, jobserver != nullptr, kDescriptorsForAMapSlot});
     const Amounts needs = capacity.needs_of(options.task);

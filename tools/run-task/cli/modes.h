@@ -8,14 +8,23 @@
 
 namespace tu::run {
 
-// Returns the exit status, unless the command's fatal signal is raised again.
-int run_single(SingleCommand command, const MakeExecutor& here);
+// Returns the exit status, unless the command's fatal signal is raised again. `first` is what judge_single() has
+// made of the command, if it was asked.
+int run_single(SingleCommand command, const MakeExecutor& here, std::optional<Attempt> first = {});
 Task named_and_expanded(Task task);
-// For one command with --resume, --touch or --dry-run: does all but run it. Returns kMustRun if that is left to do.
-int judge_single(const Options& options);
+// Whether one command has anything to learn from its log.
+bool needs_judging(const Options& options);
+// Does all for such a command but run it. If that is left to do, it returns kMustRun, and writes the first attempt to
+// the descriptor that kAnswerVariable names.
+int judge_single(const Options& options, SlurmClient& slurm);
 constexpr int kMustRun = 100;
+constexpr const char* kAnswerVariable = "RUN_TASK_ANSWER_FD";
+
 // A task stream or a list.
-Tally run_graph(Options options, const MakeExecutor& here, SlurmClient& slurm);
-Tally run_map(Options options, const MakeExecutor& here);
+Tally run_graph(const Options& options, const MakeExecutor& here, SlurmClient& slurm);
+Tally run_map(const Options& options, const MakeExecutor& here);
+
+// Whoever reads the tasks that were to be printed may not see our exit status, so the stream itself must fail.
+void end_stream_in_failure(std::string_view problem);
 
 }  // namespace tu::run

@@ -1,21 +1,46 @@
 #include "cli/options.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 
 #include "cli/command.h"
 #include "cli/deadline.h"
 #include "host/identity.h"
+#include "host/log_places.h"
 #include "model/shell_script.h"
 #include "resources/binding.h"
+#include "slurm/requests.h"
 #include "sys/environment.h"
 #include "sys/paths.h"
 #include "task/task_options.h"
+#include "task/task_paths.h"
 
 namespace tu::run {
 
 using cli::kSameRow;
 
-static void declare_description(cli::Command& command, Options& options) {
+namespace {
+
+// The options as they were given, before the mode has been worked out of them.
+struct Given : Options {
+  bool print_tasks = false;
+  bool make = false;
+  bool map = false;
+  bool slurm = false;
+  bool workers = false;
+  bool cancel = false;
+  bool status = false;
+  std::string script;
+
+  bool has_log() const { return !log.empty() && log != "-"; }
+  bool has_graph() const { return !graph.empty() || list.given(); }
+  bool needs_driver() const { return has_graph() || map || cancel || status || print_tasks; }
+};
+
+}  // namespace
+
+static void declare_description(cli::Command& command, Given& options) {
   Task& task = options.task;
   command.section("The record");
   command.text("--log", "FILE", options.log, "append records here; DIR/ for many files, - for stdout");
@@ -25,7 +50,7 @@ static void declare_description(cli::Command& command, Options& options) {
   declare_features(command, task);
 }
 
-static void declare_resources(cli::Command& command, Options& options) {
+static void declare_resources(cli::Command& command, Given& options) {
   Settings& settings = options.settings;
   command.section("Resources and limits");
   Resources& wanted = options.task.resources;
@@ -53,7 +78,7 @@ static void declare_resources(cli::Command& command, Options& options) {
   });
 }
 
-static void declare_limits(cli::Command& command, Options& options) {
+static void declare_limits(cli::Command& command, Given& options) {
   Resources& wanted = options.task.resources;
   Settings& settings = options.settings;
   command.size("--mem", wanted.mem, Bare::refused, "the memory it is expected to need");
@@ -94,7 +119,7 @@ static cli::Command::Handler into_only_file(std::string& file) {
   };
 }
 
-static void declare_surroundings(cli::Command& command, Options& options) {
+static void declare_surroundings(cli::Command& command, Given& options) {
   Task& task = options.task;
   command.section("Surroundings");
   command.text("--stdin", "FILE", task.stdin_path, "read from FILE");
@@ -102,6 +127,11 @@ static void declare_surroundings(cli::Command& command, Options& options) {
   command.text("--stderr", "FILE", task.stderr_path, kSameRow);
   command.option("--env", "K=V", "set a variable", into_map(task.env));
   command.text("--cwd", "DIR", task.cwd, "run in DIR");
+  command.option("-c", "SCRIPT", "run SCRIPT under bash -eo pipefail, in place of COMMAND",
+                 [&options](const std::string& script) {
+                   if (script.empty()) throw usage_error("the script is empty");
+                   if (!std::exchange(options.script, script).empty()) throw usage_error("it can be given only once");
+                 });
   command.option("--shell", "WORDS", "what runs a script; what goes before every command", into_words(task.shell));
   command.option("--wrap", "WORDS", kSameRow, into_words(task.wrap));
   command.texts("--stage", "FILE", task.stage, "use a copy in the shared-memory cache");
@@ -109,17 +139,18 @@ static void declare_surroundings(cli::Command& command, Options& options) {
   command.flag("-v,--verbose", options.settings.verbose, "say when each phase begins and ends");
 }
 
-static void declare_files(cli::Command& command, Options& options) {
+static void declare_files(cli::Command& command, Given& options) {
   Task& task = options.task;
   command.section("Files, and what runs again");
   command.option("--input", "FILE", "it reads, or makes, FILE: {inputs}, {outputs}", into_paths(task.inputs));
   command.option("--output", "FILE", kSameRow, into_paths(task.outputs));
   command.option("--temp", "FILE", "an output to delete once it has been read", into_paths(task.temp));
+  command.option("--keep", "FILE", "an output that is never cleared, such as a checkpoint", into_paths(task.keep));
   command.flag("--delete-on-error", options.settings.delete_on_error, "remove the outputs of an attempt that fails");
   command.flag("--resume", options.resume, "leave out what is up to date; record outputs as such");
   command.flag("--touch", options.touch, kSameRow);
   command.size("--hash-limit", options.settings.hash_limit, Bare::allowed,
-               "compare larger files by size and time (default: 1G)");
+               "compare larger files by size, time and a sample (1G)");
   command.texts("--only", "GLOB", options.patterns.only, "just these tasks; all but these; these again");
   command.texts("--skip", "GLOB", options.patterns.skip, kSameRow);
   command.texts("--redo", "GLOB", options.patterns.redo, kSameRow);
@@ -127,7 +158,7 @@ static void declare_files(cli::Command& command, Options& options) {
   command.flag("--print-tasks", options.print_tasks, kSameRow);
 }
 
-static void declare_many(cli::Command& command, Options& options) {
+static void declare_many(cli::Command& command, Given& options) {
   command.section("Many tasks");
   command.flag("-0,--null", options.list.null_ended, "a task for each line (-0: NUL-ended item), as {}");
   command.option("--each", "FILE", kSameRow, into_only_file(options.list.each));
@@ -155,7 +186,7 @@ static void declare_many(cli::Command& command, Options& options) {
   command.flag("--cancel", options.cancel, "end the run on --log, or its tasks called --name GLOB");
 }
 
-static void check_combination(const cli::Command& command, const Options& options) {
+static void check_combination(const cli::Command& command, const Given& options) {
   const auto refuse = [&command](bool applies, std::initializer_list<const char*> names, std::string_view why) {
     for (const char* name : names) {
       if (applies && command.given(name)) throw usage_error(sformat("{} {}", name, why));
@@ -181,7 +212,7 @@ static void check_combination(const cli::Command& command, const Options& option
   refuse(options.list.given() && !options.print_tasks, {"--dep"}, "in a list goes with --print-tasks");
   refuse(options.print_tasks, {"--only", "--skip", "--touch", "--dry-run"}, "does not go with --print-tasks");
   refuse(options.map, {"--make", "--stdin", "--stdout", "--tag"}, "does not go with --map");
-  refuse(options.make, {"--name", "--dep", "--stdin", "--stdout", "--stderr", "--output", "--shell"},
+  refuse(options.make, {"--name", "--dep", "--stdin", "--stdout", "--stderr", "--output", "--keep", "--shell", "-c"},
          "does not go with --make");
   refuse(options.map || options.make, {"--resume", "--touch", "--dry-run", "--print-tasks", "--temp"},
          options.map ? "does not go with --map" : "does not go with --make");
@@ -198,7 +229,7 @@ static Strings what_no_task_carries(const cli::Command& command) {
   return given;
 }
 
-static void check_needs(const Options& options) {
+static void check_needs(const Given& options) {
   const std::string resumes = options.resume ? "--resume" : options.touch ? "--touch" : "";
   if (options.cancel && !options.has_log()) throw usage_error("--cancel needs the run's --log");
   if (options.map && options.log == "-")
@@ -206,49 +237,87 @@ static void check_needs(const Options& options) {
   if (!resumes.empty() && !options.has_log()) throw usage_error(resumes + " needs --log FILE");
   if (!resumes.empty() && !options.needs_driver() && options.task.name.empty())
     throw usage_error(resumes + " with one command needs --name, by which to find its records");
-  if (options.graph.empty() && !options.cancel && !options.status && options.task.cmd.empty())
+  if (!options.script.empty() && !options.task.cmd.empty())
+    throw usage_error(sformat("-c gives the whole command, so {} has no place; put it in the script",
+                              quote(options.task.cmd.words[0])));
+  const std::string& errors = options.task.stderr_path;
+  if (options.map && !errors.empty() && !is_device_path(errors) && !mentions(errors, {"{}"}))
+    throw usage_error(quote(errors) + " would be written by every task; put {} in its name");
+  if (options.graph.empty() && !options.cancel && !options.status && options.task.cmd.empty() && options.script.empty())
     throw usage_error("no command given (see run-task --help)");
   listed_binding(options.settings);
 }
 
-// For when parsing fails: whether an option before the command asks for many tasks.
-static bool mentions_many_tasks(int argc, char** argv) {
-  for (int i = 1; i < argc && std::string_view(argv[i]) != "--"; ++i) {
-    const std::string_view name = split(argv[i], '=').front();
-    if (is_one_of(name, {"--graph", "--map", "--cancel", "--status", "--each", "--vary", "--table", "--print-tasks"}))
-      return true;
-  }
-  return false;
+static Mode mode_of(const Given& options) {
+  if (options.print_tasks) return Mode::print_tasks;
+  if (options.status) return Mode::status;
+  if (options.cancel) return Mode::cancel;
+  if (options.map) return Mode::map;
+  if (options.has_graph()) return Mode::graph;
+  return options.make ? Mode::make : Mode::command;
 }
 
-static void apply_implications(const cli::Command& command, Options& options) {
+static Place place_of(const Given& options) {
+  if (!options.slurm || options.mode != Mode::graph || options.touch) return Place::here;
+  if (inside_allocation()) return options.workers ? Place::workers : Place::steps;
+  if (options.workers) throw usage_error("--workers needs an allocation; run this under sbatch or salloc");
+  if (!options.has_log()) throw usage_error("outside an allocation, --slurm needs --log FILE or --log DIR/");
+  if (options.keep_order) throw usage_error("--keep-order cannot order jobs, whose output Slurm keeps in files");
+  if (options.settings.deadline && !options.dry_run)
+    throw usage_error("--deadline is for a run that stays with its tasks, and not for jobs");
+  return Place::jobs;
+}
+
+static void complete_task(const cli::Command& command, Given& options) {
   Task& task = options.task;
   task.resources.drop_zero_limits();
-  task.cmd.is_script = !task.shell.empty() && task.cmd.words.size() == 1;
-  options.resume = options.resume || options.touch;
+  if (!options.script.empty()) task.cmd.words = {options.script};
+  task.cmd.is_script = !options.script.empty() || (!task.shell.empty() && task.cmd.words.size() == 1);
   if (options.list.given() && !options.print_tasks && !command.given("--on-failure")) task.on_failure = OnFailure::skip;
   // Recipes run in many directories, and make itself decides what runs again.
   for (const std::string& path : options.make ? std::exchange(task.inputs, {}) : Strings())
     add_input_size(path, task.numerics);
+}
 
+static bool can_be_read_again(const std::string& log) {
+  struct stat info {};
+  if (log.empty() || log == "-" || is_device_path(log)) return false;
+  return stat(log.c_str(), &info) != 0 || S_ISREG(info.st_mode) || S_ISDIR(info.st_mode);
+}
+
+static void complete_settings(Given& options) {
   Settings& settings = options.settings;
   settings.run = run_id();
   settings.parent = parent_id();
   settings.process_group = own_process_group();
-  const bool is_a_file = !is_one_of(options.log, {"", "-", "/dev/null", "/dev/stdout", "/dev/stderr"}) &&
-                         !options.log.starts_with("/dev/fd/");
-  if (is_a_file && !options.dry_run && !options.touch) settings.watched_log = absolute_path(options.log);
   if (options.dry_run || options.touch) settings.deadline.reset();
-  const bool keeps_no_records = options.log == "/dev/null" || (options.log.empty() && options.graph.empty());
-  if (keeps_no_records) settings.hash_limit = 0;
+  settings.in_graph = has_many_tasks(options.mode);
+  if (options.log.empty() && options.mode == Mode::graph) options.log = options.list.given() ? "/dev/null" : "-";
+  if (options.log.empty() && options.mode == Mode::map) options.log = "/dev/null";
+  settings.stdout_to_stderr = options.mode == Mode::graph && options.log == "-";
+  settings.exact_stdout = options.list.given() && options.log != "-";
+  if (options.log.empty() || options.log == "/dev/null") settings.hash_limit = 0;
+
+  const std::string log = can_be_read_again(options.log) ? absolute_path(options.log) : "";
+  if (options.resume && log.empty())
+    throw usage_error("--resume needs a log that it can read again: a file or a directory");
+  if (!options.dry_run && !options.touch) settings.watched_log = log;
+  // A map and a make cannot be resumed.
+  if (options.mode == Mode::command || options.mode == Mode::graph) settings.kept_log = log;
+  if (settings.kept_log.empty()) {
+    settings.began = since_epoch();
+    return;
+  }
+  settings.directory = directory_from_log(options.log);
+  settings.notes_named_files = options.mode == Mode::graph || options.resume || options.task.has_files();
+  if (options.mode == Mode::command && options.task.has_files()) settings.ranks_began = start_of_the_ranks();
 }
 
-std::optional<Options> parse_options(int argc, char** argv, bool& many_tasks) {
-  many_tasks = mentions_many_tasks(argc, argv);
-  Options options;
+std::optional<Options> parse_options(int argc, char** argv) {
+  Given options;
   cli::Command command("run-task",
                        "Example: run-task --gpus 1 --log run.jsonl -- python train.py\n"
-                       "         ls *.fq | run-task --each - -j4 --log run.jsonl --resume -- gzip -k\n\n"
+                       "         ls *.fq | run-task --each - -j4 --log run.jsonl --resume -- gzip -kf\n\n"
                        "Run a command, a list or a graph on CPUs and GPUs, and record what each used.");
   Strings& words = options.task.cmd.words;
   command.operands("[--] COMMAND...", words, true);
@@ -259,14 +328,29 @@ std::optional<Options> parse_options(int argc, char** argv, bool& many_tasks) {
   declare_files(command, options);
   declare_many(command, options);
   if (!command.parse(argc, argv)) return std::nullopt;
-  many_tasks = options.needs_driver();
+
   if (options.log.empty() && !options.status) options.log = env_or("RUN_TASK_LOG");
-  options.command_follows_dashes = std::string_view(argv[argc - 1 - std::ssize(words)]) == "--";
+  options.command_follows_dashes = words.empty() || std::string_view(argv[argc - 1 - std::ssize(words)]) == "--";
   check_combination(command, options);
   check_needs(options);
+  options.mode = mode_of(options);
+  options.place = place_of(options);
+  options.resume = (options.resume || options.touch) && !options.print_tasks;
   if (options.print_tasks) options.unprinted = what_no_task_carries(command);
-  apply_implications(command, options);
-  return options;
+  complete_task(command, options);
+  complete_settings(options);
+  return std::move(static_cast<Options&>(options));
+}
+
+Mode mode_mentioned(int argc, char** argv) {
+  Mode mode = Mode::command;
+  for (int i = 1; i < argc && std::string_view(argv[i]) != "--"; ++i) {
+    const std::string_view name = split(argv[i], '=').front();
+    if (name == "--print-tasks") return Mode::print_tasks;
+    if (is_one_of(name, {"--graph", "--map", "--cancel", "--status", "--each", "--vary", "--table"}))
+      mode = Mode::graph;
+  }
+  return mode;
 }
 
 }  // namespace tu::run

@@ -1,3 +1,4 @@
+// What run-task has been asked to do. It is settled here, once, and nothing changes it afterwards.
 #pragma once
 
 #include "model/attempt.h"
@@ -6,41 +7,40 @@
 
 namespace tu::run {
 
+enum class Mode { command, make, graph, map, print_tasks, status, cancel };  // a list is a graph with no edges
+enum class Place { here, steps, workers, jobs };
+
+// run-task hands these modes to its driver, and their failures have other exit statuses than a command's.
+inline bool has_many_tasks(Mode mode) { return mode != Mode::command && mode != Mode::make; }
+
 struct Options {
+  Mode mode = Mode::command;
+  Place place = Place::here;
   Task task;  // the one task, or the defaults for many
   Settings settings;
   std::string log;
-
   bool command_follows_dashes = false;
 
   std::string graph;
   ListOptions list;
-  bool print_tasks = false;
-  Strings unprinted;  // options that were given with it, but are a run's and no task's
+  Strings unprinted;  // options that were given with --print-tasks, but are a run's and no task's
   bool keep_order = false;
   std::optional<int> slots;
   std::optional<int64_t> mem_total;
   bool allow_empty = false;
+
   bool resume = false;
   bool touch = false;
   NamePatterns patterns;
   bool dry_run = false;
-  bool make = false;
-  bool map = false;
-  bool slurm = false;
   bool wait = false;
-  bool cancel = false;
-  bool status = false;
   bool json = false;
-  bool workers = false;
-
-  bool has_log() const { return !log.empty() && log != "-"; }
-  bool has_graph() const { return !graph.empty() || list.given(); }
-  bool needs_driver() const { return has_graph() || map || cancel || status || print_tasks; }
 };
 
-// Nothing when the help or the version was asked for. `many_tasks` is set even if the options are wrong,
-// because it decides the exit status.
-std::optional<Options> parse_options(int argc, char** argv, bool& many_tasks);
+// Nothing when the help or the version was asked for.
+std::optional<Options> parse_options(int argc, char** argv);
+
+// For when parsing fails: the mode that the options seem to ask for.
+Mode mode_mentioned(int argc, char** argv);
 
 }  // namespace tu::run

@@ -1,10 +1,14 @@
 #include <sys/stat.h>
 
 #include "cli/modes.h"
+#include "cli/replayed_input.h"
 #include "engine/engine.h"
-#include "files/attempt_files.h"
+#include "engine/single_source.h"
+#include "host/log_places.h"
 #include "model/expand.h"
-#include "sources/sources.h"
+#include "model/mentions.h"
+#include "sys/paths.h"
+#include "task/file_links.h"
 #include "task/kind.h"
 #include "task/task_paths.h"
 
@@ -12,20 +16,10 @@ namespace tu::run {
 
 static Log open_log(const SingleCommand& command) {
   if (command.log_fd >= 0) return {duplicate(command.log_fd), false};
-  if (!command.log.empty()) return Log::open(command.log);
+  if (!command.log.empty())
+    return Log::open(command.log, command.settings.notes_named_files ? Log::Place::last : Log::Place::by_the_clock);
   Fd fd = cli::started_closed(STDERR_FILENO) ? open_file("/dev/null", O_WRONLY) : duplicate(STDERR_FILENO);
   return {std::move(fd), command.settings.readable_log};
-}
-
-// `start` is negative where stdin cannot be rewound.
-static void rewind_stdin(off_t start, const Attempt& retry) {
-  if (start >= 0) lseek(STDIN_FILENO, start, SEEK_SET);
-  struct stat input {};
-  const bool reads_a_pipe =
-      retry.task.stdin_path.empty() && fstat(STDIN_FILENO, &input) == 0 && S_ISFIFO(input.st_mode);
-  if (retry.number == 2 && reads_a_pipe && readable(STDIN_FILENO)) {
-    cli::warn("stdin is a pipe, so the next attempt gets only what this one left unread");
-  }
 }
 
 static bool broke_a_limit(const Outcome& outcome) {
@@ -41,44 +35,76 @@ Task named_and_expanded(Task task) {
   return task;
 }
 
-static void check_files(const Task& task) {
-  FileLinks().add(0, task, [&task](Node /*only one*/) { return std::string_view(task.name); });
+bool needs_judging(const Options& options) {
+  if (options.resume || options.dry_run) return true;
+  const std::string& log = options.settings.kept_log;
+  if (log.empty() || !options.task.has_files()) return false;
+  // Only the log can tell whether a file that is in the way is the task's own.
+  const Task task = named_and_expanded(options.task);
+  const Files outputs = outputs_of(task);
+  const auto exists = [](const File& file) { return path_exists(file.place); };
+  return std::ranges::any_of(outputs, exists) || std::ranges::any_of(redirections_of(task, outputs), exists) ||
+         (!outputs.empty() && (is_directory(live_directory(log)) || is_directory(state_directory(log))));
+}
+
+static void check_files(const Task& task, const std::string& log) {
+  const auto name_of = [&task](Node /*only one*/) { return std::string_view(task.name); };
+  FileLinks files;
+  files.add(0, task, name_of);
+  if (log != "-") files.refuse_clearing(log, "the log", name_of);
   refuse_absent_inputs(task);
   if (!task.temp.empty()) cli::warn("a temp file is deleted only in a graph or a list, where its readers are known");
 }
 
-int run_single(SingleCommand command, const MakeExecutor& here) {
-  if (!command.is_recipe) command.task = named_and_expanded(std::move(command.task));
-  if (command.task.declares_files()) check_files(command.task);
+int run_single(SingleCommand command, const MakeExecutor& here, std::optional<Attempt> first) {
   Settings& settings = command.settings;
+  if (!first) {
+    first = {command.is_recipe ? std::move(command.task) : named_and_expanded(std::move(command.task))};
+    if (!settings.kept_log.empty()) first->variables = variables_mentioned(first->task);
+  }
+  const Task& task = first->task;
+  if (task.has_files()) check_files(task, command.log);
   settings.stdout_to_stderr = command.log == "-";
   settings.readable_log = command.log.empty() && command.log_fd < 0 && isatty(STDERR_FILENO) != 0;
   Log log = open_log(command);
-  const off_t input_start = command.task.retries > 0 ? lseek(STDIN_FILENO, 0, SEEK_CUR) : -1;
+  std::optional<ReplayedInput> input;
+  if (task.retries > 0 && task.stdin_path.empty()) input.emplace();
+  const auto may_retry = [&input](const Attempt& /*retry*/) {
+    if (!input || input->start_again()) return true;
+    cli::say("no retry is made, because no copy could be kept of what the attempt read from stdin; use --stdin FILE");
+    return false;
+  };
   Outcome last{.exit_status = 125};
-  const auto on_attempt_end = [&](const Report& ended, const Attempt* retry) {
+  const auto on_attempt_end = [&](const Report& ended, const Attempt* /*retry*/) {
     last = ended.outcome;
     // A command that ran has spoken for itself, and so has a record that is written for people.
     const bool could_not_start = !last.launched && last.status != Status::cancelled;
-    if ((broke_a_limit(last) || could_not_start || last.lacks_an_output) && !settings.readable_log)
+    const bool met_a_closed_pipe =
+        task.cmd.is_script && last.status == Status::failed && last.exit_status == 128 + SIGPIPE;
+    if ((broke_a_limit(last) || could_not_start || last.failed_with_status_0 || met_a_closed_pipe) &&
+        !settings.readable_log)
       cli::say(last.reason);
     if (!last.log_error.empty()) throw Error(ErrorKind::system, last.log_error + "; the record is above");
-    if (retry != nullptr) rewind_stdin(input_start, *retry);
   };
-  SingleSource source(command.task);
+  SingleSource source(*first);
   const auto executor = here(settings, log, nullptr);
-  const Tally tally = run_to_the_end({source, *executor, {}, settings, log, nullptr, on_attempt_end});
-  if (last.status == Status::ok && command.task.declares_files()) await_the_file_clock();
+  const Tally tally = run_to_the_end({.source = source,
+                                      .executor = *executor,
+                                      .settings = settings,
+                                      .log = log,
+                                      .on_attempt_end = on_attempt_end,
+                                      .notes_starts = settings.notes_named_files,
+                                      .may_retry = may_retry});
+  input.reset();
 
   if (tally.out_of_time && last.status != Status::ok) return 124;
   const int fatal = last.launched ? last.signal : tally.cancellation;
   const bool raises = fatal == SIGINT || fatal == SIGTERM || fatal == SIGHUP || (command.is_recipe && fatal != 0);
   if (raises && !broke_a_limit(last)) die_by(fatal);
-  // A task that is over its memory limit, or cancelled, has failed, even if it leaves politely.
-  return (last.status == Status::oom || (last.status == Status::cancelled && tally.was_cut_short)) &&
-                 last.exit_status == 0
-             ? 128 + SIGTERM
-             : last.exit_status;
+  // A task that is over its memory limit, or cancelled, has failed, even if it leaves politely. One that has handled a
+  // signal to run-task has chosen its own status.
+  const bool was_handled = last.status == Status::cancelled && tally.cancellation != 0 && !tally.was_cut_short;
+  return last.status != Status::ok && !was_handled && last.exit_status == 0 ? 128 + SIGTERM : last.exit_status;
 }
 
 }  // namespace tu::run

@@ -8,6 +8,7 @@
 #include "record/last_attempt.h"
 #include "record/slurm_state.h"
 #include "resources/lease.h"
+#include "resume/log_reader.h"
 #include "schedule/shortage.h"
 #include "slurm/job_state.h"
 
@@ -126,7 +127,7 @@ TaskStatus status_of(const JobStatus& job) {
 void add_records(const std::string& log_path, StatusTable& table) {
   Names names;
   std::vector<LastAttempt> lasts;
-  each_record_so_far(log_path, [&](const Record& record) {
+  each_record(log_path, [&](const Record& record) {
     const Node number = names.intern(record.name);
     if (number == lasts.size()) lasts.emplace_back();
     LastAttempt& last = lasts[number];
@@ -223,14 +224,6 @@ void write_for_people(std::vector<TaskStatus> tasks, Output& out) {
 }
 
 }  // namespace
-
-void each_record_so_far(const std::string& log_path, const RecordReader::Visit& visit) {
-  RecordReader reader;
-  for (const std::string& file : path_exists(log_path) ? log_files(log_path) : Strings()) {
-    TextInput input(file);
-    while (const auto line = input.next_line()) reader.read_line(*line, input.where(), visit);
-  }
-}
 
 void show_status(const std::string& log_path, bool json, SlurmClient& slurm) {
   std::vector<TaskStatus> tasks = gather(log_path, slurm).tasks();

@@ -3,13 +3,9 @@
 
 #include "cli/options.h"
 #include "engine/tally.h"
-#include "record/record_reader.h"
 #include "slurm/client.h"
 
 namespace tu::run {
-
-// Of a log that may be absent, or still being written. It gives no warnings: the last line may be half written.
-void each_record_so_far(const std::string& log_path, const RecordReader::Visit& visit);
 
 void show_status(const std::string& log_path, bool json, SlurmClient& slurm);
 void show_leases(bool json);

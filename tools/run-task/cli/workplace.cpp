@@ -4,26 +4,25 @@
 
 namespace tu::run {
 
-Workplace::Workplace(Options& options, const Capacity& capacity)
+Workplace::Workplace(const Options& options, const Capacity& capacity, SlurmClient& slurm)
     : options_(options),
       capacity_(capacity),
+      slurm_(slurm),
       log_(Log::open(options.log)),
       lock_(lock_log(options.log, log_, options.resume)),
       // Records that go to the terminal are progress enough.
       progress_(isatty(log_.fd()) == 0) {
-  options.settings.erase_progress = progress_.enabled();
-  if (options.slurm && options.resume) log_abandoned_steps(state_directory(options.log), log_);
+  settings_.erase_progress = progress_.enabled();
 }
 
-void Workplace::open(const MakeExecutor& here, Jobserver* jobserver) {
-  const Settings& settings = options_.settings;
-  srun_settings_ = for_srun(settings);
-  local_ = options_.slurm ? here(srun_settings_, nowhere_.emplace(Log::open("/dev/null")), jobserver)
-                          : here(settings, log_, jobserver);
-  if (options_.slurm) steps_ = step_executor(*local_, settings, log_, state_directory(options_.log));
-  if (options_.workers)
-    workers_ = worker_executor(crew_.emplace(crew_plan(options_), settings, log_, *local_), *steps_, settings, log_);
-  if (options_.keep_order) ordered_.emplace(settings.stdout_to_stderr ? STDERR_FILENO : STDOUT_FILENO);
+void Workplace::open(Place place, const MakeExecutor& here, Jobserver* jobserver) {
+  srun_settings_ = for_srun(settings_);
+  local_ = place != Place::here ? here(srun_settings_, nowhere_.emplace(Log::open("/dev/null")), jobserver)
+                                : here(settings_, log_, jobserver);
+  if (place != Place::here) steps_ = step_executor(*local_, slurm_, settings_, log_, state_directory(options_.log));
+  if (place == Place::workers)
+    workers_ = worker_executor(crew_.emplace(crew_plan(options_), settings_, log_, *local_), *steps_, settings_, log_);
+  if (options_.keep_order) ordered_.emplace(settings_.stdout_to_stderr ? STDERR_FILENO : STDOUT_FILENO);
 }
 
 void Workplace::check_fits(const Task& task) const {
@@ -32,10 +31,17 @@ void Workplace::check_fits(const Task& task) const {
                            task.name.empty() ? "each task" : quote(task.name)));
 }
 
-Tally Workplace::run(Source& source, const Tally& so_far) {
+Tally Workplace::run(Source& source) {
   Executor& executor = workers_ ? *workers_ : steps_ ? *steps_ : *local_;
-  return run_to_the_end({source, executor, crew_ ? crew_->capacity() : capacity_.total(), options_.settings, log_,
-                         &progress_, say_failure, ordered_ ? &*ordered_ : nullptr, capacity_.slots_are_cpus(), so_far});
+  return run_to_the_end({.source = source,
+                         .executor = executor,
+                         .capacity = crew_ ? crew_->capacity() : capacity_.total(),
+                         .settings = settings_,
+                         .log = log_,
+                         .progress = &progress_,
+                         .ordered = ordered_ ? &*ordered_ : nullptr,
+                         .slots_are_cpus = capacity_.slots_are_cpus(),
+                         .notes_starts = true});
 }
 
 }  // namespace tu::run

@@ -12,20 +12,24 @@ inline CrewPlan crew_plan(const Options& options) { return {options.slots, optio
 
 class Workplace {
  public:
-  Workplace(Options& options, const Capacity& capacity);
+  Workplace(const Options& options, const Capacity& capacity, SlurmClient& slurm);
+
+  Log& log() { return log_; }
 
   // From here on, signals cancel the run.
-  void open(const MakeExecutor& here, Jobserver* jobserver);
+  void open(Place place, const MakeExecutor& here, Jobserver* jobserver);
   // Once it is open. Throws a data error if none of the workers could ever run the task.
   void check_fits(const Task& task) const;
-  Tally run(Source& source, const Tally& so_far = {});
+  Tally run(Source& source);
 
  private:
   const Options& options_;
   const Capacity& capacity_;
+  SlurmClient& slurm_;
   Log log_;
   Fd lock_;
   cli::Progress progress_;
+  Settings settings_ = options_.settings;
   Settings srun_settings_;
   std::optional<Log> nowhere_;
   std::unique_ptr<Executor> local_;

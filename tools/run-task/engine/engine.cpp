@@ -4,6 +4,10 @@
 #include <set>
 
 #include "engine/deadline.h"
+#include "files/file_clock.h"
+#include "resume/facts.h"
+#include "sys/ids.h"
+#include "task/task_paths.h"
 
 namespace tu::run {
 namespace {
@@ -13,6 +17,18 @@ int soonest(std::initializer_list<int> timeouts) {
   return std::min(timeouts, [](int a, int b) { return static_cast<unsigned>(a) < static_cast<unsigned>(b); });
 }
 
+// A retry gets the whole of its input, or is not made.
+bool has_spent_an_input(const Report& ended) {
+  const Task& task = ended.attempt.task;
+  for (const std::string& path : ended.outcome.launched ? task.inputs + task.implied_inputs() : Strings()) {
+    if (!is_stream(from_cwd(task.cwd, path))) continue;
+    cli::say(
+        sformat("{}: no retry is made, because its input {} cannot be read twice", printable(task.name), quote(path)));
+    return true;
+  }
+  return false;
+}
+
 class Engine {
  public:
   explicit Engine(const Run& run) : run_(run), source_(run.source), executor_(run.executor), queue_(run.capacity) {}
@@ -20,7 +36,9 @@ class Engine {
   Tally run() {
     const bool shows_progress = run_.progress != nullptr && run_.progress->enabled();
     const int progress_ms = shows_progress ? static_cast<int>(cli::Progress::kInterval.count()) : -1;
+    source_.note_owed(notes_);
     for (;;) {
+      flush_notes();
       source_.advance(tally_, running_.size());
       follow_deadline();
       start_what_fits();
@@ -39,11 +57,17 @@ class Engine {
     }
     if (run_.ordered != nullptr) run_.ordered->close(tally_);
     source_.close(tally_);
+    if (!tally_.system_error) notes_.remove();
+    if (run_.notes_starts && tally_.finished > 0) await_the_file_clock();
     return tally_;
   }
 
  private:
   bool may_start_more() const { return !stopped_ && !tally_.is_interrupted(); }
+
+  void flush_notes() try { notes_.flush(); } catch (const Error& error) {
+    tally_.note_system_error(error.what());
+  }
 
   // Returns the descriptor to wait for, if any.
   std::vector<int> advance_output() {
@@ -88,10 +112,15 @@ class Engine {
       queue_.finish(task);
       return give_up(task.id, overdue_record(attempt, run_.settings));
     }
-    attempt.waited = micros(std::max(now, task.since) - task.since);
-    attempt.waited_for = shortage_clock_.longest(task.needs.kinds(), task.since, now);
+    // On a Slurm node, the wait was the driver's.
+    if (!run_.is_on_a_node || retries_.contains(task.id)) {
+      attempt.waited = micros(std::max(now, task.since) - task.since);
+      attempt.waited_for = shortage_clock_.longest(task.needs.kinds(), task.since, now);
+    }
     try {
       if (run_.ordered != nullptr) attempt.output = run_.ordered->capture(task.id);
+      if (!executor_.keeps_a_journal() && attempt.id.empty()) attempt.id = random_id();
+      if (!executor_.keeps_a_journal()) notes_.note_start(attempt, run_.settings);
       executor_.start(task.id, std::move(attempt));
     } catch (const Error& error) {
       return tally_.note_system_error(error.what());
@@ -152,7 +181,10 @@ class Engine {
   }
 
   void handle(const Report& report) {
-    if (report.event != Report::Event::ended) source_.release(report.task);
+    if (report.event != Report::Event::ended) {
+      notes_.note_submitted(source_.name_of(report.task));
+      source_.release(report.task);
+    }
     if (report.event == Report::Event::queued) return;
     const ReadyTask task = running_.extract(report.task).mapped();
     queue_.finish(task);
@@ -163,10 +195,12 @@ class Engine {
   void follow_policy(ReadyTask task, const Report& ended) {
     const Outcome& outcome = ended.outcome;
     tally_.reader_gone = tally_.reader_gone || outcome.reader_gone;
-    const Decision decision = after_attempt(ended.attempt, outcome.status, run_.settings.retry_grow);
+    Decision decision = after_attempt(ended.attempt, outcome.status, run_.settings.retry_grow);
+    if (decision.retry && !outcome.basis.left.empty()) decision.retry->files.left = outcome.basis.left;
     const bool was_cancelled = cancelled_.erase(task.id) > 0 && outcome.status != Status::ok;
-    const Attempt* retry =
-        decision.retry && !was_cancelled && may_start_more() && outcome.log_error.empty() ? &*decision.retry : nullptr;
+    const bool is_retried = decision.retry && !was_cancelled && may_start_more() && outcome.log_error.empty() &&
+                            !has_spent_an_input(ended) && run_.may_retry(*decision.retry);
+    const Attempt* retry = is_retried ? &*decision.retry : nullptr;
     run_.on_attempt_end(ended, retry);
     tally_.note_system_error(outcome.log_error);
     if (retry != nullptr) {
@@ -222,9 +256,8 @@ class Engine {
 
   void show_progress() {
     const auto total = source_.size();
-    run_.progress->show(sformat("{}{} done ({}), {}", tally_.finished,
-                                total ? sformat("/{}", *total + run_.so_far.finished) : "", tally_.counts(),
-                                executor_.describe(running_.size(), source_.time_left())));
+    run_.progress->show(sformat("{}{} done ({}), {}", tally_.finished, total ? sformat("/{}", *total) : "",
+                                tally_.counts(), executor_.describe(running_.size(), source_.time_left())));
   }
 
   const Run& run_;
@@ -233,8 +266,9 @@ class Engine {
   ReadyQueue queue_;
   std::map<TaskId, ReadyTask> running_;
   std::map<TaskId, Attempt> retries_;  // that wait in the queue
-  Tally tally_ = run_.so_far;
-  Board board_{run_.settings.watched_log, source_, [this] { return executor_.activities(); }, true};
+  Tally tally_;
+  Board board_{run_.settings.watched_log, source_, [this] { return executor_.activities(); }, !run_.is_on_a_node};
+  StartNotes notes_{run_.notes_starts ? run_.settings.kept_log : ""};
   ShortageClock shortage_clock_;
   WindDown wind_down_{run_.settings};
   WindDown::Phase phase_ = WindDown::Phase::working;

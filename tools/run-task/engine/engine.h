@@ -14,16 +14,21 @@ namespace tu::run {
 void say_failure(const Report& ended, const Attempt* retry);
 
 struct Run {
+  using OnAttemptEnd = std::function<void(const Report&, const Attempt* retry)>;
+  using MayRetry = std::function<bool(const Attempt& retry)>;
   Source& source;
   Executor& executor;
   Amounts capacity;
   const Settings& settings;
   Log& log;  // for the records of tasks that are skipped
   cli::Progress* progress = nullptr;
-  std::function<void(const Report&, const Attempt*)> on_attempt_end = say_failure;
+  OnAttemptEnd on_attempt_end = say_failure;
   OrderedOutput* ordered = nullptr;
   bool slots_are_cpus = false;  // by default, so the user may not know
-  Tally so_far;                 // of an earlier round
+  bool notes_starts = false;    // beside the kept log, in case the run is killed
+  bool is_on_a_node = false;    // it carries out one order for a driver, through which --cancel reaches it
+  // Asked before a retry that the policy calls for.
+  MayRetry may_retry = [](const Attempt& /*retry*/) { return true; };
 };
 
 Tally run_to_the_end(const Run& run);

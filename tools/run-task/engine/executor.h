@@ -45,6 +45,8 @@ class Executor {
   // Whether an earlier run has started it. It cannot be skipped then, and start() only takes it up.
   virtual bool has_inherited(const Task& /*task*/) const { return false; }
 
+  // Whether it keeps its own account of what has been started, from which a later run learns how that ended.
+  virtual bool keeps_a_journal() const { return false; }
   // For the progress line.
   virtual std::string describe(size_t running, std::optional<Micros> left) const {
     return sformat("{} running{}", running, left ? sformat(", about {} left", human_duration(*left)) : "");

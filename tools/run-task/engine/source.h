@@ -4,6 +4,7 @@
 #include "engine/tally.h"
 #include "live/board.h"
 #include "model/policy.h"
+#include "resume/start_notes.h"
 #include "schedule/ready_queue.h"
 
 namespace tu::run {
@@ -15,6 +16,8 @@ class Source : public Roster {
   // The tasks that have become ready since the last call.
   virtual std::vector<ReadyTask> take_ready() = 0;
   virtual Attempt first_attempt(TaskId task) const = 0;
+  // Before anything starts: notes the tasks that are to run whatever their files say.
+  virtual void note_owed(StartNotes& /*notes*/) const {}
   virtual void started(TaskId /*task*/) {}
   // The task holds back its dependants no longer.
   virtual void release(TaskId /*task*/) {}

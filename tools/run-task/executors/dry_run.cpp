@@ -1,6 +1,6 @@
 #include "executors/executors.h"
-#include "files/attempt_files.h"
 #include "io/output.h"
+#include "resume/attempt_files.h"
 
 namespace tu::run {
 namespace {

@@ -14,9 +14,10 @@ std::unique_ptr<Executor> local_executor(const Settings& settings, Log& log, Job
 
 // Inside an allocation: has `local` run an srun for each attempt, and logs the records that the step leaves in
 // `directory`.
-std::unique_ptr<Executor> step_executor(Executor& local, const Settings& settings, Log& log, std::string directory);
-// Logs what the steps of a killed driver left there.
-void log_abandoned_steps(const std::string& directory, Log& log);
+std::unique_ptr<Executor> step_executor(Executor& local, SlurmClient& slurm, const Settings& settings, Log& log,
+                                        std::string directory);
+// Ends the steps of a killed driver, and logs what they left there.
+void end_abandoned_steps(SlurmClient& slurm, const std::string& directory, Log& log);
 
 // Inside one too: has the crew's workers run the attempts, and `steps` those that must be steps.
 std::unique_ptr<Executor> worker_executor(Crew& crew, Executor& steps, const Settings& settings, Log& log);
@@ -33,7 +34,7 @@ std::unique_ptr<Executor> job_executor(Journal* journal, const Settings& setting
 // Prints each task and its command, and has it succeed in just its expected time, on an invented clock.
 std::unique_ptr<Executor> dry_run_executor(const std::vector<Estimate>& estimates);
 
-// Runs nothing, and records each task whose outputs exist as done.
+// Runs nothing, and records as done each task that has its results.
 std::unique_ptr<Executor> touch_executor(const Settings& settings, Log& log);
 
 }  // namespace tu::run

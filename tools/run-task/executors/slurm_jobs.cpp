@@ -2,9 +2,9 @@
 
 #include "cli/progress.h"
 #include "executors/executors.h"
-#include "files/attempt_files.h"
 #include "host/signals.h"
 #include "io/output.h"
+#include "resume/attempt_files.h"
 #include "slurm/job_files.h"
 #include "sys/ids.h"
 
@@ -23,6 +23,7 @@ class JobExecutor : public Executor {
     for (const Job& job : journal->jobs()) inherited_.emplace(job.attempt.task.name, job);
   }
 
+  bool keeps_a_journal() const override { return true; }
   bool has_inherited(const Task& task) const override { return inherited_.contains(task.name); }
 
   void start(TaskId task, Attempt attempt) override {
@@ -82,7 +83,7 @@ class JobExecutor : public Executor {
     started.job = {task.name, job.stem, task.on_failure};
     started.slurm_id = job.slurm_id();
     // If Slurm ends it, its retry will be another job, which its dependants could not have named.
-    if (jobs_.follow && job.attempt.number <= task.retries) return;
+    if (jobs_.follow && has_retries_left(job.attempt)) return;
     reports_.push_back({started.task, jobs_.follow ? Report::Event::queued : Report::Event::detached});
   }
 

@@ -1,5 +1,4 @@
 #include "executors/executors.h"
-#include "sys/ids.h"
 
 namespace tu::run {
 namespace {
@@ -7,18 +6,31 @@ namespace {
 void remove_files(const std::string& orders_path, const Attempt& attempt) {
   remove_left_records(stem_of(orders_path, 0), attempt);
   unlink(orders_path.c_str());
+  forget_step(stem_of(orders_path, 0));
+}
+
+// A step does not always end with its srun, and no other attempt may run beside it.
+void end_step(SlurmClient& slurm, const std::string& stem) {
+  using namespace std::chrono_literals;
+  const std::string id = withdraw_step(stem);
+  for (Micros pause = 50ms; !id.empty() && slurm.has_step(id); pause *= 2) {
+    if (pause > 2min) throw Error(ErrorKind::system, sformat("step {} has been cancelled, but has not ended", id));
+    slurm.cancel("", {id});
+    slurm.pause(pause, -1);
+  }
 }
 
 class StepExecutor : public Executor {
  public:
-  StepExecutor(Executor& local, const Settings& settings, Log& log, std::string directory)
-      : local_(local), settings_(settings), log_(log), directory_(std::move(directory)) {}
+  StepExecutor(Executor& local, SlurmClient& slurm, const Settings& settings, Log& log, std::string directory)
+      : local_(local), slurm_(slurm), settings_(settings), log_(log), directory_(std::move(directory)) {}
   ~StepExecutor() override { rmdir(directory_.c_str()); }
 
   void start(TaskId task, Attempt attempt) override {
     make_directories(directory_);  // another driver that shares it removes it when it is empty
-    write_orders(orders_path(task), {.settings = settings_, .orders = {Order::of(attempt)}});
-    local_.start(task, srun_in_allocation(attempt, orders_path(task)));
+    clear_for_ranks(attempt, settings_);
+    write_orders(orders_path(attempt), {.settings = settings_, .orders = {Order::of(attempt)}});
+    local_.start(task, srun_in_allocation(attempt, orders_path(attempt)));
     running_[task] = std::move(attempt);
   }
 
@@ -27,8 +39,9 @@ class StepExecutor : public Executor {
     std::vector<Report> reports = local_.wait(std::move(also), timeout_ms);
     for (Report& report : reports) {
       const Outcome srun = report.outcome;
-      const std::string path = orders_path(report.task);
       report.attempt = running_.extract(report.task).mapped();
+      const std::string path = orders_path(report.attempt);
+      if (srun.status != Status::ok) end_step(slurm_, stem_of(path, 0));
       const std::vector<Record> records = step_records(stem_of(path, 0), report.attempt, settings_, srun);
       report.outcome = outcome_of(records, report.attempt);
       report.outcome.warnings.clear();  // srun has brought them
@@ -50,28 +63,34 @@ class StepExecutor : public Executor {
   }
 
  private:
-  std::string orders_path(TaskId task) const { return sformat("{}/{}-{}.step", directory_, prefix_, task); }
+  std::string orders_path(const Attempt& attempt) const { return sformat("{}/{}.step", directory_, attempt.id); }
 
   Executor& local_;
+  SlurmClient& slurm_;
   const Settings& settings_;
   Log& log_;
   std::string directory_;
-  std::string prefix_ = random_id();
+
   std::map<TaskId, Attempt> running_;
 };
 
 }  // namespace
 
-std::unique_ptr<Executor> step_executor(Executor& local, const Settings& settings, Log& log, std::string directory) {
-  return std::make_unique<StepExecutor>(local, settings, log, std::move(directory));
+std::unique_ptr<Executor> step_executor(Executor& local, SlurmClient& slurm, const Settings& settings, Log& log,
+                                        std::string directory) {
+  return std::make_unique<StepExecutor>(local, slurm, settings, log, std::move(directory));
 }
 
-void log_abandoned_steps(const std::string& directory, Log& log) {
+void end_abandoned_steps(SlurmClient& slurm, const std::string& directory, Log& log) {
   for (const std::string& name : is_directory(directory) ? list_directory(directory) : Strings()) {
     if (!name.ends_with(".step")) continue;
     const std::string path = sformat("{}/{}", directory, name);
     const Attempt attempt = read_orders(path).orders.at(0).attempt();
-    log.append_or_throw(read_left_records(stem_of(path, 0), attempt));
+    end_step(slurm, stem_of(path, 0));
+    std::vector<Record> records = read_left_records(stem_of(path, 0), attempt);
+    // No one saw to the outputs of several ranks, so they have not succeeded.
+    if (attempt.task.resources.ranks > 1 && attempt.task.has_files()) records.clear();
+    log.append_or_throw(records);
     remove_files(path, attempt);
   }
 }

@@ -1,5 +1,7 @@
+#include <utility>
+
 #include "executors/executors.h"
-#include "files/attempt_files.h"
+#include "resume/examiner.h"
 
 namespace tu::run {
 namespace {
@@ -7,7 +9,6 @@ namespace {
 class TouchExecutor : public Executor {
  public:
   TouchExecutor(const Settings& settings, Log& log) : settings_(settings), log_(log) {}
-
   ~TouchExecutor() override {
     const std::string rest = left_ > 0 ? sformat("; left out {}, as {}", left_, first_left_) : "";
     cli::say(sformat("recorded {} as done{}", counted(touched_, "task"), rest));
@@ -15,11 +16,13 @@ class TouchExecutor : public Executor {
 
   void start(TaskId task, Attempt attempt) override {
     Outcome outcome{.status = Status::ok};
-    if (const auto record = touch(attempt)) {
-      outcome.log_error = log_.append(*record);
-      outcome.hashed = large_files(attempt.task, *record);
+    Touch touch = touch_record(attempt, settings_);
+    if (touch.record) {
+      outcome.log_error = log_.append(*touch.record);
+      outcome.basis = Basis::of(*touch.record);
       ++touched_;
     } else {
+      if (left_++ == 0) first_left_ = quote(attempt.task.name) + " " + touch.obstacle;
       outcome.up_to_date = true;  // as far as its dependants are concerned, nothing has happened
     }
     reports_.push_back({task, Report::Event::ended, std::move(attempt), std::move(outcome)});
@@ -30,22 +33,6 @@ class TouchExecutor : public Executor {
   }
 
  private:
-  std::optional<Record> touch(const Attempt& attempt) {
-    Record record = blank_record(attempt, settings_);
-    AttemptFiles files(attempt, settings_);
-    const auto missing = files.adopt_outputs(record);
-    if (missing || record.outputs.empty()) {
-      if (left_++ == 0) first_left_ = quote(record.name) + (missing ? " lacks " + quote(*missing) : " has no outputs");
-      return std::nullopt;
-    }
-    files.note_inputs(record);
-    record.status = Status::ok;
-    record.touched = true;
-    record.requested = {};
-    record.noted = since_epoch();
-    return record;
-  }
-
   const Settings& settings_;
   Log& log_;
   std::vector<Report> reports_;

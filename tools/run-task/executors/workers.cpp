@@ -5,7 +5,7 @@
 
 #include "engine/deadline.h"
 #include "executors/executors.h"
-#include "files/task_files.h"
+#include "resume/outputs.h"
 #include "workers/crew_output.h"
 
 namespace tu::run {
@@ -279,6 +279,8 @@ class WorkerExecutor : public Executor {
     const Started& started = started_.at(task);
     Record record = blank_record(started.attempt, settings_);
     record.set_outcome(status, type, reason);
+    if (started.node) note_unknown_leavings(started.attempt.task, settings_, record);
+    if (status == Status::skipped && started.attempt.is_forced) record.redo = true;
     record.host = started.activity.host;
     record.slurm_id = started.activity.slurm_id;
     record.start = started.activity.start;
@@ -295,17 +297,16 @@ class WorkerExecutor : public Executor {
     }
   }
 
-  // A task's first loss costs none of its retries. After that it may be the cause, and would take every node.
   void report_the_lost() {
     while (!lost_.empty() && lost_.front().first <= Clock::now()) {
       const TaskId task = lost_.front().second;
       lost_.pop_front();
       Started& started = started_.at(task);
       const std::string reason = sformat("its worker on {} was lost", started.activity.host);
-      if (settings_.delete_on_error) delete_outputs(started.attempt.task);
+
       discard_captured_output(started.attempt);
       const bool is_cancelled = cancelled_.contains(task);
-      if (!is_cancelled && once_lost_.insert(task).second) ++started.attempt.task.retries;
+      if (!is_cancelled) allow_for_loss(started.attempt);
       end_without_a_worker(task, is_cancelled ? Status::cancelled : Status::failed, is_cancelled ? "cancelled" : "node",
                            reason);
     }
@@ -345,7 +346,7 @@ class WorkerExecutor : public Executor {
   size_t running_steps_ = 0;
   std::list<TaskId> unplaced_;
   std::deque<std::pair<Clock::time_point, TaskId>> lost_;
-  std::set<TaskId> once_lost_;
+
   std::map<TaskId, Clock::time_point> cancelled_;  // on workers, and when their ends are due
   std::vector<Report> reports_;
   std::string records_;

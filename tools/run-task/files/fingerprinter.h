@@ -1,47 +1,61 @@
-// Takes and compares fingerprints. Size and time are the quick test; where they differ, a hash of the content decides.
+// Takes and compares fingerprints. Size, time, inode and change time are the quick test. Where any of those differs,
+// a hash of the content decides; above the limit for hashing, size and time must agree, and a sample of blocks decides.
 #pragma once
 
-#include <functional>
 #include <unordered_map>
 
-#include "files/task_files.h"
-#include "record/record.h"
+#include "files/directory_walk.h"
+#include "model/attempt.h"
 
 namespace tu::run {
 
+// A file as it is now, unread.
+struct Look {
+  Fingerprint print;
+  Micros changed{};  // the latest change time
+  size_t files = 1;
+  bool has_unread_entries = false;  // a directory holds what no hash covers
+  bool holds_set_aside = false;
+};
+
 bool has_same_size_and_time(const Fingerprint& a, const Fingerprint& b);
-// A smaller file is quicker to hash again than to remember.
-inline bool is_worth_keeping(const Fingerprint& print) { return print.bytes > 64 * kKiB && !print.hash.empty(); }
+// Whether two fingerprints are known to be of the same content.
+bool has_same_content(const Fingerprint& a, const Fingerprint& b);
 
 // In each call, a directory is taken without those of `left_out` that are in it.
 class Fingerprinter {
  public:
-  // Nothing larger than `hash_limit` is hashed, nor anything once `should_give_up` says so.
-  explicit Fingerprinter(int64_t hash_limit, std::function<bool()> should_give_up = {})
-      : hash_limit_(hash_limit), should_give_up_(std::move(should_give_up)) {}
+  // Hashing ends once `should_give_up` says so.
+  explicit Fingerprinter(const Settings& settings, std::function<bool()> should_give_up = {})
+      : hash_limit_(settings.hash_limit), rules_{settings.kept_log}, should_give_up_(std::move(should_give_up)) {}
 
-  // With no hash.
-  Fingerprint look_at(const File& file, const Files& left_out = {});
+  Look look_at(const File& file, const Files& left_out = {});
   Fingerprint take(const File& file, const Files& left_out = {});
-  bool is_unchanged(const Fingerprint& then, const File& file, const Files& left_out = {});
-  // Whether or not it is known already. Empty if it cannot be read.
-  std::string hash_of(const File& file, const Files& left_out) const;
+  bool is_unchanged(const Fingerprint& then, const File& file, const Files& left_out = {}) {
+    return is_unchanged(then, look_at(file, left_out), file, left_out);
+  }
+  bool is_unchanged(const Fingerprint& then, const Look& now, const File& file, const Files& left_out = {});
+  // For a file that a task has just read. A write that was undone may still have been read, so here the time counts.
+  bool has_changed_since(const Fingerprint& then, Micros taken, const File& file, const Files& left_out = {});
 
-  // These hold a key in place of a path.
-  void learn(const Fingerprint& print);
-  const Fingerprint* known(const std::string& key) const;
   // For when nothing is being written: each directory is walked only once.
   void assume_directories_rest() { directories_.emplace(); }
+  // For the fingerprints of earlier releases.
+  void count_python_caches() { rules_.with_python_caches = true; }
 
  private:
-  Fingerprint look_at_directory(const File& directory, const Files& left_out);
+  Look look_at_directory(const File& directory, const Files& left_out) const;
   std::string hash_of_file(const std::string& place) const;
-  void add_hash(Fingerprint& print, const File& file, const Files& left_out);
+  std::string sum_of_directory(const File& directory, const Files& left_out,
+                               const std::function<std::string(const DirectoryEntry&)>& describe) const;
+  std::string read_hash(const Look& look, const File& file, const Files& left_out) const;
+  std::string hash_of(const Look& look, const File& file, const Files& left_out) const;
+  std::string sample_of(const Look& look, const File& file, const Files& left_out) const;
 
   int64_t hash_limit_;
+  WalkRules rules_;
   std::function<bool()> should_give_up_;
-  std::unordered_map<std::string, Fingerprint> known_;
-  std::optional<std::unordered_map<std::string, Fingerprint>> directories_;
+  std::optional<std::unordered_map<std::string, Look>> directories_;
 };
 
 }  // namespace tu::run

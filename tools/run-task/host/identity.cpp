@@ -46,6 +46,11 @@ const std::string& host_address() {
   return address;
 }
 
+const std::string& boot_id() {
+  static const std::string id(trim(try_read_file("/proc/sys/kernel/random/boot_id").value_or("")));
+  return id;
+}
+
 std::string slurm_id() {
   std::string id = env_or("SLURM_JOB_ID");
   if (id.empty()) return id;
@@ -68,6 +73,14 @@ int local_ranks() {
     if (const auto count = env_integer(name)) return static_cast<int>(*count);
   }
   return 1;
+}
+
+std::optional<Micros> start_of_the_ranks() {
+  const bool has_peers = env_integer("OMPI_COMM_WORLD_SIZE") > 1 || env_integer("PMI_SIZE") > 1 ||
+                         (in_slurm_step() && env("SLURM_PROCID") && env_integer("SLURM_STEP_NUM_TASKS") > 1);
+  const auto launcher = has_peers ? read_process(getppid()) : std::nullopt;
+  if (!launcher) return std::nullopt;
+  return since_epoch() - Micros(1'000'000 / sysconf(_SC_CLK_TCK)) * (ticks_now() - launcher->start_ticks + 2);
 }
 
 std::string run_id() {

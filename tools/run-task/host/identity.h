@@ -4,11 +4,16 @@
 #include <optional>
 #include <string>
 
+#include "text/units.h"
+
 namespace tu::run {
 
 const std::string& host_name();
 // The first address that is not loopback; empty if there is none.
 const std::string& host_address();
+// It is new each time that the machine starts.
+const std::string& boot_id();
+
 // Under srun: not in a batch script, nor in salloc's shell.
 bool in_slurm_step();
 // As sacct writes it: 12, 12_3 or 12.0. Empty outside Slurm.
@@ -16,6 +21,9 @@ std::string slurm_id();
 std::optional<int> mpi_rank();
 // How many ranks the launcher put on this node; 1 if unknown.
 int local_ranks();
+
+// For one of several ranks: when its launcher started on this node, since the epoch.
+std::optional<Micros> start_of_the_ranks();
 
 // The inherited run; else one that the ranks of a launch agree on; else a new one.
 std::string run_id();

@@ -22,7 +22,16 @@ static std::string summary_of(const Record& record) {
   return text + '\n';
 }
 
-Log Log::open(const std::string& path) {
+static int64_t number_after_all_in(const std::string& directory) {
+  int64_t next = 0;
+  for (const std::string& name : list_directory(directory)) {
+    const std::string_view number = split(name, '-').front();
+    if (number.size() == 16 && name.ends_with(".jsonl")) next = std::max(next, to_integer(number).value_or(0) + 1);
+  }
+  return next;
+}
+
+Log Log::open(const std::string& path, Place place) {
   if (path == "-") {
     if (cli::started_closed(STDOUT_FILENO)) throw os_error("cannot write records to stdout", EBADF);
     return {duplicate(STDOUT_FILENO), false};
@@ -32,8 +41,8 @@ Log Log::open(const std::string& path) {
   const bool exists = stat(path.c_str(), &info) == 0;
   if (path.ends_with('/') || (exists && S_ISDIR(info.st_mode))) {
     make_directories(path);
-    file = sformat("{}/{}-{}-{}.jsonl", path, since_epoch().count(), replace_all(host_name(), "/", "_"),
-                   random_id().substr(0, 8));
+    const int64_t number = std::max(since_epoch().count(), place == Place::last ? number_after_all_in(path) : 0);
+    file = sformat("{}/{}-{}-{}.jsonl", path, number, replace_all(host_name(), "/", "_"), random_id().substr(0, 8));
   }
   // A FIFO that we could read ourselves would never report that its reader has gone.
   const bool special = exists && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode);

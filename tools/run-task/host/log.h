@@ -9,7 +9,10 @@ namespace tu::run {
 class Log {
  public:
   // "-" is stdout. A directory, or a path ending in a slash, gets a new file in it.
-  static Log open(const std::string& path);
+  // Files there are read in order of name, and are named by the clock. One that is to come `last` is named after all
+  // the others, whatever the clock says, at the cost of listing them.
+  enum class Place { by_the_clock, last };
+  static Log open(const std::string& path, Place place = Place::last);
   // `readable` writes a summary for people in place of each record.
   Log(Fd fd, bool readable, std::string path = "") : fd_(std::move(fd)), readable_(readable), path_(std::move(path)) {}
 

@@ -12,6 +12,13 @@
 
 namespace tu::run {
 
+int64_t ticks_now() {
+  timespec now{};
+  clock_gettime(CLOCK_BOOTTIME, &now);
+  const int64_t rate = sysconf(_SC_CLK_TCK);
+  return now.tv_sec * rate + now.tv_nsec * rate / 1'000'000'000;
+}
+
 Micros own_cpu_time() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);

@@ -6,15 +6,13 @@
 #pragma once
 
 #include "graph/adjacency.h"
+#include "host/log_places.h"
 #include "model/attempt.h"
 
 namespace tu::run {
 
 constexpr int kLiveVersion = 1;
 constexpr Micros kHeartbeat = std::chrono::seconds(3);
-
-// Hidden, so that no task's wildcard finds it.
-std::string live_directory(const std::string& log_path);
 
 struct RunIdentity {
   int version = kLiveVersion;

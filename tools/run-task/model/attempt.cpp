@@ -4,6 +4,7 @@
 
 #include "sys/ids.h"
 #include "task/kind.h"
+#include "task/task_paths.h"
 
 namespace tu::run {
 
@@ -11,6 +12,7 @@ static Record skip_record(const Attempt& attempt, const Settings& settings, std:
   Record record = blank_record(attempt, settings);
   record.set_outcome(Status::skipped, std::move(type), std::move(message));
   record.noted = since_epoch();
+  if (attempt.is_forced) record.redo = true;
   return record;
 }
 
@@ -19,7 +21,7 @@ static std::string failure_of(std::string_view cause) { return quote(cause) + ",
 Record blank_record(const Attempt& attempt, const Settings& settings) {
   const Task& task = attempt.task;
   Record record;
-  record.id = random_id();
+  record.id = attempt.id.empty() ? random_id() : attempt.id;
   record.run = settings.run;
   record.parent = settings.parent;
   record.name = task.name;
@@ -31,18 +33,31 @@ Record blank_record(const Attempt& attempt, const Settings& settings) {
   record.categories = task.categories;
   record.numerics = task.numerics;
   record.spec = spec_of(task);
+  record.directory = directory_of(task, settings);
+  record.variables = attempt.variables;
   record.worker = attempt.worker;
   record.requested = task.resources;
   return record;
 }
 
+static std::string relative_cwd(const Task& task) {
+  return task.cwd.starts_with('/') ? file_key("", task.cwd) : task.cwd;
+}
+
+std::string spec_of(const Task& task) { return spec_of(task, relative_cwd(task)); }
+
+std::string directory_of(const Task& task, const Settings& settings) {
+  if (task.cwd.empty() || settings.directory.empty()) return settings.directory;
+  return normal_path(from_cwd(settings.directory, file_key("", task.cwd)));
+}
+
 // Logs keep this value, and --resume compares it across releases: what goes in must not change.
-std::string spec_of(const Task& task) {
+std::string spec_of(const Task& task, const std::string& cwd) {
   Digest digest;
   const Strings argv = task.wrapped(task.cmd).argv();
   digest.add_field(std::to_string(argv.size()));
   for (const std::string& word : argv) digest.add_field(word);
-  digest.add_field(task.cwd).add_field(task.stdin_path).add_field(task.stdout_path).add_field(task.stderr_path);
+  digest.add_field(cwd).add_field(task.stdin_path).add_field(task.stdout_path).add_field(task.stderr_path);
   StringMap variables = task.env;
   std::sort(variables.begin(), variables.end());
   for (const auto& [name, value] : variables) digest.add_field(name).add_field(value);
@@ -55,6 +70,7 @@ std::string spec_of(const Task& task) {
   add_if_used("{inputs}", task.inputs);
   add_if_used("{outputs}", task.outputs);
   add_if_used("{outputs}", task.temp);
+  add_if_used("{outputs}", task.keep);
   return digest.hex();
 }
 
@@ -74,6 +90,7 @@ Record overdue_record(const Attempt& attempt, const Settings& settings, std::str
 Record cancelled_record(const Attempt& attempt, const Settings& settings) {
   Record record = skip_record(attempt, settings, "cancelled", "cancelled by --cancel before it started");
   record.status = Status::cancelled;
+  record.redo.reset();
   return record;
 }
 

@@ -1,7 +1,7 @@
 // One try at a task, how it ended, and the records that can be written of it without running it.
 #pragma once
 
-#include "record/record.h"
+#include "model/basis.h"
 
 namespace tu::run {
 
@@ -20,6 +20,10 @@ struct Settings {
   bool delete_on_error = false;
   int64_t hash_limit = kGiB;
   std::string watched_log;  // beside which the run shows what it is doing; empty for none
+  std::string kept_log;     // the log, where it can be read again; with none, nothing is known of earlier runs
+  std::string directory;    // ours, as seen from that log
+  bool notes_named_files = false;
+  std::optional<Micros> began;  // by the clock of files; only for a run with no kept log
 
   // The rest hold only on this host.
   std::vector<int> cpu_list;
@@ -29,11 +33,12 @@ struct Settings {
   bool stdout_to_stderr = false;
   bool erase_progress = false;
   bool readable_log = false;
-  bool bound_by_slurm = false;     // the CPUs and GPUs that were inherited are the task's own
-  std::string output_file;         // where Slurm keeps the job's output
-  std::optional<Micros> deadline;  // since the epoch
-  bool returns_records = false;    // in the outcome, and not to the log
-  std::string hosts;               // of a task with several ranks, joined by commas
+  bool bound_by_slurm = false;        // the CPUs and GPUs that were inherited are the task's own
+  std::string output_file;            // where Slurm keeps the job's output
+  std::optional<Micros> deadline;     // since the epoch
+  bool returns_records = false;       // in the outcome, and not to the log
+  std::optional<Micros> ranks_began;  // for one rank of a launch: files written since may be its peers' work
+  std::string hosts;                  // of a task with several ranks, joined by commas
 
   // What Slurm's orders carry to a node.
   static void each_field(auto& self, auto&& field) {
@@ -50,38 +55,10 @@ struct Settings {
     field("delete_on_error", self.delete_on_error);
     field("hash_limit", self.hash_limit);
     field("watched_log", self.watched_log);
-  }
-};
-
-// How things stood when a task last succeeded. While they stand so, it need not run.
-struct Baseline {
-  Fingerprints inputs;
-  Fingerprints outputs;
-  Fingerprints watched;  // the outputs of prerequisites that it does not say it reads, by key
-  Strings follows;       // prerequisites that make it run if they do
-
-  static void each_field(auto& self, auto&& field) {
-    field("inputs", self.inputs);
-    field("outputs", self.outputs);
-    field("watched", self.watched);
-    field("follows", self.follows);
-  }
-};
-
-// What the driver knows of a task's files, for whoever runs it. Files go by their file_key().
-struct FileBrief {
-  Strings promised;    // other tasks' outputs that its patterns may match, ascending
-  Fingerprints known;  // so that large files are not hashed again
-  // The rest is for a Slurm job, which has no driver to decide for it.
-  std::optional<Baseline> unless_unchanged;
-  Map<int64_t> temps;  // that it makes or reads, and how many tasks must succeed before each is deleted
-
-  bool empty() const { return promised.empty() && known.empty() && !unless_unchanged && temps.empty(); }
-  static void each_field(auto& self, auto&& field) {
-    field("promised", self.promised);
-    field("known", self.known);
-    field("unless_unchanged", self.unless_unchanged);
-    field("temps", self.temps);
+    field("kept_log", self.kept_log);
+    field("dir", self.directory);
+    field("notes_named_files", self.notes_named_files);
+    field("began_us", self.began);
   }
 };
 
@@ -93,8 +70,12 @@ struct Attempt {
   // For --map and --keep-order: files that stand in for stdin and stdout, and are no part of the task.
   std::string input;
   std::string output;
-  FileBrief files;
-  std::string waited_for;  // most of that time
+  FileContext files;
+  std::string waited_for;      // most of that time
+  std::string id;              // of its record, once it has been started
+  Strings variables;           // see variables_mentioned(); the driver's environment decides
+  bool is_forced = false;      // the task is to run whatever its files say
+  bool has_been_lost = false;  // an earlier attempt was lost with its node
 };
 
 // What an attempt is doing now.
@@ -126,15 +107,19 @@ struct Outcome {
   Strings warnings;  // that have not reached our stderr
   std::string log_error;
   bool launched = false;
-  bool reader_gone = false;  // run-task's output is a pipe that no one reads any more
-  bool retiring = false;     // the supervisor takes no more attempts
-  bool lacks_an_output = false;
-  bool up_to_date = false;  // so it did not run, and has no record
-  std::string record;       // its line, where the settings ask for that
-  Fingerprints hashed;      // its large files, by key
+  bool reader_gone = false;           // run-task's output is a pipe that no one reads any more
+  bool retiring = false;              // the supervisor takes no more attempts
+  bool failed_with_status_0 = false;  // so the command has not spoken for itself
+  bool up_to_date = false;            // so it did not run, and has no record
+  std::string record;                 // its line, where the settings ask for that
+  Basis basis;
 };
 
+// A hash of the command. `cwd` stands for the task's directory.
+std::string spec_of(const Task& task, const std::string& cwd);
 std::string spec_of(const Task& task);
+// The task's directory as seen from the log, so that a project can be moved with its log. Empty with no kept log.
+std::string directory_of(const Task& task, const Settings& settings);
 // As far as it is known before the start.
 Record blank_record(const Attempt& attempt, const Settings& settings);
 // It is skipped because it depends on the task called `cause`.

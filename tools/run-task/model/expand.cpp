@@ -151,7 +151,7 @@ void expand_defaults(Task& task, const Task& defaults) {
   for (const auto path : {&Task::stdin_path, &Task::stdout_path, &Task::stderr_path}) {
     expand_path(task.*path, defaults.*path);
   }
-  for (const auto paths : {&Task::inputs, &Task::outputs, &Task::temp}) {
+  for (const auto paths : {&Task::inputs, &Task::outputs, &Task::temp, &Task::keep}) {
     const size_t shared = std::min((task.*paths).size(), (defaults.*paths).size());
     for (size_t i = 0; i < shared; ++i) expand_path((task.*paths)[i], (defaults.*paths)[i], paths == &Task::inputs);
   }
@@ -171,7 +171,7 @@ CommandLine final_command(const Task& task, const Strings& inputs, const Strings
     if (key == "cpus") return Strings{std::to_string(cpus)};
     return std::nullopt;
   };
-  return task.wrapped(fill_command(task, files, "give the command as a string, or with --shell"));
+  return task.wrapped(fill_command(task, files, "give the command as a string, or with -c"));
 }
 
 }  // namespace tu::run

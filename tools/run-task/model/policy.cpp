@@ -1,6 +1,7 @@
 #include "model/policy.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tu::run {
 
@@ -16,9 +17,10 @@ static void multiply(std::optional<Amount>& amount, double factor, Amount most) 
 
 Decision after_attempt(const Attempt& attempt, Status status, double grow) {
   Decision decision{.skip = skipped_after(status, attempt.task.on_failure)};
-  if (!is_failure(status) || attempt.number > attempt.task.retries) return decision;
+  if (!is_failure(status) || !has_retries_left(attempt)) return decision;
   Attempt& retry = decision.retry.emplace(attempt);
   ++retry.number;
+  retry.id.clear();
   Resources& request = retry.task.resources;
   if (status == Status::oom) {
     multiply(request.mem, grow, kLargestAmount);
@@ -30,6 +32,19 @@ Decision after_attempt(const Attempt& attempt, Status status, double grow) {
   return decision;
 }
 
+void allow_for_loss(Attempt& attempt) {
+  if (!std::exchange(attempt.has_been_lost, true)) ++attempt.task.retries;
+}
+
+Attempt resumed_attempt(Attempt first, const Record& last, double grow) {
+  if (last.spec != spec_of(first.task) || first.task.retries == 0) return first;
+  Attempt grown = as_recorded(std::move(first), last);
+  const bool ran_out = last.status == Status::timeout || last.status == Status::oom;
+  if (auto retry = ran_out ? after_attempt(grown, last.status, grow).retry : std::nullopt) return std::move(*retry);
+  grown.number = 1;
+  return grown;
+}
+
 Skip skipped_after(Status status, OnFailure on_failure) {
   if (status == Status::ok) return Skip::nothing;
   if (status == Status::skipped || on_failure == OnFailure::skip) return Skip::dependants;
@@ -37,6 +52,7 @@ Skip skipped_after(Status status, OnFailure on_failure) {
 }
 
 Attempt as_recorded(Attempt earlier, const Record& record) {
+  if (record.attempt > earlier.number) earlier.id.clear();
   earlier.number = std::max(earlier.number, record.attempt.value_or(1));
   // The user may since have asked for more, or taken a limit off.
   const auto keep_growth = [&](auto Resources::*amount) {

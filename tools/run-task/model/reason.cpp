@@ -18,9 +18,13 @@ constexpr std::array kWordings{
     Wording{"it has not run before", "new"},
     Wording{"its last attempt did not succeed", "that did not succeed"},
     Wording{"its command has changed", "with a changed command"},
+    Wording{"it last ran in another directory", "that ran in another directory"},
+    Wording{"the variable {} has changed", "with a changed variable"},
+    Wording{"{}, which it names, has changed", "with a changed script or named file"},
     Wording{"its input {} has changed", "with a changed input"},
     Wording{"its input {} is new", "with a new input"},
     Wording{"its input {} is gone", "with an input gone"},
+    Wording{"its inputs are in another order", "with inputs in another order"},
     Wording{"its output {} is missing", "with a missing output"},
     Wording{"its output {} has changed", "with a changed output"},
     Wording{"--redo names it", "named by --redo"},
@@ -28,7 +32,7 @@ constexpr std::array kWordings{
     Wording{"its prerequisite {} will run", "after a prerequisite"},
     Wording{"its deleted output {} is needed", "whose deleted output is needed"},
     Wording{"only if its prerequisite {} changes anything", "only if a prerequisite changes anything"},
-    Wording{"its record has no fingerprints", "with no fingerprints"},
+
 };
 
 const Wording& wording_of(Reason reason) { return kWordings.at(static_cast<size_t>(reason)); }
@@ -37,15 +41,38 @@ const Wording& wording_of(Reason reason) { return kWordings.at(static_cast<size_
 
 std::string Why::text() const { return replace_all(wording_of(reason).of_one, "{}", quote(subject)); }
 
-std::string sum_up(size_t done, const std::map<Reason, size_t>& to_run) {
-  if (done == 0 && to_run.size() == to_run.count(Reason::never_ran)) return "";
-  size_t all = done;
+bool Why::is_an_edit() const {
+  return reason == Reason::variable_changed || reason == Reason::named_file_changed ||
+         reason == Reason::input_changed || reason == Reason::output_changed;
+}
+
+std::string changed_while_running(std::string_view file) {
+  return sformat("{} changed while it ran, so the next --resume runs it again", file);
+}
+
+void Summary::add(const Why& why) {
+  ++(why.reason == Reason::none ? done_ : to_run_[why.reason]);
+  // An edit comes before the changes that follow from it.
+  if (why.is_an_edit() && (!first_edit_.is_an_edit() || why.reason < first_edit_.reason)) first_edit_ = why;
+}
+
+std::string Summary::first_edit() const {
+  return first_edit_.is_an_edit() ? sformat("{} has changed; {}", quote(first_edit_.subject), kTouchAdvice) : "";
+}
+
+std::string Summary::text() const {
+  return first_edit().empty() ? counts() : sformat("{} ({})", counts(), first_edit());
+}
+
+std::string Summary::counts() const {
+  if (done_ == 0 && to_run_.size() == to_run_.count(Reason::never_ran)) return "";
+  size_t all = done_;
   Strings parts;
-  for (const auto& [reason, count] : to_run) {
+  for (const auto& [reason, count] : to_run_) {
     parts.push_back(sformat("{} {}", count, wording_of(reason).of_many));
     all += count;
   }
-  return sformat("resuming: {} of {} done already{}{}", done, counted(all, "task"),
+  return sformat("resuming: {} of {} done already{}{}", done_, counted(all, "task"),
                  parts.empty() ? "" : "; to run: ", join(parts, ", "));
 }
 

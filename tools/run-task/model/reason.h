@@ -11,9 +11,13 @@ enum class Reason : uint8_t {
   never_ran,
   did_not_succeed,
   command_changed,
+  directory_changed,
+  variable_changed,
+  named_file_changed,
   input_changed,
   input_added,
   input_removed,
+  inputs_reordered,
   output_missing,
   output_changed,
   redo,
@@ -21,18 +25,38 @@ enum class Reason : uint8_t {
   prerequisite_runs,
   file_needed,
   prerequisite_may_change,
-  no_fingerprints,
+
 };
 
 struct Why {
   Reason reason = Reason::none;
-  std::string subject;  // a file or a task
+  std::string subject;  // a file, a variable or a task
 
   // "its input 'a.fq' has changed".
   std::string text() const;
+  // Whether the user has changed something under a finished task, which --touch could accept.
+  bool is_an_edit() const;
 };
 
-// A line on a resumed run; empty for a first one.
-std::string sum_up(size_t done, const std::map<Reason, size_t>& to_run);
+constexpr std::string_view kTouchAdvice = "--touch accepts the results as they are";
+
+// A warning. `file` is quoted already.
+std::string changed_while_running(std::string_view file);
+
+// Counts the tasks of a resumed run by their reasons.
+class Summary {
+ public:
+  void add(const Why& why);
+  // One line, which names the first file that was edited. It is empty for a first run.
+  std::string text() const;
+  // Its two parts. The second is empty if nothing was edited.
+  std::string counts() const;
+  std::string first_edit() const;
+
+ private:
+  size_t done_ = 0;
+  std::map<Reason, size_t> to_run_;
+  Why first_edit_;
+};
 
 }  // namespace tu::run

@@ -101,6 +101,15 @@ class CommandClient : public SlurmClient {
     return static_cast<size_t>(std::clamp<int64_t>(std::min(size, tasks), 1, 10'000));
   }
 
+  bool has_step(const std::string& step_id) override {
+    const std::string job(split(step_id, '.').front());
+    const Captured answer = ask("", {"squeue", "--noheader", "--steps", "--jobs=" + job, "--format=%i"});
+    if (answer.status != 0 && !mentions(answer.err, {"Invalid job id"})) {
+      throw Error(ErrorKind::system, sformat("squeue failed, so it is not known whether step {} is alive", step_id));
+    }
+    return std::ranges::count(split(answer.out, '\n'), step_id) > 0;
+  }
+
   bool can_start_step() override { return !mentions(capture({.argv = trial_step()}).err, {"nodes are busy"}); }
 
   void pause(Micros time, int fd) override { readable(fd, static_cast<int>(time.count() / 1000)); }

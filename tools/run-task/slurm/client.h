@@ -40,6 +40,8 @@ class SlurmClient {
   // Of a job on our cluster, as squeue spells it: seconds since the epoch, or a word such as NONE. Empty if unknown.
   virtual std::string end_time(const std::string& job_id) = 0;
   virtual size_t largest_array() = 0;
+  // Whether the step, such as 12.0, is still alive. Throws a system error if Slurm cannot say.
+  virtual bool has_step(const std::string& step_id) = 0;
   // Inside an allocation: whether a CPU is free for a step now.
   virtual bool can_start_step() = 0;
   // Gives Slurm time, or less if `fd` becomes readable.

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <set>
 
-#include "files/changes.h"
+#include "resume/facts.h"
+#include "resume/outputs.h"
 #include "slurm/results.h"
 #include "sys/ids.h"
+#include "task/task_paths.h"
 
 namespace tu::run {
 
@@ -16,14 +18,19 @@ constexpr std::string_view kLedgerSuffix = ".temps";
 static std::string ledger_of(const std::string& stop_file) { return stop_file + std::string(kLedgerSuffix); }
 
 bool is_up_to_date(const Order& order, const Settings& settings) {
-  const std::optional<Baseline>& baseline = order.files.unless_unchanged;
+  const std::optional<Basis>& baseline = order.files.unless_unchanged;
   if (!baseline || order.number > 1) return false;
-  const std::set<std::string> follows(baseline->follows.begin(), baseline->follows.end());
+  std::set<std::string> have_run;
   for (const Prerequisite& before : order.prerequisites) {
-    if (follows.contains(before.name) && !read_result(before.stem).value_or(Outcome()).up_to_date) return false;
+    if (!read_result(before.stem).value_or(Outcome()).up_to_date) have_run.insert(before.name);
   }
-  Fingerprinter fingerprinter(settings.hash_limit);
-  return !has_changed(order.task, order.files.promised, *baseline, fingerprinter, [](const Change&) { return true; });
+  // Every temp file that it could need has been made again, so none is deleted.
+  Surroundings around{.promised = order.files.promised};
+  for (const Supplier& supplier : order.files.suppliers) {
+    if (have_run.contains(supplier.name)) around.suppliers.push_back(supplier);
+  }
+  FileHistory files(settings);
+  return judge(FactFinder(settings, files).gather(order.task, *baseline, around)).is_fresh();
 }
 
 void open_temp_ledger(const std::string& stop_file) {
@@ -34,22 +41,54 @@ void open_temp_ledger(const std::string& stop_file) {
   replace_file(ledger_of(stop_file), "");
 }
 
+// A temp file must stay while an output of the job is a link to it. The next --resume sees to it then.
+static Map<int64_t> temps_to_release(const Order& order) {
+  Map<int64_t> temps = order.files.temps;
+  LinkFollower links;
+  for (const File& output : temps.empty() ? Files() : outputs_of(order.task)) {
+    const Strings chain = links.chain(output.key);
+    std::erase_if(temps, [&](const auto& temp) {
+      const std::string key = links.real_key(file_key("", temp.first));
+      return std::any_of(chain.begin() + 1, chain.end(),
+                         [&](const std::string& target) { return is_inside(target + '/', key); });
+    });
+  }
+  return temps;
+}
+
+// The maker is this job, one of its prerequisites, or a task of an earlier run.
+static std::map<std::string, Fingerprints> as_made_by_name(const Order& order, const Outcome& outcome) {
+  std::map<std::string, Fingerprints> made;
+  const auto add = [&made](const Fingerprints& prints) {
+    for (const Fingerprint& print : prints) made[std::string(base_name(normal_path(print.path)))].push_back(print);
+  };
+  add(outcome.basis.outputs);
+  for (const Prerequisite& before : order.prerequisites)
+    add(read_result(before.stem).value_or(Outcome()).basis.outputs);
+  add(order.files.temps_made);
+  return made;
+}
+
 // An entry that is lost, where the file system has no locks, only leaves the file for the next --resume.
-void release_temps(const Order& order, const std::string& stop_file) {
-  const Fd ledger = order.files.temps.empty() ? Fd() : try_open(ledger_of(stop_file), O_RDWR | O_APPEND);
+void release_temps(const Order& order, const Orders& orders, const Outcome& outcome) {
+  const std::string& stop_file = orders.stop_file;
+  const Map<int64_t> temps = temps_to_release(order);
+  const Fd ledger = temps.empty() ? Fd() : try_open(ledger_of(stop_file), O_RDWR | O_APPEND);
   if (!ledger) return;
   std::string entries;
-  for (const auto& [key, users] : order.files.temps) entries += stable_id({key}) + '\n';
+  for (const auto& [key, users] : temps) entries += stable_id({key}) + '\n';
   const WriteTurn turn(ledger.get());
   write_all(ledger.get(), entries, ledger_of(stop_file));
   lseek(ledger.get(), 0, SEEK_SET);
   entries = read_rest(ledger.get(), ledger_of(stop_file));
   std::vector<std::string_view> uses = split(entries, '\n');
   std::ranges::sort(uses);
-  for (const auto& [key, users] : order.files.temps) {
+  std::map<std::string, Fingerprints> made = as_made_by_name(order, outcome);
+  Fingerprinter fingerprinter(orders.settings);
+  for (const auto& [key, users] : temps) {
     const std::string id = stable_id({key});
     const auto [first, last] = std::equal_range(uses.begin(), uses.end(), id);
-    if (last - first == users) delete_temp(key);
+    if (last - first == users) delete_temp(key, made[std::string(base_name(key))], fingerprinter);
   }
 }
 

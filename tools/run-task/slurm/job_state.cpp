@@ -51,9 +51,12 @@ static std::map<std::string, std::vector<Job>> jobs_with_no_result(const std::st
   return jobs;
 }
 
-std::vector<JobStatus> peek_at_jobs(SlurmClient& client, const std::string& log_path) {
+std::vector<JobStatus> peek_at_jobs(SlurmClient& client, const std::string& log_path,
+                                    const std::function<bool(std::string_view name)>& is_of_interest) {
   std::vector<JobStatus> statuses;
-  for (const auto& [cluster, jobs] : jobs_with_no_result(state_directory(log_path) + "/jobs")) {
+  for (auto& [cluster, jobs] : jobs_with_no_result(state_directory(log_path) + "/jobs")) {
+    std::erase_if(jobs, [&](const Job& job) { return is_of_interest && !is_of_interest(job.attempt.task.name); });
+    if (jobs.empty()) continue;
     const auto queue = client.queue(cluster);
     if (!queue) throw Error(ErrorKind::system, "squeue failed, so it is not known which jobs are alive");
     std::set<std::string> gone;

@@ -31,6 +31,8 @@ struct JobStatus {
   bool has_ended = false;
 };
 // Changes nothing, so it needs no lock.
-std::vector<JobStatus> peek_at_jobs(SlurmClient& client, const std::string& log_path);
+// Slurm is asked only if there is a job whose task `is_of_interest`.
+std::vector<JobStatus> peek_at_jobs(SlurmClient& client, const std::string& log_path,
+                                    const std::function<bool(std::string_view name)>& is_of_interest = {});
 
 }  // namespace tu::run

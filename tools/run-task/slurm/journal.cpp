@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "cli/program.h"
-#include "files/task_files.h"
 #include "model/policy.h"
 #include "record/slurm_state.h"
 #include "slurm/job_state.h"
@@ -78,7 +77,8 @@ void Journal::enter(const std::string& path, Orders submission, const Submission
   const auto shared = std::make_shared<const Orders>(std::move(submission));
   for (size_t index = 0; index < orders.size(); ++index) {
     const auto place = orders.size() > 1 ? std::optional(index) : std::nullopt;
-    jobs_.push_back({orders[index].attempt(), stem_of(path, index), answer.job_id, place, shared, answer.cluster});
+    jobs_.push_back({orders[index].attempt(), stem_of(path, index), answer.job_id, place, shared, answer.cluster,
+                     orders[index].prerequisites});
   }
 }
 
@@ -130,11 +130,9 @@ EndedJob Journal::record_ending(const Job& job, std::string_view state) {
   }
   std::vector<Record> records = read_left_records(job.stem, job.attempt);
   const Status seen = outcome_of(records, job.attempt).status;
-  // Slurm may have killed its supervisor too.
-  const bool was_cut_short = seen == Status::unknown && path_exists(job.stem + ".0.jsonl");
-  if (was_cut_short && job.submission->settings.delete_on_error) delete_outputs(job.attempt.task);
+
   if (seen == Status::unknown || (seen != Status::ok && slurm_ended_it)) {
-    apply_slurm_ending(records, job.attempt, job.submission->settings, ending);
+    apply_slurm_ending(records, job.attempt, job.submission->settings, ending, path_exists(job.stem + ".0.jsonl"));
   }
   EndedJob ended{last_attempt(records, job.attempt), outcome_of(records, job.attempt), job.submission};
   for (Record& record : records) {

@@ -21,6 +21,7 @@ struct Job {
   std::optional<size_t> index;  // in its array
   std::shared_ptr<const Orders> submission;
   std::string cluster;
+  std::vector<Prerequisite> prerequisites;
 
   std::string slurm_id() const { return index && !job_id.empty() ? sformat("{}_{}", job_id, *index) : job_id; }
 };

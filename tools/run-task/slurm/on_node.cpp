@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "engine/engine.h"
+#include "engine/single_source.h"
 #include "host/identity.h"
 #include "process/helper.h"
 #include "slurm/job_files.h"
@@ -21,32 +23,19 @@ static Settings settings_here(Settings settings) {
   return settings;
 }
 
-namespace {
-
-class OneTask : public Roster {
- public:
-  explicit OneTask(const Task& task) : task_(task) {}
-  size_t known() const override { return 1; }
-  std::string name_of(size_t /*task*/) const override { return task_.name; }
-
- private:
-  const Task& task_;
-};
-
-}  // namespace
-
-// Shows it beside `watched_log`, unless that is empty.
-static Outcome run_one(Executor& executor, const Attempt& attempt, const std::string& watched_log) {
-  const OneTask roster(attempt.task);
-  Board board(
-      watched_log, roster, [&executor] { return executor.activities(); }, false);
-  executor.start(0, attempt);
-  board.set_state(0, kStarted);
-  for (;;) {
-    board.tend();
-    for (Report& report : executor.wait({}, board.milliseconds_to_wait())) return std::move(report.outcome);
-    if (executor.take_news()) board.note_news();
-  }
+// The engine's own records would repeat those that the job or the step leaves. `board` is where it shows itself.
+static void run_here(Attempt attempt, Executor& executor, const std::string& board, double retry_grow,
+                     Run::OnAttemptEnd on_attempt_end, Run::MayRetry may_retry) {
+  SingleSource source(std::move(attempt));
+  const Settings settings{.retry_grow = retry_grow, .watched_log = board};
+  Log nowhere = Log::open("/dev/null");
+  run_to_the_end({.source = source,
+                  .executor = executor,
+                  .settings = settings,
+                  .log = nowhere,
+                  .on_attempt_end = std::move(on_attempt_end),
+                  .is_on_a_node = true,
+                  .may_retry = std::move(may_retry)});
 }
 
 // Slurm counts a job that it has purged as a success, so only a prerequisite's own result will do.
@@ -69,11 +58,69 @@ static bool slurm_may_have_ended(const Outcome& outcome, int cancellation) {
 }
 
 // The kernel's limit is the job's own, so a retry needs a new job.
-static bool needs_a_larger_job(const std::vector<Record>& records, const Attempt& attempt, const Decision& decision) {
-  return decision.retry && std::ranges::any_of(records, [&attempt](const Record& record) {
+static bool needs_a_larger_job(const std::vector<Record>& records, const Attempt& attempt) {
+  return has_retries_left(attempt) && std::ranges::any_of(records, [&attempt](const Record& record) {
            return record.attempt == attempt.number && record.status == Status::oom && record.oom_kills;
          });
 }
+
+namespace {
+
+// Runs a job's attempts on its node, directly or through srun, and reads how each ended from the records that it left.
+class InsideJob : public Executor {
+ public:
+  // An attempt that `has_ended` was made before Slurm requeued the job.
+  InsideJob(const std::string& orders_path, size_t index, const Settings& settings, bool as_step, bool has_ended,
+            const MakeExecutor& make_executor)
+      : orders_path_(orders_path),
+        index_(index),
+        settings_(settings),
+        as_step_(as_step),
+        has_ended_(has_ended),
+        left_(Log::open(as_step ? "/dev/null" : stem_ + ".0.jsonl")),
+        local_(make_executor(as_step ? srun_settings_ : settings, left_, nullptr)) {}
+
+  void start(TaskId task, Attempt attempt) override {
+    attempt_ = std::move(attempt);
+    if (has_ended_) return;
+    clear_for_ranks(attempt_, settings_);
+    local_->start(task, as_step_ ? srun_in_job(attempt_, orders_path_, index_) : attempt_);
+  }
+
+  std::vector<Report> wait(std::vector<int> also, int timeout_ms) override {
+    const std::vector<Report> seen =
+        std::exchange(has_ended_, false) ? std::vector<Report>(1) : local_->wait(std::move(also), timeout_ms);
+    if (seen.empty()) return {};
+    records_ =
+        as_step_ ? step_records(stem_, attempt_, settings_, seen[0].outcome) : read_left_records(stem_, attempt_);
+    const Outcome outcome = outcome_of(records_, attempt_);
+    // Only afterwards can Slurm say why it ended a job, and only a driver can submit a larger one.
+    const bool needs_a_driver =
+        slurm_may_have_ended(outcome, local_->cancellation()) || needs_a_larger_job(records_, attempt_);
+    return {{seen[0].task, needs_a_driver ? Report::Event::detached : Report::Event::ended, attempt_, outcome}};
+  }
+
+  std::vector<Activity> activities() const override { return local_->activities(); }
+  bool take_news() override { return local_->take_news(); }
+
+  // Of all its attempts so far.
+  std::vector<Record>& records() { return records_; }
+
+ private:
+  const std::string& orders_path_;
+  size_t index_;
+  std::string stem_ = stem_of(orders_path_, index_);
+  const Settings& settings_;
+  Settings srun_settings_ = for_srun(settings_);
+  bool as_step_;
+  bool has_ended_;
+  Log left_;
+  std::unique_ptr<Executor> local_;
+  Attempt attempt_;
+  std::vector<Record> records_;
+};
+
+}  // namespace
 
 static int log_result(const Orders& orders, const std::string& stem, const std::vector<Record>& records,
                       const Outcome& outcome) {
@@ -91,14 +138,14 @@ int run_job(const std::string& orders_path, size_t index, const MakeExecutor& ma
   const int64_t restarts = env_integer("SLURM_RESTART_COUNT").value_or(0);
   const bool may_run = claim(stem) || (restarts > 0 && !read_result(stem) && claim(sformat("{}.{}", stem, restarts)));
   if (!may_run) throw data_error(quote(attempt.task.name) + " has been run or given up already");
-  bool has_ended = restarts > 0 && take_up_after_requeue(stem, attempt);
+  const bool has_ended = restarts > 0 && take_up_after_requeue(stem, attempt);
   if (const auto skipped = reason_to_skip(orders, orders.orders[index])) {
     return log_result(orders, stem, {*skipped}, {Status::skipped});
   }
 
   if (restarts == 0 && is_up_to_date(orders.orders[index], orders.settings)) {
     write_result(stem, {.status = Status::ok, .up_to_date = true});
-    release_temps(orders.orders[index], orders.stop_file);
+    release_temps(orders.orders[index], orders, {});
     return 0;
   }
 
@@ -107,34 +154,28 @@ int run_job(const std::string& orders_path, size_t index, const MakeExecutor& ma
   std::error_code ignored;
   if (std::filesystem::is_regular_file("/proc/self/fd/2", ignored))
     settings.output_file = std::filesystem::read_symlink("/proc/self/fd/2", ignored);
-  Log left = Log::open(as_step ? "/dev/null" : stem + ".0.jsonl");
-  const Settings untagged = for_srun(settings);
-  const std::unique_ptr<Executor> executor = make_executor(as_step ? untagged : settings, left, nullptr);
-  for (;;) {
-    const Attempt to_run = as_step ? srun_in_job(attempt, orders_path, index) : attempt;
-    const Outcome seen =
-        std::exchange(has_ended, false) ? Outcome() : run_one(*executor, to_run, as_step ? "" : settings.watched_log);
-    std::vector<Record> records =
-        as_step ? step_records(stem, attempt, settings, seen) : read_left_records(stem, attempt);
-    const Outcome outcome = outcome_of(records, attempt);
-    const Decision decision = after_attempt(attempt, outcome.status, settings.retry_grow);
-    if (slurm_may_have_ended(outcome, executor->cancellation()) || needs_a_larger_job(records, attempt, decision)) {
-      // Only afterwards can Slurm say why, and only a driver can submit, so the records wait for one.
-      replace_file(stem + ".ended", "");
-      return 1;
-    }
-    if (decision.retry && !is_stopped(orders.stop_file)) {
-      attempt = *decision.retry;
-      continue;
-    }
-    if (restarts > 0) records.back().warnings.push_back("Slurm requeued its job " + counted(restarts, "time"));
-    if (decision.retry) records.push_back(stopped_record(*decision.retry, settings));
-    if (decision.skip == Skip::everything) stop_run(orders.stop_file);
-    const int status = log_result(orders, stem, records, outcome);
-    remove_left_records(stem, attempt);
-    if (outcome.status == Status::ok) release_temps(orders.orders[index], orders.stop_file);
-    return status;
+  InsideJob job(orders_path, index, settings, as_step, has_ended, make_executor);
+  std::optional<Outcome> last;
+  std::optional<Attempt> unmade_retry;
+  const auto on_attempt_end = [&](const Report& ended, const Attempt* retry) {
+    if (retry != nullptr) return;
+    last = ended.outcome;
+    unmade_retry = after_attempt(ended.attempt, ended.outcome.status, settings.retry_grow).retry;
+  };
+  run_here(attempt, job, as_step ? "" : settings.watched_log, settings.retry_grow, on_attempt_end,
+           [&](const Attempt& /*retry*/) { return !is_stopped(orders.stop_file); });
+  if (!last) {
+    replace_file(stem + ".ended", "");
+    return 1;
   }
+  std::vector<Record>& records = job.records();
+  if (restarts > 0) records.back().warnings.push_back("Slurm requeued its job " + counted(restarts, "time"));
+  if (unmade_retry) records.push_back(stopped_record(*unmade_retry, settings));
+  if (skipped_after(last->status, attempt.task.on_failure) == Skip::everything) stop_run(orders.stop_file);
+  const int status = log_result(orders, stem, records, *last);
+  remove_left_records(stem, attempt);
+  if (last->status == Status::ok) release_temps(orders.orders[index], orders, *last);
+  return status;
 }
 
 int run_rank(const std::string& orders_path, size_t index, const MakeExecutor& make_executor) {
@@ -142,6 +183,9 @@ int run_rank(const std::string& orders_path, size_t index, const MakeExecutor& m
   Attempt attempt = orders.orders.at(index).attempt();
   attempt.number = static_cast<int>(env_integer("RUN_TASK_STEP_ATTEMPT").value_or(attempt.number));
   unsetenv("RUN_TASK_STEP_ATTEMPT");
+  if (!announce_step(orders_path, stem_of(orders_path, index), slurm_id()))
+    throw data_error(quote(attempt.task.name) + " has been given up");
+  if (mpi_rank() > 0) attempt.id.clear();
   const bool has_peers = attempt.task.resources.ranks > 1;
   Settings settings = settings_here(orders.settings);
   if (has_peers && settings.compss) {
@@ -149,10 +193,14 @@ int run_rank(const std::string& orders_path, size_t index, const MakeExecutor& m
     settings.hosts = replace_all(trim(hosts.out), "\n", ",");
   }
   Log left = Log::open(sformat("{}.{}.jsonl", stem_of(orders_path, index), env_integer("SLURM_PROCID").value_or(0)));
-  const Outcome outcome =
-      run_one(*make_executor(settings, left, nullptr), attempt, mpi_rank() > 0 ? "" : settings.watched_log);
+  Status status = Status::unknown;
+  // Whoever started the step makes its retries.
+  run_here(
+      attempt, *make_executor(settings, left, nullptr), mpi_rank() > 0 ? "" : settings.watched_log, settings.retry_grow,
+      [&status](const Report& ended, const Attempt* /*retry*/) { status = ended.outcome.status; },
+      [](const Attempt& /*retry*/) { return false; });
   // A failure makes srun end the other ranks. A lone rank's is in its record, and needs no message from srun.
-  return outcome.status != Status::ok && has_peers ? 1 : 0;
+  return status != Status::ok && has_peers ? 1 : 0;
 }
 
 }  // namespace tu::run

@@ -45,14 +45,25 @@ struct Order {
   int number = 1;
   Micros waited{};
   std::vector<Prerequisite> prerequisites;
-  FileBrief files;
+  FileContext files;
   std::string waited_for;
+  std::string id;
+  Strings variables;
+  bool is_forced = false;
 
   static Order of(const Attempt& attempt) {
-    return {attempt.task, attempt.number, attempt.waited, {}, attempt.files, attempt.waited_for};
+    return {attempt.task, attempt.number,    attempt.waited,   {}, attempt.files, attempt.waited_for,
+            attempt.id,   attempt.variables, attempt.is_forced};
   }
   Attempt attempt() const {
-    return {.task = task, .number = number, .waited = waited, .files = files, .waited_for = waited_for};
+    return {.task = task,
+            .number = number,
+            .waited = waited,
+            .files = files,
+            .waited_for = waited_for,
+            .id = id,
+            .variables = variables,
+            .is_forced = is_forced};
   }
   static void each_field(auto& self, auto&& field) {
     field("task", self.task);
@@ -61,6 +72,9 @@ struct Order {
     field("prerequisites", self.prerequisites);
     field("files", self.files);
     field("waited_for", self.waited_for);
+    field("id", self.id);
+    field("variables", self.variables);
+    field("forced", self.is_forced);
   }
 };
 

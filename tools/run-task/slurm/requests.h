@@ -52,6 +52,8 @@ Attempt srun_in_job(const Attempt& attempt, const std::string& orders_path, size
 inline Settings for_srun(Settings settings) {
   settings.tag = false;
   settings.watched_log.clear();
+  settings.kept_log.clear();
+  settings.notes_named_files = false;
   return settings;
 }
 

@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <csignal>
 
-#include "files/attempt_files.h"
 #include "model/policy.h"
 #include "record/slurm_state.h"
+#include "resume/attempt_files.h"
+#include "sys/ids.h"
 
 namespace tu::run {
 namespace {
@@ -17,12 +18,14 @@ struct Result {
   std::string reason;
   Strings warnings;
   std::optional<bool> up_to_date;
+  Basis basis;
 
   static void each_field(auto& self, auto&& field) {
     field("status", self.status);
     field("reason", self.reason);
     field("warnings", self.warnings);
     field("up_to_date", self.up_to_date);
+    field("basis", self.basis);
   }
 };
 
@@ -54,8 +57,23 @@ void mark_cancelled(const std::string& stem) { stop_run(stem + ".cancelled"); }
 
 bool is_marked_cancelled(const std::string& stem) { return is_stopped(stem + ".cancelled"); }
 
+// Each side writes before it reads what the other has written, so at least one sees the other.
+bool announce_step(const std::string& orders_path, const std::string& stem, const std::string& step_id) {
+  write_all(open_file(stem + ".step-id", O_WRONLY | O_CREAT | O_APPEND).get(), step_id + '\n', stem);
+  return !is_marked_cancelled(stem) && try_open(orders_path, O_RDONLY);
+}
+
+std::string withdraw_step(const std::string& stem) {
+  mark_cancelled(stem);
+  return std::string(split(try_read_file(stem + ".step-id").value_or(""), '\n').front());
+}
+
+void forget_step(const std::string& stem) {
+  for (const char* suffix : {".step-id", ".cancelled"}) unlink((stem + suffix).c_str());
+}
+
 void write_result(const std::string& stem, const Outcome& outcome) {
-  Result result{outcome.status, outcome.reason, outcome.warnings};
+  Result result{outcome.status, outcome.reason, outcome.warnings, {}, outcome.basis};
   if (outcome.up_to_date) result.up_to_date = true;
   store(stem + ".result", result);
 }
@@ -68,7 +86,8 @@ std::optional<Outcome> read_result(const std::string& stem) {
   return Outcome{.status = result.status,
                  .reason = result.reason,
                  .warnings = result.warnings,
-                 .up_to_date = result.up_to_date.has_value()};
+                 .up_to_date = result.up_to_date.has_value(),
+                 .basis = result.basis};
 }
 
 std::vector<Record> read_left_records(const std::string& stem, const Attempt& attempt) {
@@ -108,23 +127,24 @@ bool take_up_after_requeue(const std::string& stem, Attempt& attempt) {
   return false;
 }
 
-// A supervisor does this for a task of one rank, unless Slurm kills it first. No rank knows when the others are done.
-static void see_to_outputs(std::vector<Record>& records, const Attempt& attempt, const Settings& settings,
-                           bool killed) {
+void clear_for_ranks(const Attempt& attempt, const Settings& settings) {
+  if (ranks_of(attempt) > 1 && attempt.task.has_files()) AttemptFiles(attempt, settings).clear_outputs();
+}
+
+// A supervisor does this for a task of one rank. No rank of several knows when the others are done.
+static void see_to_outputs(std::vector<Record>& records, const Attempt& attempt, const Settings& settings) {
   const auto first = std::ranges::find(records, attempt.number, &Record::attempt);
-  if (ranks_of(attempt) > 1 && outcome_of(records, attempt).status == Status::ok && first != records.end()) {
-    AttemptFiles(attempt, settings).note_outputs(*first);
-  }
-  const bool failed = outcome_of(records, attempt).status != Status::ok;
-  if (failed && settings.delete_on_error && (killed || ranks_of(attempt) > 1)) delete_outputs(attempt.task);
+  if (ranks_of(attempt) == 1 || !attempt.task.has_files() || first == records.end()) return;
+  AttemptFiles files(attempt, settings);
+  if (settings.kept_log.empty()) files.assume_outputs_were_found();
+  outcome_of(records, attempt).status == Status::ok ? files.note_outputs(*first) : files.note_leavings(*first);
 }
 
 std::vector<Record> step_records(const std::string& stem, const Attempt& attempt, const Settings& settings,
                                  const Outcome& srun) {
   std::vector<Record> records = read_left_records(stem, attempt);
   const Outcome seen = outcome_of(records, attempt);
-  const bool killed = seen.status == Status::unknown && path_exists(stem + ".0.jsonl");
-  if (attempt.task.declares_outputs()) see_to_outputs(records, attempt, settings, killed);
+  see_to_outputs(records, attempt, settings);
   if (seen.status != Status::unknown && !only_saw_a_signal(seen.status, seen.signal)) return records;
   std::optional<Record> ending = ending_in_messages(srun.stderr_tail);
   if (srun.status == Status::cancelled && (!ending || ending->status == Status::cancelled)) {
@@ -135,7 +155,7 @@ std::vector<Record> step_records(const std::string& stem, const Attempt& attempt
     ending.emplace().set_outcome(Status::failed, "slurm",
                                  "its step left no record: " + (said.empty() ? srun.reason : said));
   }
-  if (ending) apply_slurm_ending(records, attempt, settings, *ending);
+  if (ending) apply_slurm_ending(records, attempt, settings, *ending, path_exists(stem + ".0.jsonl"));
   return records;
 }
 
@@ -147,7 +167,7 @@ Outcome outcome_of(const std::vector<Record>& records, const Attempt& first) {
     if (record.attempt != last) continue;
     outcome.warnings = outcome.warnings + record.warnings;
     if (record.status == Status::ok) ++succeeded;
-    for (Fingerprint& print : large_files(first.task, record)) outcome.hashed.push_back(std::move(print));
+    if (outcome.basis.spec.empty()) outcome.basis = Basis::of(record);
     // When one rank fails Slurm ends the others, and that one has the reason.
     const bool has_reason =
         outcome.status != Status::unknown && outcome.status != Status::cancelled && outcome.signal != SIGKILL;
@@ -175,7 +195,7 @@ std::optional<Record> ending_in_messages(std::string_view messages) {
 }
 
 void apply_slurm_ending(std::vector<Record>& records, const Attempt& first, const Settings& settings,
-                        const Record& ending) {
+                        const Record& ending, bool has_started) {
   const Attempt last = last_attempt(records, first);
   bool any_failed = false;
   for (Record& record : records) {
@@ -188,6 +208,8 @@ void apply_slurm_ending(std::vector<Record>& records, const Attempt& first, cons
   }
   if (any_failed) return;
   Record& added = records.emplace_back(blank_record(last, settings));
+  if (ranks_of(first) > 1) added.id = random_id();  // the first rank may have the attempt's
+  if (has_started) note_unknown_leavings(first.task, settings, added);
   added.status = ending.status;
   added.error = ending.error;
   added.slurm_id = ending.slurm_id;

@@ -4,6 +4,7 @@
 //   STEM.N.claim     likewise, for the Nth time that Slurm has requeued its job
 //   STEM.RANK.jsonl  a rank's records, until they have been logged
 //   STEM.cancelled   --cancel has named it, so its end stops only its dependants
+//   STEM.step-id     the id of its step, once that has started
 //   STEM.ended       its job has ended in a way that only Slurm can explain
 //   STEM.result      its records have been logged
 #pragma once
@@ -17,6 +18,13 @@ std::string stem_of(const std::string& orders_path, size_t index);
 bool claim(const std::string& stem);
 void mark_cancelled(const std::string& stem);
 bool is_marked_cancelled(const std::string& stem);
+// For a rank as it starts: says which step it is of. False if the order has been withdrawn, and must not run.
+bool announce_step(const std::string& orders_path, const std::string& stem, const std::string& step_id);
+// Makes sure that a step which has not started never will. Returns the id of one that has, or else nothing.
+std::string withdraw_step(const std::string& stem);
+// Once its orders have been removed.
+void forget_step(const std::string& stem);
+
 void stop_run(const std::string& stop_file);
 bool is_stopped(const std::string& stop_file);
 
@@ -30,6 +38,9 @@ Attempt last_attempt(const std::vector<Record>& records, Attempt attempt);
 // For a job that starts again. Makes `attempt` the last one that was begun, and returns whether that had ended by
 // itself. If Slurm cut it short, its records are removed.
 bool take_up_after_requeue(const std::string& stem, Attempt& attempt);
+// Whoever starts a task of several ranks clears its outputs, since no rank knows when the others begin.
+void clear_for_ranks(const Attempt& attempt, const Settings& settings);
+
 // Those that a step left, with the true reason where Slurm ended it or it never ran.
 std::vector<Record> step_records(const std::string& stem, const Attempt& attempt, const Settings& settings,
                                  const Outcome& srun);
@@ -40,6 +51,6 @@ Outcome outcome_of(const std::vector<Record>& records, const Attempt& first);
 std::optional<Record> ending_in_messages(std::string_view messages);
 // Gives `ending` to the last attempt's records that only saw a signal, or adds a record if none has failed.
 void apply_slurm_ending(std::vector<Record>& records, const Attempt& first, const Settings& settings,
-                        const Record& ending);
+                        const Record& ending, bool has_started);
 
 }  // namespace tu::run

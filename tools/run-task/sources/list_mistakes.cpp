@@ -68,11 +68,7 @@ void check_habits(const Task& pattern) {
   const CommandLine& command = pattern.cmd;
   const bool is_one_phrase = command.words.size() == 1 && mentions(command.words[0], {" "});
   if (!command.is_script && is_one_phrase && !path_exists(command.words[0]))
-    throw usage_error(quote(command.words[0]) + " is one word, and no program; --shell sh makes it a script");
-  for (const std::string& path : {pattern.stdout_path, pattern.stderr_path}) {
-    if (!path.empty() && !path.starts_with("/dev/") && braces_in({path, pattern.cwd}).empty())
-      cli::warn(sformat("each task will empty {}; put a placeholder in its name", quote(path)));
-  }
+    throw usage_error(quote(command.words[0]) + " is one word, and no program; -c makes it a script");
 }
 
 }  // namespace tu::run

@@ -3,6 +3,7 @@
 
 #include "engine/background_work.h"
 #include "sources/sources.h"
+#include "task/kind.h"
 
 namespace tu::run {
 namespace {
@@ -27,22 +28,23 @@ struct Incoming {
 
 class ListSource : public Source {
  public:
-  ListSource(TaskList& list, TextInput items, const Amounts& needs, const std::string& log_path, bool may_be_empty)
+  ListSource(TaskList& list, TextInput items, const Amounts& needs, Examiner& examiner, Log& log, bool may_be_empty)
       : list_(list),
         incoming_(std::make_shared<Incoming>(Incoming{std::move(items), list.is_null_ended()})),
         needs_(needs),
-        may_be_empty_(may_be_empty) {
-    if (log_path.empty()) return;
-    history_ = History::read(log_path, [this](std::string_view name) { return logged_names_.intern(name); });
-  }
+        examiner_(examiner),
+        log_(log),
+        may_be_empty_(may_be_empty) {}
 
   std::vector<ReadyTask> take_ready() override { return std::exchange(ready_, {}); }
-  Attempt first_attempt(TaskId task) const override { return {list_.task(task)}; }
+  Attempt first_attempt(TaskId task) const override { return examiner_.first_attempt(list_.task(task), false); }
   size_t known() const override { return list_.size(); }
   std::string name_of(TaskId task) const override { return std::string(list_.name(task)); }
   void started(TaskId task) override { unstarted_.erase(task); }
 
-  std::vector<TaskId> finish(TaskId task, const Outcome& /*outcome*/, Skip /*skip*/) override {
+  std::vector<TaskId> finish(TaskId task, const Outcome& outcome, Skip /*skip*/) override {
+    const bool names_files = outcome.basis.named && !outcome.basis.named->empty();
+    if (names_files) examiner_.note_outcome(name_of(task), kind_of(list_.task(task)), outcome);
     unfinished_.erase(task);
     return {};
   }
@@ -75,7 +77,7 @@ class ListSource : public Source {
   }
 
   void close(Tally& /*tally*/) override {
-    if (const std::string line = sum_up(done_, reasons_); !line.empty()) cli::say(line);
+    if (const std::string line = summary_.counts(); !line.empty()) cli::say(line);
   }
 
   std::optional<size_t> size() const override { return ended_ ? std::optional(list_.size() - done_) : std::nullopt; }
@@ -87,19 +89,22 @@ class ListSource : public Source {
       list_.add_item(item, line);
       for (Node number = first; number < list_.size(); ++number) take(number, tally);
     }
+    examiner_.flush(log_);
     ended_ = incoming_->ended;
     if (ended_ && list_.size() == 0 && !may_be_empty_) throw no_tasks(incoming_->input.name());
   }
 
   void take(Node number, Tally& tally) try {
     const Task task = list_.task(number);
-    const auto logged = logged_names_.find(task.name);
-    const Reason reason = logged ? reason_in_record(task, history_.of(*logged)) : Reason::never_ran;
-    if (reason == Reason::none) {
+
+    // No two tasks may share a redirection, and none may empty the log.
+    const auto name_of = [this](Node other) { return list_.name(other); };
+    if (task.has_files()) files_.add(number, task, name_of);
+    if (task.has_files() && !settings_.kept_log.empty()) files_.refuse_clearing(settings_.kept_log, "the log", name_of);
+    if (examiner_.resumes() && is_up_to_date(task)) {
       ++done_;
       return;
     }
-    ++reasons_[reason];
     ready_.push_back({number, needs_});
     unstarted_.insert(number);
     unfinished_.insert(number);
@@ -107,27 +112,42 @@ class ListSource : public Source {
     tally.note_bad_input(error.what());
   }
 
+  // The whole list is not known yet, so the first edit is said at once, and the counts at the end.
+  bool is_up_to_date(const Task& task) {
+    if (examiner_.has_former_names()) examiner_.take_former_name(task);
+    const Verdict verdict = examiner_.examine(task, {}, false, finder_);
+    const bool is_the_first_edit = verdict.why.is_an_edit() && summary_.first_edit().empty();
+    summary_.add(verdict.why);
+    if (is_the_first_edit) cli::say("resuming: " + summary_.first_edit());
+    if (verdict.is_fresh() && examiner_.awaits_renewal(task.name)) examiner_.renew(task, {});
+    return verdict.is_fresh();
+  }
+
   TaskList& list_;
   std::shared_ptr<Incoming> incoming_;
   Amounts needs_;
+  Examiner& examiner_;
+  const Settings& settings_ = examiner_.settings();
+  Log& log_;
   bool may_be_empty_;
-  Names logged_names_;
-  History history_;
+
+  FactFinder finder_{settings_, examiner_.files()};
+  FileLinks files_;
   BackgroundWork reading_;
   std::vector<ReadyTask> ready_;
   std::set<TaskId> unstarted_;
   std::set<TaskId> unfinished_;
   size_t done_ = 0;
-  std::map<Reason, size_t> reasons_;
+  Summary summary_;
   bool ended_ = false;
   bool stopped_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> list_source(TaskList& list, TextInput items, const Amounts& needs, const std::string& log_path,
+std::unique_ptr<Source> list_source(TaskList& list, TextInput items, const Amounts& needs, Examiner& examiner, Log& log,
                                     bool may_be_empty) {
-  return std::make_unique<ListSource>(list, std::move(items), needs, log_path, may_be_empty);
+  return std::make_unique<ListSource>(list, std::move(items), needs, examiner, log, may_be_empty);
 }
 
 }  // namespace tu::run

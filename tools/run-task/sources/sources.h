@@ -12,22 +12,8 @@ inline Error no_tasks(const std::string& file) {
   return data_error({file}, "no tasks; did the program before this one fail? --allow-empty accepts it");
 }
 
-// One command.
-class SingleSource : public Source {
- public:
-  explicit SingleSource(const Task& task) : task_(task) {}
-  std::vector<ReadyTask> take_ready() override { return std::exchange(ready_, {}); }
-  Attempt first_attempt(TaskId /*task*/) const override { return {task_}; }
-  size_t known() const override { return 1; }
-  std::string name_of(TaskId /*task*/) const override { return task_.name; }
-
- private:
-  const Task& task_;
-  std::vector<ReadyTask> ready_{ReadyTask()};
-};
-
-// The tasks of a list that has no files, as its `items` come. With a `log_path`, those that are done are left out.
-std::unique_ptr<Source> list_source(TaskList& list, TextInput items, const Amounts& needs, const std::string& log_path,
+// The tasks of a list that declares no files, as its `items` come.
+std::unique_ptr<Source> list_source(TaskList& list, TextInput items, const Amounts& needs, Examiner& examiner, Log& log,
                                     bool may_be_empty);
 
 // A copy of `task` for each buffer on stdin, whose outputs become buffers on stdout, in input order.

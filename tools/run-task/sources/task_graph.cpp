@@ -4,7 +4,6 @@
 #include <set>
 
 #include "cli/program.h"
-#include "files/task_files.h"
 #include "graph/cycles.h"
 #include "model/expand.h"
 #include "task/task_paths.h"
@@ -86,8 +85,7 @@ void TaskGraph::add(const Task& task, uint64_t line, Draft& draft) {
                              quote(task.name), draft.line_numbers[node]));
   }
   draft.line_numbers.push_back(line);
-  declares_files_.push_back(task.declares_files());
-  declares_outputs_.push_back(task.declares_outputs());
+  declares_inputs_.push_back(!task.inputs.empty());
   files_.add(node, task, [this](Node other) { return names_[other]; });
   for (const std::string& dep : task.deps) {
     const auto known = names_.find(dep);
@@ -111,9 +109,19 @@ void TaskGraph::link(Draft& draft) {
     draft.edges.push_back({*known, edge.to});
   }
   const auto name_of = [this](Node task) { return names_[task]; };
-  for (const Edge& edge : files_.link(size(), name_of, draft.edges)) draft.edges.push_back(edge);
+  const Edges reads = files_.link(size(), name_of, draft.edges);
+  const size_t given = draft.edges.size();
+  draft.edges.insert(draft.edges.end(), reads.begin(), reads.end());
   successors_ = Adjacency(size(), draft.edges);
   refuse_cycles(draft);
+
+  // The edges from files come in order of reader, and then of maker.
+  const auto by_reader = [](const Edge& edge) { return std::pair(edge.to, edge.from); };
+  draft.edges.resize(given);
+  std::erase_if(draft.edges,
+                [&](const Edge& edge) { return std::ranges::binary_search(reads, by_reader(edge), {}, by_reader); });
+  followed_ = Adjacency(size(), draft.edges, Adjacency::Rows::predecessors);
+  followed_.drop_repeats();
 }
 
 void TaskGraph::refuse_cycles(const Draft& draft) const {
@@ -137,14 +145,22 @@ Task TaskGraph::task(Node number) const {
   return task;
 }
 
-Strings TaskGraph::promised_to(Node number, const Task& task) const {
-  Strings keys;
-  if (std::ranges::none_of(task.inputs, has_wildcard)) return keys;
-  for (const Node output : files_.read_by(number)) {
-    for (std::string& key : files_.names(output)) keys.push_back(std::move(key));
+std::vector<Node> TaskGraph::temps_made_by(Node task) const {
+  std::vector<Node> temps = files_.has_temps() ? files_.outputs_of(task) : std::vector<Node>();
+  std::erase_if(temps, [this](Node output) { return !files_.is_temp(output); });
+  return temps;
+}
+
+std::vector<Node> TaskGraph::temps_used_by(Node task) const {
+  std::vector<Node> temps;
+  if (!files_.has_temps()) return temps;
+  for (const Node output : files_.read_by(task)) {
+    if (files_.is_temp(output)) temps.push_back(output);
   }
-  std::ranges::sort(keys);
-  return keys;
+  for (const Node followed : followed_by(task)) {
+    for (const Node temp : temps_made_by(followed)) temps.push_back(temp);
+  }
+  return temps;
 }
 
 }  // namespace tu::run

@@ -28,15 +28,17 @@ class TaskGraph {
   const Adjacency& successors() const { return successors_; }
   const FileLinks& files() const { return files_; }
   bool uses_default_command() const { return uses_default_command_; }
-  bool declares_files(Node task) const { return declares_files_[task]; }
-  bool declares_outputs(Node task) const { return declares_outputs_[task]; }
+  bool declares_inputs(Node task) const { return declares_inputs_[task]; }
+  // Those that the task names in `deps` and does not read from.
+  std::span<const Node> followed_by(Node task) const { return followed_[task]; }
+  std::vector<Node> temps_made_by(Node task) const;
+  // Those that it reads, and those of the tasks that it follows, which it may read without saying so.
+  std::vector<Node> temps_used_by(Node task) const;
 
   // With the defaults applied and expanded.
   Task as_written(Node number) const { return make_task_(number); }
   // Its `deps` also name the makers of its inputs.
   Task task(Node number) const;
-  // What its patterns may match: see FileBrief.
-  Strings promised_to(Node number, const Task& task) const;
 
  private:
   struct Draft;
@@ -47,8 +49,8 @@ class TaskGraph {
   MakeTask make_task_;
   Names names_;
   FileLinks files_;
-  std::vector<bool> declares_files_;
-  std::vector<bool> declares_outputs_;
+  std::vector<bool> declares_inputs_;
+  Adjacency followed_;
   Adjacency successors_;
   bool uses_default_command_ = false;
 };

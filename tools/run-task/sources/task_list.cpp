@@ -63,6 +63,7 @@ TaskList::TaskList(Task pattern, const ListOptions& options)
   check_habits(pattern_);
   const auto is_a_value = [this](const std::string& braces) { return braces == "#" || use_in(braces); };
   name_has_values_ = std::ranges::any_of(braces_in({pattern_.name}), is_a_value);
+  choose_naming_columns();
   if (has_items() && item_goes_last()) {
     Strings& words = pattern_.cmd.words;
     if (pattern_.cmd.is_script) {
@@ -109,6 +110,26 @@ std::optional<TaskList::Use> TaskList::use_in(std::string_view braces) const {
   const auto placeholder = Placeholder::parse(braces);
   const auto column = placeholder ? column_called(placeholder->key) : std::nullopt;
   return column ? std::optional(Use{*column, *placeholder}) : std::nullopt;
+}
+
+// A name must not change with a column that the task does not use, nor with the order of the columns or the options.
+// Where {} puts the name in the command or in a path, it has every column, in the order given.
+void TaskList::choose_naming_columns() {
+  std::set<std::pair<size_t, size_t>> used;
+  const Strings texts = all_text_of(pattern_);
+  for (const std::string& braces : braces_in(texts)) {
+    if (const auto use = use_in(braces)) used.emplace(use->column.axis, use->column.place);
+  }
+  const bool uses_its_name = !has_items() && std::ranges::count(braces_in({texts.begin() + 1, texts.end()}), "") > 0;
+  for (size_t axis = 0; axis < axes_.size(); ++axis) {
+    const bool uses_the_axis = std::ranges::count(used, axis, &std::pair<size_t, size_t>::first) > 0;
+    const bool takes_all = uses_its_name || !axes_[axis].is_a_table() || !uses_the_axis;
+    for (size_t place = 0; place < axes_[axis].keys().size(); ++place) {
+      if (takes_all || used.contains({axis, place})) naming_columns_.push_back({axis, place});
+    }
+  }
+  if (uses_its_name) return;
+  std::ranges::sort(naming_columns_, {}, [this](Column column) { return axes_[column.axis].keys()[column.place]; });
 }
 
 bool TaskList::item_goes_last() const {
@@ -159,11 +180,9 @@ std::string TaskList::name_of(Node number) const {
   const std::vector<size_t> rows = rows_of(number);
   if (name_has_values_) return fill_text(pattern_.name, lookup_for(number, rows));
   Strings parts;
-  for (size_t axis = 0; axis < axes_.size(); ++axis) {
-    const Strings& keys = axes_[axis].keys();
-    for (size_t place = 0; place < keys.size(); ++place) {
-      parts.emplace_back(keys[place].empty() ? "" : keys[place] + "=").append(axes_[axis].at(rows[axis], place));
-    }
+  for (const auto [axis, place] : naming_columns_) {
+    const std::string& key = axes_[axis].keys()[place];
+    parts.emplace_back(key.empty() ? "" : key + "=").append(axes_[axis].at(rows[axis], place));
   }
   const std::string values = join(parts, ",");
   if (mentions(pattern_.name, {"{}"})) return replace_all(pattern_.name, "{}", values);
@@ -182,7 +201,7 @@ void TaskList::name_tasks_up_to(size_t count) {
 }
 
 void TaskList::fill(Task& task, const Lookup& lookup) const {
-  task.cmd = fill_command(task, lookup, "with --shell, it is quoted for you");
+  task.cmd = fill_command(task, lookup, "with -c, it is quoted for you");
   task.kind = fill_text(task.kind, lookup);
   for (std::string& dep : task.deps) dep = fill_text(dep, lookup);
   for (auto& [name, value] : task.env) value = fill_text(value, lookup);
@@ -209,6 +228,7 @@ void TaskList::fill(Task& task, const Lookup& lookup) const {
   }
   for (std::string& path : task.outputs) fill_path(path, true);
   for (std::string& path : task.temp) fill_path(path, true);
+  for (std::string& path : task.keep) fill_path(path, true);
 }
 
 Task TaskList::task(Node number) const {

@@ -45,6 +45,7 @@ class TaskList {
   bool has_items() const { return axes_[0].keys()[0].empty(); }
   std::optional<Column> column_called(std::string_view key) const;
   std::optional<Use> use_in(std::string_view braces) const;
+  void choose_naming_columns();
   bool item_goes_last() const;
 
   std::vector<size_t> rows_of(Node number) const;
@@ -58,6 +59,7 @@ class TaskList {
   std::vector<Values> axes_;  // the items, whose key is empty, come first
   size_t combinations_ = 1;   // for each item
   bool name_has_values_ = false;
+  std::vector<Column> naming_columns_;
   Names names_;
   std::vector<uint32_t> uses_of_name_;
 };

@@ -18,7 +18,7 @@ Strings braces_in(const Strings& texts) {
 
 Strings paths_of(const Task& task) {
   return Strings{task.cwd, task.stdin_path, task.stdout_path, task.stderr_path} + task.inputs + task.outputs +
-         task.temp + task.stage;
+         task.temp + task.keep + task.stage;
 }
 
 Strings values_of(const StringMap& map) {

@@ -104,14 +104,18 @@ void GpuMeter::take_answer() {
   const auto age = std::exchange(asked_at_, std::nullopt);
   if (!answer || !age) return;
   static const bool must_check = pids_may_mislead();
+  users_.clear();
   for (const CardUse& use : answer->uses) {
     for (const ProcessUse& process : use.processes) {
       if (must_check && own_.contains(process.pid) && !has_a_gpu_open(process.pid)) own_.erase(process.pid);
+      if (own_.contains(process.pid)) users_.insert(process.pid);
     }
   }
   account_.add(answer->uses, own_, *age);
   next_ = *age + std::min(answer->cost * kTimesItsCost, *age / 2);
 }
+
+bool GpuMeter::is_used_by(pid_t pid) const { return !gpus_.empty() && (users_.contains(pid) || has_a_gpu_open(pid)); }
 
 void GpuMeter::fill(Record& record) const { account_.fill(record); }
 

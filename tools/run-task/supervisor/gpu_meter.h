@@ -40,12 +40,15 @@ class GpuMeter {
   int fd() const;
   void take_answer();
   void fill(Record& record) const;
+  // Whether the process has one of the task's GPUs open, or was on one at the last answer.
+  bool is_used_by(pid_t pid) const;
 
  private:
   Strings gpus_;
   std::optional<Micros> asked_at_;  // the task's age
   Micros next_{};
   std::set<pid_t> own_;
+  std::set<pid_t> users_;  // at the last answer
   GpuAccount account_;
 };
 

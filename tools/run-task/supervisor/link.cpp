@@ -10,23 +10,15 @@
 #include <unordered_set>
 
 #include "cli/program.h"
-#include "files/task_files.h"
 #include "host/identity.h"
 #include "host/process_tree.h"
 #include "host/wire.h"
 #include "process/fatal_signal.h"
+#include "resume/outputs.h"
 #include "supervisor/supervisor.h"
 #include "sys/environment.h"
 
 namespace tu::run {
-
-// On the clock of Process::start_ticks.
-static int64_t ticks_now() {
-  timespec now{};
-  clock_gettime(CLOCK_BOOTTIME, &now);
-  const int64_t rate = sysconf(_SC_CLK_TCK);
-  return now.tv_sec * rate + now.tv_nsec * rate / 1'000'000'000;
-}
 
 SupervisorLink::SupervisorLink(const Settings& settings, Log& log) : settings_(settings), log_(log) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);  // a dead supervisor's tree falls to us
@@ -109,8 +101,8 @@ Outcome SupervisorLink::clean_up_after_death(std::span<const pid_t> others) {
       .exit_status = signal != 0 ? 128 + signal : 125,
       .reason = signal != 0 ? "its supervisor was killed by " + signal_name(signal) : "its supervisor failed",
       .retiring = true};
-  if (settings_.delete_on_error) delete_outputs(attempt_.task);
   Record record = blank_record(attempt_, settings_);
+  note_unknown_leavings(attempt_.task, settings_, record);
   record.set_outcome(outcome.status, "supervisor", outcome.reason);
   if (signal != 0) record.signal = signal;
   record.host = host_name();

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "host/identity.h"
 #include "sys/paths.h"
 #include "task/task_paths.h"
@@ -16,9 +18,11 @@ static Fd create_output(const Task& task, const std::string& path) {
   }
   // Each rank has a file of its own, since one that started late would empty a shared one.
   // Appending keeps a task's two streams from writing over each other.
+  const auto is_it = [&](const std::string& kept) { return file_key(task.cwd, kept) == file_key(task.cwd, path); };
+  const bool is_kept = std::ranges::any_of(task.keep, is_it);
   const auto rank = task.resources.ranks > 1 ? mpi_rank() : std::nullopt;
   return open_file(rank > 0 && !full.starts_with("/dev/") ? full + "." + std::to_string(*rank) : full,
-                   O_WRONLY | O_CREAT | O_TRUNC | O_APPEND);
+                   O_WRONLY | O_CREAT | O_APPEND | (is_kept ? 0 : O_TRUNC));
 }
 
 Redirections::Redirections(const Attempt& attempt, const Settings& settings, const std::string& stdin_path) {

@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 #include "cli/program.h"
-#include "files/attempt_files.h"
 #include "host/identity.h"
 #include "host/wire.h"
 #include "resources/gpu_client.h"
 #include "resources/lease.h"
 #include "resources/probe_client.h"
+#include "resume/attempt_files.h"
 #include "supervisor/staging.h"
 #include "supervisor/watch.h"
 #include "sys/environment.h"
@@ -27,6 +27,24 @@ Fd move_to_a_file_if_long(std::string& script) {
   write_all(file.get(), script, "a temporary file (TMPDIR says where)");
   script = ". " + shared_path(file);
   return file;
+}
+
+// The script is the last word of the request. Under a wrapper, such as a container, bash is looked for inside.
+// Without --norc, a bash that takes itself to be sshd's child reads the user's .bashrc.
+void use_the_default_shell(Launch& request, const Strings& wrap) {
+  const std::string script = request.argv.back();
+  if (!wrap.empty()) {
+    request.argv.back() =
+        R"(command -v bash >/dev/null && exec bash --norc -eo pipefail -c "$1"; exec /bin/sh -ec "$1")";
+    request.argv.insert(request.argv.end(), {"sh", script});
+    return;
+  }
+  request.argv = {"bash", "--norc", "-eo", "pipefail", "-c", script};
+  try {
+    find_program(request);
+  } catch (const LaunchError&) {
+    request.argv = {"/bin/sh", "-ec", script};
+  }
 }
 
 class AttemptRunner {
@@ -46,17 +64,22 @@ class AttemptRunner {
       if (record_.status == Status::unknown) record_.set_outcome(Status::failed, "setup", error.what());
       if (record_.status == Status::timeout) outcome.exit_status = 124;
     }
-    if (files_ && outcome.launched) see_to_outputs(outcome);
+    if (has_cleared_) see_to_outputs();
     describe_place();
     if (!outcome.launched) {
       record_.start = record_.start.value_or(since_epoch());
       record_.wall = std::max(Micros(0), since_epoch() - *record_.start);
     }
     outcome.status = record_.status;
+    outcome.failed_with_status_0 = record_.exit == 0 && record_.status == Status::failed;
+    if (outcome.failed_with_status_0) outcome.exit_status = 1;
     outcome.reason = split(record_.error.message, '\n').front();
     outcome.stderr_tail = trim(std::string_view(record_.error.message).substr(outcome.reason.size()));
     for (const std::string& warning : record_.warnings) cli::warn(printable(record_.name) + ": " + warning);
+    if (files_) record_.warnings = files_->messages() + record_.warnings;
     deliver(record_, settings_, log, outcome);
+    if (files_) outcome.basis = Basis::take_from(record_);
+    turn_.reset();
     return outcome;
   }
 
@@ -109,25 +132,31 @@ class AttemptRunner {
       inbox_.wait({}, Clock::now() + time);
       return inbox_.should_give_up();
     });
+    if (!has_peers()) turn_ = files_->await_turn();
     files_->await_inputs(record_);
-    if (!has_peers() || mpi_rank().value_or(0) == 0) phase("inputs", [this] { files_->note_inputs(record_); });
+    if (!has_peers() || mpi_rank().value_or(0) == 0) {
+      const auto note_inputs = [this] { files_->note_inputs(record_); };
+      attempt_.task.has_files() ? phase("inputs", note_inputs) : note_inputs();
+    }
   }
 
   // Those of several ranks wait for whoever collects all their records.
-  void see_to_outputs(Outcome& outcome) {
-    if (record_.status == Status::ok) files_->note_changed_inputs(record_);
-    if (has_peers()) return;
-    if (record_.status == Status::ok) phase("outputs", [this] { files_->note_outputs(record_); });
-    outcome.lacks_an_output = record_.error.type == "missing_output";
-    if (outcome.lacks_an_output) outcome.exit_status = 1;
-    if (record_.status != Status::ok && settings_.delete_on_error) delete_outputs(attempt_.task);
-    outcome.hashed = large_files(attempt_.task, record_);
+  void see_to_outputs() {
+    const bool has_succeeded = record_.status == Status::ok;
+    if (has_succeeded) files_->note_changes(record_);
+    if (has_peers() || !attempt_.task.has_files()) return;
+    if (!has_succeeded) return files_->note_leavings(record_);
+    try {
+      phase("outputs", [this] { files_->note_outputs(record_); });
+    } catch (const Error& error) {
+      record_.set_outcome(Status::failed, "setup", error.what());
+    }
   }
 
   bool has_peers() const { return attempt_.task.resources.ranks > 1; }
 
   void execute(Outcome& outcome) {
-    if (attempt_.task.declares_files()) see_to_inputs();
+    if (attempt_.task.has_files() || settings_.notes_named_files) see_to_inputs();
     Binding binding = settings_.bound_by_slurm ? inherited_binding(attempt_.task.resources) : listed_binding(settings_);
     Lease lease(settings_, inbox_, [this](std::string_view what) { inbox_.tell({.waiting_for = std::string(what)}); });
     bool leased = settings_.bound_by_slurm;
@@ -145,9 +174,12 @@ class AttemptRunner {
     if (binding.gpus) record_.gpus = names_on_the_node(binding.gpus->names);
 
     if (files_) {
-      if (!held.empty() && !record_.inputs.empty()) files_->note_inputs(record_);  // the wait may have been long
+      if (!held.empty() && (record_.named || !record_.inputs.empty()))
+        files_->note_inputs(record_);  // the wait may have been long
       record_.cmd = files_->command(cpus_of(attempt_.task, binding));
+      if (!has_peers()) files_->clear_outputs();
       files_->make_output_directories();
+      has_cleared_ = true;
     }
 
     // In this order, so that a start plus a duration never passes the start of the next task.
@@ -158,8 +190,8 @@ class AttemptRunner {
     if (settings_.bound_by_slurm || !attempt_.task.stage.empty()) cgroup_.new_shared_memory();
     std::optional<Staging> staging;
     prepare(start, staging);
-    phase("run",
-          [&] { outcome.retiring = run_command(binding, staging, start, !held.empty() || settings_.bound_by_slurm); });
+    const bool awaits_stragglers = !held.empty() || settings_.bound_by_slurm || !outputs_of(attempt_.task).empty();
+    phase("run", [&] { outcome.retiring = run_command(binding, staging, start, awaits_stragglers); });
     outcome.launched = true;
     outcome.reader_gone = redirections_ && redirections_->reader_gone();
     outcome.signal = record_.signal.value_or(0);
@@ -190,7 +222,7 @@ class AttemptRunner {
 
   // Returns whether the task left processes running.
   bool run_command(const Binding& binding, const std::optional<Staging>& staging, Clock::time_point start,
-                   bool ends_tree) {
+                   bool awaits_stragglers) {
     Redirections& redirections = *redirections_;
     Launch request{.argv = record_.cmd.argv(),
                    .environment = task_environment(attempt_, settings_, record_, binding),
@@ -200,14 +232,14 @@ class AttemptRunner {
                    .process_group = settings_.process_group,
                    .dies_with_parent = true};
     if (staging) staging->redirect(request);
+    if (attempt_.task.cmd.is_script && attempt_.task.shell.empty()) use_the_default_shell(request, attempt_.task.wrap);
     if (attempt_.task.cmd.is_script) long_script_ = move_to_a_file_if_long(request.argv.back());
     GpuMeter gpus(binding.gpus ? binding.gpus->names : Strings());
     Launched launched = launch(request);
     redirections.launched();
     record_.pid = launched.pid;
     record_.cpus = std::move(launched.cpus);
-    return watch(state_, {launched.pid, start, attempt_.task.resources, redirections, cgroup_, gpus, ends_tree},
-                 record_);
+    return watch(state_, {launched.pid, start, attempt_.task, redirections, cgroup_, gpus, awaits_stragglers}, record_);
   }
 
   SupervisorState& state_;
@@ -218,6 +250,8 @@ class AttemptRunner {
   CgroupAccount cgroup_{state_.cgroup, settings_.bound_by_slurm};
   std::optional<Redirections> redirections_;
   std::optional<AttemptFiles> files_;
+  bool has_cleared_ = false;
+  Fd turn_;
   Fd long_script_;
 };
 

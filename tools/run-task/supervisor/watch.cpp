@@ -1,15 +1,20 @@
 #include "supervisor/watch.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <functional>
 
 #include "process/fatal_signal.h"
+#include "supervisor/stragglers.h"
 #include "sys/environment.h"
 
 namespace tu::run {
 
 using namespace std::chrono_literals;
+
+constexpr std::string_view kSigpipeHint =
+    ", from SIGPIPE: a reader such as head closed a pipe early; write (writer || true) | head if that is meant";
 
 class Watch {
  public:
@@ -22,12 +27,16 @@ class Watch {
     while (!command_is_over()) step(deadline());
     decide_if_cancelled();
     if (has_children_) reap_exiting();
-    if (has_children_ && command_.ends_tree && !cancelled_ && !kill_at_) wait_for_stragglers(record);
+    const bool has_succeeded = wait_status_ == 0 && !cancelled_ && !kill_at_;
+    if (has_children_ && has_succeeded && command_.awaits_stragglers) wait_for_stragglers(record);
     command_.cgroup.count_kills();
     // The task may have left files in memory.
     const bool worth_a_last_look = meter_.has_sampled() || state_.settings.bound_by_slurm;
     if (has_children_ || worth_a_last_look || command_.cgroup.has_unexplained_kills()) meter_.sample(has_children_);
-    if (has_children_ && (command_.ends_tree || cancelled_ || kill_at_)) end_what_is_left();
+    const bool lost_one = command_.cgroup.own_kills(wait_status_.value_or(0), meter_.unseen_peak()) > 0;
+    spares_daemons_ = !cancelled_ && !kill_at_;
+    if (has_children_ && (!has_succeeded || lost_one || record.stragglers_killed || !spares_daemons_))
+      end_what_is_left();
     for (Relay& relay : command_.redirections.relays()) relay.drain([this] { enforce_while_blocked(); });
     record.wall = micros(end_ - command_.start);
     meter_.fill(record, has_children_);
@@ -44,24 +53,38 @@ class Watch {
 
   // A shell does not wait for `>(gzip >out.gz)`, whose file would be cut short.
   void wait_for_stragglers(Record& record) {
-    const Clock::time_point patience = std::min(Clock::now() + state_.settings.linger, deadline());
-    while (has_children_ && Clock::now() < patience && !state_.inbox.should_give_up()) {
-      step(patience);
+    Stragglers stragglers(command_.task);
+    std::vector<Process> left = own_processes();
+    while (has_children_ && !left.empty() && !state_.inbox.should_give_up() &&
+           stragglers.idle_for(left) < state_.settings.linger) {
+      const Clock::time_point next_look =
+          Clock::now() + std::clamp<Micros>(micros(Clock::now() - end_) / 4, 5ms, 100ms);
+      while (has_children_ && Clock::now() < next_look) step(next_look);
       if (is_over_memory_limit()) return break_limit(Status::oom);
+      if (Clock::now() >= deadline()) return break_limit(Status::timeout);
+      left = has_children_ ? own_processes() : std::vector<Process>();
     }
+    const bool were_cut_short = cancelled_ || (!left.empty() && state_.inbox.should_give_up());
+    cancelled_ = were_cut_short;
+    if (left.empty() || were_cut_short) return;
     std::set<std::string> names;
-    int count = 0;
-    for (const Process& process : has_children_ ? state_.tree.scan() : std::vector<Process>()) {
-      if (process.dying) continue;
+    for (const Process& process : left) {
       if (names.size() < 5) names.insert(printable(process.name));
-      ++count;
     }
-    if (count == 0) return;
-    cancelled_ = state_.inbox.should_give_up();
-    record.stragglers_killed = count;
-    record.warnings.push_back(
-        sformat("killed what it left running ({}) after {}; have it wait for them, or raise --linger",
-                join(names, ", "), human_duration(micros(Clock::now() - end_))));
+    record.stragglers_killed = static_cast<int>(left.size());
+    idle_stragglers_ = join(names, ", ");
+  }
+
+  // A daemon in a session of its own, such as ssh's or Podman's, serves more than this attempt. It may not keep a GPU.
+  bool is_a_daemon(const Process& process) const {
+    const pid_t session = getsid(process.pid);
+    return session >= 0 && session != getsid(0) && session != command_.pid && !command_.gpus.is_used_by(process.pid);
+  }
+
+  std::vector<Process> own_processes() {
+    std::vector<Process> processes = state_.tree.scan();
+    std::erase_if(processes, [this](const Process& process) { return process.state == 'Z' || is_a_daemon(process); });
+    return processes;
   }
 
   void end_what_is_left() {
@@ -70,13 +93,15 @@ class Watch {
     start_grace_period();
     // A process that even SIGKILL cannot end, or that is not ours to signal, must not hold up the record.
     const Clock::time_point patience = Clock::now() + state_.settings.kill_after + 60s;
-    while (has_children_ && Clock::now() < patience) step(patience);
+    while (has_children_ && Clock::now() < patience && !(spares_daemons_ && own_processes().empty())) step(patience);
+    reap();
     cancelled_ = was_cancelled;
   }
 
   // Many programs take a second signal as "stop now, without saving", so those that can take the first are noted.
   void signal_tree(int signal, const std::function<bool(const Process&)>& needs_it = {}) {
     for (const Process& process : state_.tree.scan()) {
+      if (spares_daemons_ && is_a_daemon(process)) continue;
       if (!needs_it || needs_it(process)) kill(process.pid, signal);
       if (process.state == 'T') kill(process.pid, SIGCONT);
       if (!process.ignores(signal)) told_to_end_.insert(process.pid);
@@ -239,7 +264,7 @@ class Watch {
       record.set_outcome(Status::oom, "oom",
                          sformat("used {}, over the memory limit of {}", human_size(meter_.peak_memory()),
                                  human_size(limits_.mem_limit.value_or(0))));
-    } else if (record.oom_kills && (status != 0 || cancelled_)) {  // systemd ends a whole scope after such a kill
+    } else if (record.oom_kills) {  // whatever it exits with, since the victim may have been in the middle of a pipe
       record.set_outcome(Status::oom, "oom", kernels_kill(*record.oom_kills));
     } else if (cancelled_) {
       record.set_outcome(Status::cancelled, "cancelled", state_.inbox.reason());
@@ -248,7 +273,15 @@ class Watch {
     } else if (record.signal) {
       record.set_outcome(Status::signaled, "signal", "killed by " + signal_name(*record.signal));
     } else if (status != 0) {
-      record.set_outcome(Status::failed, "exit", sformat("exited with status {}", WEXITSTATUS(status)));
+      const bool met_a_closed_pipe = command_.task.cmd.is_script && record.exit == 128 + SIGPIPE;
+      record.set_outcome(
+          Status::failed, "exit",
+          sformat("exited with status {}{}", WEXITSTATUS(status), met_a_closed_pipe ? kSigpipeHint : ""));
+    } else if (record.stragglers_killed) {
+      record.set_outcome(Status::failed, "stragglers",
+                         sformat("exited with status 0, but left {} running and idle for {}; have it wait for them or "
+                                 "end them, or raise --linger",
+                                 idle_stragglers_, human_duration(state_.settings.linger)));
     } else {
       record.status = Status::ok;
     }
@@ -266,10 +299,6 @@ class Watch {
   }
 
   void add_warnings(Record& record) const {
-    if (record.oom_kills && record.status == Status::ok) {
-      record.warnings.push_back(kernels_kill(*record.oom_kills) +
-                                "; it exited with 0, but its result may be incomplete");
-    }
     if (limits_.mem_limit && state_.tree.may_have_hidden_members()) {
       record.warnings.emplace_back(
           "/proc is mounted with hidepid and hides processes, whose memory --mem-limit cannot see");
@@ -278,7 +307,7 @@ class Watch {
 
   SupervisorState& state_;
   const Watched& command_;
-  const Resources& limits_ = command_.limits;
+  const Resources& limits_ = command_.task.resources;
   Meter meter_{state_.tree, command_.cgroup, command_.start};
   Clock::time_point launched_ = Clock::now();
   Activity activity_;
@@ -289,6 +318,8 @@ class Watch {
   bool has_children_ = true;
   Status broken_limit_ = Status::unknown;
   bool cancelled_ = false;
+  bool spares_daemons_ = false;  // they end with the rest only after a limit or a cancellation
+  std::string idle_stragglers_;
   int beats_since_giving_up_ = 0;
   std::optional<Clock::time_point> kill_at_;
 };

@@ -19,11 +19,11 @@ struct SupervisorState {
 struct Watched {
   pid_t pid;
   Clock::time_point start;
-  const Resources& limits;
+  const Task& task;
   Redirections& redirections;
   CgroupAccount& cgroup;
   GpuMeter& gpus;
-  bool ends_tree;  // what it leaves running is ended too
+  bool awaits_stragglers;  // after a success, what it leaves running is still part of it
 };
 
 // Fills in the outcome and the measurements, and returns whether the command has left processes running.

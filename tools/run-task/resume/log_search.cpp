@@ -1,4 +1,4 @@
-#include "sources/log_search.h"
+#include "resume/log_search.h"
 
 #include <unistd.h>
 

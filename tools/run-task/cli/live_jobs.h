@@ -1,0 +1,20 @@
+// What a run does about the Slurm jobs that earlier runs have submitted on its log.
+#pragma once
+
+#include "cli/planned.h"
+#include "slurm/journal.h"
+
+namespace tu::run {
+
+// For a run that submits no jobs. Throws a system error if one of these tasks has a job that is alive, and returns
+// the names of those whose jobs have ended with no record.
+Strings refuse_beside_jobs(const Options& options, SlurmClient& slurm, const History::IsOurs& is_ours);
+
+// For a run that takes the jobs up. Their tasks are not done, and one that has changed since is refused.
+void note_live_jobs(const std::list<Job>& jobs, const TaskGraph& graph, const Settings& settings, History& history);
+
+// Once there is a plan: cancels the waiting jobs whose basis has changed, so that they are submitted again.
+// Throws a data error if such a job has started.
+void cancel_outdated_jobs(Journal& journal, Planned& planned);
+
+}  // namespace tu::run

@@ -1,0 +1,82 @@
+#include "cli/planned.h"
+
+#include "engine/engine.h"
+#include "executors/executors.h"
+#include "files/file_clock.h"
+#include "sources/strays.h"
+
+namespace tu::run {
+
+static std::map<Node, Why> clear_the_way(const Options& options, const GraphExaminer& examiner, const Choice& choice) {
+  if (options.mode != Mode::graph || options.touch) return {};
+  return clear_input_directories(examiner, choice, options.dry_run);
+}
+
+bool needs_history(const Options& options, bool tasks_have_files) {
+  return !options.settings.kept_log.empty() && (options.resume || tasks_have_files);
+}
+
+void settle_earlier_runs(const Options& options, SlurmClient& slurm, Log& log) {
+  if (options.settings.kept_log.empty()) return;
+  // Only a run that has the log to itself knows that the steps beside it are no other run's.
+  if (options.resume) end_abandoned_steps(slurm, state_directory(options.log), log);
+  make_up_for_killed_runs(options.settings.kept_log, [&log]() -> Log& { return log; });
+}
+
+void note_killed_runs(const Options& options, History& history) {
+  for (Record& record : records_of_killed_runs(options.settings.kept_log)) history.note(record);
+}
+
+Planned::Planned(const Options& options, const Loaded& loaded, std::optional<History> history, Remake remake)
+    : options_(options),
+      graph_(loaded.graph),
+      examiner_(options.settings, options.resume, std::move(history),
+                [&](std::string_view name) { return options.mode == Mode::graph && graph_.find(name); }),
+      plan_(graph_examiner_, loaded.choice, remake, clear_the_way(options, graph_examiner_, loaded.choice)),
+      choice_(loaded.choice) {
+  plan_.refuse_absent_inputs();
+}
+
+void Planned::announce() const {
+  const bool tells_what_runs = options_.resume && (!options_.touch || options_.dry_run);
+  Summary summary;
+  for (Node task = 0; task < graph_.size() && tells_what_runs && options_.mode == Mode::graph; ++task) {
+    if (plan_.is_wanted(task)) summary.add(plan_.includes(task) ? plan_.why(task) : Why());
+  }
+  if (const std::string line = summary.text(); !line.empty()) cli::say(line);
+  mention_what_patterns_leave_out(graph_examiner_, choice_, options_.dry_run);
+  if (!tells_what_runs || (!options_.dry_run && !options_.settings.verbose)) return;
+  for (const Node task : topological_order(graph_.successors())) {
+    if (plan_.includes(task)) cli::say(sformat("{}: {}", printable(graph_.name(task)), plan_.why(task).text()));
+  }
+}
+
+// Prerequisites come first, so that no task seems to have been judged before them.
+void Planned::renew_records(const std::function<Log&()>& log) {
+  if (!examiner_.has_completed_any()) return;
+  for (const Node task : topological_order(graph_.successors())) {
+    if (plan_.is_wanted(task) && !plan_.includes(task)) graph_examiner_.renew_if_due(task);
+  }
+  examiner_.flush(log());
+  await_the_file_clock();
+}
+
+Tally show_plan(const Options& options, const Loaded& loaded, std::optional<History> history, const Amounts& capacity) {
+  if (history) note_killed_runs(options, *history);
+  Planned planned(options, loaded, std::move(history), options.touch ? Remake::for_none : Remake::for_those_that_may);
+  planned.announce();
+  Log nowhere = Log::open("/dev/null");
+  GraphSource source(planned.examiner(), planned.plan(), loaded.estimates, Purpose::showing, nowhere);
+  return run_to_the_end({source, *dry_run_executor(source.estimates()), capacity, options.settings, nowhere});
+}
+
+Tally touch(const Options& options, const Loaded& loaded, History history, Log& log) {
+  Planned planned(options, loaded, std::move(history), Remake::for_none);
+  planned.renew_records([&log]() -> Log& { return log; });
+  GraphSource source(planned.examiner(), planned.plan(), loaded.estimates, Purpose::touching, log);
+  Tally tally = run_to_the_end({source, *touch_executor(options.settings, log), {}, options.settings, log});
+  await_the_file_clock();
+  return tally;
+}
+
+}  // namespace tu::run

@@ -1,0 +1,139 @@
+#include "cli/replayed_input.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "error/error.h"
+#include "process/launch.h"
+#include "text/units.h"
+
+namespace tu::run {
+namespace {
+
+// Beyond this, a copy would fill TMPDIR for the sake of a retry that is seldom needed.
+constexpr off_t kLargestCopy = kGiB;
+
+// The command's pipe holds one page, so it has room only when the command has read all that it was given.
+class Feeder {
+ public:
+  Feeder(int source, int copy, Fd to_command, int control)
+      : source_(source), copy_(copy), to_command_(std::move(to_command)), control_(control) {}
+
+  // Returns whether the copy is whole, once run-task has said that the attempt is over.
+  bool run() {
+    if (replay()) {
+      while (await(source_, POLLIN) && pass_on_some()) {
+      }
+    }
+    to_command_.reset();
+    readable(control_, -1);
+    return is_whole_;
+  }
+
+ private:
+  // False once the attempt is over.
+  bool await(int fd, short event) const {
+    std::array<pollfd, 2> watched{{{fd, event, 0}, {control_, POLLIN, 0}}};
+    while (poll(watched.data(), watched.size(), -1) < 0) {
+    }
+    return watched[1].revents == 0;
+  }
+
+  bool replay() {
+    for (ssize_t size = 0; (size = pread(copy_, block_.data(), block_.size(), copied_)) > 0; copied_ += size) {
+      if (write(to_command_.get(), block_.data(), size) != size || !await(to_command_.get(), POLLOUT)) return false;
+    }
+    return true;
+  }
+
+  // Shows the command some bytes without taking them, and then takes those that it has read.
+  bool pass_on_some() {
+    ssize_t shown = tee(source_, to_command_.get(), block_.size(), 0);
+    if (shown < 0 && errno == EINVAL) {
+      shown = recv(source_, block_.data(), block_.size(), MSG_PEEK);
+      if (shown > 0) shown = write(to_command_.get(), block_.data(), shown);
+    }
+    if (shown <= 0) return shown < 0 && errno == EAGAIN;
+    const bool goes_on = await(to_command_.get(), POLLOUT);
+    int unread = 0;
+    ioctl(to_command_.get(), FIONREAD, &unread);
+    const ssize_t size = shown > unread ? read(source_, block_.data(), shown - unread) : 0;
+    is_whole_ = is_whole_ && size >= 0 && copied_ < kLargestCopy &&
+                (size == 0 || pwrite(copy_, block_.data(), size, copied_) == size);
+    copied_ += size;
+    return goes_on && unread == 0;
+  }
+
+  int source_;
+  int copy_;
+  Fd to_command_;
+  int control_;
+  std::array<char, 4096> block_{};
+  off_t copied_ = 0;
+  bool is_whole_ = true;
+};
+
+}  // namespace
+
+ReplayedInput::ReplayedInput() : start_(lseek(STDIN_FILENO, 0, SEEK_CUR)) {
+  struct stat info {};
+  if (fstat(STDIN_FILENO, &info) != 0 || !(S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode))) return;
+  pipe_ = duplicate(STDIN_FILENO);
+  try {
+    copy_ = temporary_file();
+  } catch (const Error&) {
+    copy_.reset();  // an attempt that reads nothing can still be repeated
+  }
+  start_feeder();
+}
+
+ReplayedInput::~ReplayedInput() {
+  if (feeder_ > 0) stop_feeder();
+}
+
+bool ReplayedInput::start_again() {
+  if (!pipe_) return start_ < 0 || lseek(STDIN_FILENO, start_, SEEK_SET) >= 0;
+  if (!stop_feeder()) return false;
+  start_feeder();
+  return true;
+}
+
+void ReplayedInput::start_feeder() {
+  Pipe to_command = make_pipe();
+  fcntl(to_command.write.get(), F_SETPIPE_SZ, 1);
+  auto [ours, its] = socket_pair(SOCK_STREAM);
+  feeder_ = fork();
+  if (feeder_ < 0) throw os_error("cannot start a process");
+  if (feeder_ == 0) {
+    sigset_t all{};
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, nullptr);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    ours.reset();
+    to_command.read.reset();
+    close(STDIN_FILENO);
+    const char is_whole = Feeder(pipe_.get(), copy_.get(), std::move(to_command.write), its.get()).run() ? 1 : 0;
+    _exit(write(its.get(), &is_whole, 1) == 1 ? 0 : 1);
+  }
+  control_ = std::move(ours);
+  dup2(to_command.read.get(), STDIN_FILENO);
+}
+
+bool ReplayedInput::stop_feeder() {
+  char is_whole = 0;
+  shutdown(control_.get(), SHUT_WR);
+  const bool has_answered = read(control_.get(), &is_whole, 1) == 1;
+  wait_for(std::exchange(feeder_, -1));
+  dup2(pipe_.get(), STDIN_FILENO);
+  return has_answered && is_whole == 1;
+}
+
+}  // namespace tu::run

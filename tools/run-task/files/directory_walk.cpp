@@ -1,0 +1,97 @@
+#include "files/directory_walk.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <set>
+
+#include "files/set_aside.h"
+#include "task/task_paths.h"
+
+namespace tu::run {
+namespace {
+
+namespace fs = std::filesystem;
+using Type = DirectoryEntry::Type;
+
+// Their names within `directory`.
+std::set<std::string> those_inside(const File& directory, const Files& files) {
+  std::set<std::string> names;
+  for (const File& file : files) {
+    if (is_inside(file.key, directory.key))
+      names.insert(file.key.substr(directory.key == "." ? 0 : directory.key.size() + 1));
+  }
+  return names;
+}
+
+bool leads_to_any(const std::string& prefix, const std::set<std::string>& names) {
+  const auto first = names.lower_bound(prefix);
+  return first != names.end() && first->starts_with(prefix);
+}
+
+// The log changes with every record, so a directory that holds it would never be up to date.
+class LogFiles {
+ public:
+  explicit LogFiles(const std::string& log) : name_(base_name(log)) {
+    exists_ = !log.empty() && stat(log.c_str(), &info_) == 0;
+  }
+  bool include(std::string_view name, const struct stat& info) const {
+    if (exists_ && info.st_ino == info_.st_ino && info.st_dev == info_.st_dev) return true;
+    if (name_.empty() || !S_ISDIR(info.st_mode)) return false;
+    return name == name_ + ".slurm" || name == '.' + name_ + ".live" || name == '.' + name_ + ".cache";
+  }
+
+ private:
+  std::string name_;
+  struct stat info_ {};
+  bool exists_ = false;
+};
+
+// Python's cache must not make the difference between an empty directory and another.
+bool is_empty(const std::string& directory, const WalkRules& rules) {
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(directory, error)) {
+    if (rules.with_python_caches || base_name(entry.path().native()) != kPythonCache) return false;
+  }
+  return !error;
+}
+
+}  // namespace
+
+void walk_directory(const File& directory, const Files& left_out, const WalkRules& rules,
+                    const std::function<void(const DirectoryEntry&)>& visit) {
+  const std::set<std::string> skipped = those_inside(directory, left_out);
+  const LogFiles log(rules.log);
+  const std::string top = fs::path(directory.place) / "";
+  std::error_code error;
+  std::set<std::pair<dev_t, ino_t>> entered;
+  fs::recursive_directory_iterator entry(
+      top, fs::directory_options::skip_permission_denied | fs::directory_options::follow_directory_symlink, error);
+  for (; entry != fs::end(entry); entry.increment(error)) {
+    const std::string& place = entry->path().native();
+    const std::string name = place.substr(top.size());
+    struct stat info {};
+    const bool leads_nowhere = stat(place.c_str(), &info) != 0;
+    if (leads_nowhere) lstat(place.c_str(), &info);
+    const auto pass_by = [&](std::optional<Type> type) {
+      entry.disable_recursion_pending();
+      if (type) visit({*type, name, place, info});
+    };
+    const bool is_python_cache = base_name(name) == kPythonCache && !rules.with_python_caches;
+    if (skipped.contains(name) || is_python_cache || log.include(base_name(name), info)) {
+      pass_by(std::nullopt);
+    } else if (!S_ISDIR(info.st_mode)) {
+      pass_by(S_ISREG(info.st_mode) ? Type::file : Type::other);
+    } else if (base_name(name) == kSetAsideDirectory) {
+      pass_by(Type::set_aside);
+    } else if (entry->is_symlink(error) && !entered.emplace(info.st_dev, info.st_ino).second) {
+      pass_by(Type::repeated_link);
+    } else if (access(place.c_str(), R_OK | X_OK) != 0) {
+      pass_by(Type::other);
+    } else if (is_empty(place, rules) && !leads_to_any(name + '/', skipped)) {
+      pass_by(Type::empty_directory);
+    }
+  }
+}
+
+}  // namespace tu::run

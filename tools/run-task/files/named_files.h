@@ -1,0 +1,41 @@
+// Finds the files that a task's command names without declaring them: its program, its script, a settings file.
+#pragma once
+
+#include <unordered_map>
+
+#include "model/mentions.h"
+#include "task/task_files.h"
+
+namespace tu::run {
+
+struct NamedFile {
+  File file;  // its `path` is the word, even for a program on PATH
+  Mention::Use use;
+  bool is_on_path = false;
+};
+
+bool is_regular_file(const std::string& place);
+
+class NamedFiles {
+ public:
+  explicit NamedFiles(const std::string& log_path);
+
+  // One for each word that could name a file, whether or not there is such a file now. It leaves out the system's own
+  // files, the log, and what the task declares.
+  std::vector<NamedFile> candidates(const Task& task, const Files& inputs, const Files& outputs);
+
+  // Whether the task would run one of the system's own programs for this word.
+  static bool is_the_systems_program(const Task& task, const std::string& word);
+
+ private:
+  const std::string& program_called(const Task& task, const std::string& word);
+
+  std::string log_key_;
+  std::unordered_map<std::string, std::string> programs_;  // by word; empty for none, or one of the system's
+  std::string search_;                                     // the PATH and the directory for which those hold
+};
+
+// Whether the file is the task's own program or script, which the task is never taken to have written.
+bool is_its_own_code(const Task& task, const NamedFile& named);
+
+}  // namespace tu::run

@@ -1,0 +1,23 @@
+// Where things are, as seen from a log.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace tu::run {
+
+// A directory of run-task's own: .LOG.SUFFIX beside a file, or .SUFFIX inside a log directory. It is hidden, so that
+// no task's wildcard finds it.
+std::string directory_beside(const std::string& log_path, std::string_view suffix);
+
+// What a run keeps there only while it lasts.
+inline std::string live_directory(const std::string& log_path) { return directory_beside(log_path, "live"); }
+// What only saves time, and may be deleted.
+inline std::string cache_directory(const std::string& log_path) { return directory_beside(log_path, "cache"); }
+
+// Its path has no symbolic links.
+std::string directory_holding_log(const std::string& log_path);
+// Our working directory, as seen from there.
+std::string directory_from_log(const std::string& log_path);
+
+}  // namespace tu::run

@@ -1,0 +1,238 @@
+#include "resume/attempt_files.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <thread>
+
+#include "cli/program.h"
+#include "files/file_clock.h"
+#include "host/log_locks.h"
+#include "model/expand.h"
+#include "model/reason.h"
+#include "sys/paths.h"
+
+namespace tu::run {
+
+using namespace std::chrono_literals;
+
+constexpr Micros kFileSystemPatience = 3s;
+
+static bool sleep_for(Micros time) {
+  std::this_thread::sleep_for(time);
+  return false;
+}
+
+static std::string directory_of(const File& file) {
+  std::string place = file.place;
+  while (place.size() > 1 && place.ends_with('/')) place.pop_back();
+  return std::filesystem::path(place).parent_path();
+}
+
+static std::string first_of(const Strings& paths) {
+  return quote(paths.front()) + (paths.size() > 1 ? sformat(" (and {} more)", paths.size() - 1) : "");
+}
+
+static Fingerprint written_file(const std::string& path) { return {.path = path, .written = true}; }
+
+AttemptFiles::AttemptFiles(const Attempt& attempt, const Settings& settings, Pause pause)
+    : attempt_(attempt),
+      settings_(settings),
+      pause_(pause ? std::move(pause) : sleep_for),
+      fingerprinter_(settings, [this] { return pause_(0us); }),
+      clearing_(attempt, settings, fingerprinter_),
+      inputs_(inputs_of(task_, attempt.files.promised)),
+      outputs_(outputs_of(task_)),
+      redirections_(redirections_of(task_, outputs_)),
+      own_(outputs_) {
+  own_.insert(own_.end(), redirections_.begin(), redirections_.end());
+}
+
+Fd AttemptFiles::await_turn() const {
+  if (outputs_.empty() || settings_.kept_log.empty()) return {};
+  const std::string output = absolute_path(outputs_.front().key);
+  std::optional<Fd> lock = try_lock_output(settings_.kept_log, output, settings_.parent);
+  if (!lock)
+    cli::say(sformat("{}: waiting for another run-task that is making {}", printable(task_.name),
+                     quote(outputs_.front().path)));
+  while (!lock && !pause_(50ms)) lock = try_lock_output(settings_.kept_log, output, settings_.parent);
+  return lock ? std::move(*lock) : Fd();
+}
+
+Strings AttemptFiles::missing_after_a_wait(const Files& files) const {
+  const Clock::time_point deadline = Clock::now() + kFileSystemPatience;
+  Strings missing;
+  for (const File& file : files) {
+    bool exists = file.is_implied || path_exists(file.place);
+    for (; !exists && Clock::now() < deadline && !pause_(50ms); exists = path_exists(file.place)) {
+      // Opening its directory makes a network file system ask its server.
+      try_open(directory_of(file).empty() ? "." : directory_of(file), O_RDONLY | O_DIRECTORY);
+    }
+    if (!exists) missing.push_back(file.path);
+  }
+  return missing;
+}
+
+void AttemptFiles::await_inputs(Record& record) const {
+  const Strings missing = missing_after_a_wait(inputs_);
+  if (!missing.empty()) record.warnings.push_back("it started without its input " + first_of(missing));
+}
+
+void AttemptFiles::note_inputs(Record& record) {
+  noted_at_ = since_epoch();
+  record.inputs.clear();
+  int64_t bytes = 0;
+  for (const File& input : inputs_) {
+    bytes = capped_sum(bytes, record.inputs.emplace_back(fingerprinter_.take(input, own_)).bytes.value_or(0));
+  }
+  record.numerics = task_.numerics;
+  if (!task_.inputs.empty() || !inputs_.empty()) entry(record.numerics, "input_bytes") += static_cast<double>(bytes);
+  if (!settings_.notes_named_files) return;
+
+  // Those that are absent keep their places until the end, when some may have been made.
+  named_ = NamedFiles(settings_.kept_log).candidates(task_, inputs_, own_);
+  Fingerprints& prints = record.named.emplace();
+  for (const NamedFile& each : named_) {
+    const bool is_read = each.use != Mention::Use::target && is_regular_file(each.file.place);
+    Fingerprint& print = prints.emplace_back(is_read ? fingerprinter_.take(each.file) : Fingerprint{each.file.path});
+    print.link = each.is_on_path ? each.file.key : "";
+  }
+}
+
+void AttemptFiles::clear_outputs() { clearing_.clear(); }
+
+void AttemptFiles::make_output_directories() {
+  if (!task_.cwd.empty() && !is_directory(task_.cwd)) return;  // the launch will say so
+  for (const File& output : outputs_) {
+    std::error_code absent;
+    const bool is_empty = std::filesystem::is_empty(output.place, absent);
+    if (!absent && !is_empty && (!output.is_implied || output.is_kept)) found_.insert(output.key);
+  }
+  // With no log, a file's time alone may have to tell whether this run wrote it.
+  if (!found_.empty() && settings_.began >= file_clock()) await_the_file_clock();
+  for (const File& output : outputs_) {
+    const std::string directory = output.path.ends_with('/') ? output.place : directory_of(output);
+    if (!directory.empty()) make_directories(directory);
+  }
+}
+
+CommandLine AttemptFiles::command(size_t cpus) const {
+  if (!task_.declares_files()) return task_.wrapped(task_.cmd);
+  Files present = inputs_;
+  std::erase_if(present, [](const File& input) { return input.is_match && !path_exists(input.place); });
+  return final_command(task_, declared_paths(present), declared_paths(outputs_), cpus);
+}
+
+void AttemptFiles::note_changes(Record& record) {
+  Strings changed;
+  for (size_t i = 0; i < record.inputs.size(); ++i) {
+    Fingerprint& then = record.inputs[i];
+    // A program such as gzip consumes its input.
+    if (!path_exists(inputs_[i].place) || !fingerprinter_.has_changed_since(then, noted_at_, inputs_[i], own_))
+      continue;
+    then.changed = true;
+    changed.push_back(then.path);
+  }
+  note_named_changes(record);
+  for (const Fingerprint& print : record.named.value_or(Fingerprints())) {
+    if (print.changed) changed.push_back(print.path);
+  }
+  if (!changed.empty()) record.warnings.push_back(changed_while_running(first_of(changed)));
+}
+
+void AttemptFiles::note_named_changes(Record& record) {
+  if (!record.named) return;
+  Fingerprints& prints = *record.named;
+  for (size_t i = 0; i < prints.size(); ++i) {
+    const NamedFile& each = named_[i];
+    const bool is_a_target = each.use == Mention::Use::target;
+    if (!is_a_target && !is_regular_file(each.file.place)) continue;
+    if (!prints[i].bytes) {
+      prints[i] = written_file(each.file.path);
+    } else if (fingerprinter_.has_changed_since(prints[i], noted_at_, each.file)) {
+      (is_its_own_code(task_, each) ? prints[i].changed : prints[i].written) = true;
+    }
+  }
+  std::erase_if(prints, [](const Fingerprint& print) { return !print.bytes && !print.written; });
+}
+
+Fingerprint AttemptFiles::take_output(const File& file, bool with_content) {
+  const Files kept = task_.keep.empty() ? Files() : kept_inside(file, outputs_);
+  Fingerprint print = with_content ? fingerprinter_.take(file, kept) : fingerprinter_.look_at(file, kept).print;
+
+  // Where only kept files were there, the rest is the task's work.
+  if (found_.contains(file.key) && (kept.empty() || settings_.kept_log.empty())) print.found = true;
+  return print;
+}
+
+void AttemptFiles::assume_outputs_were_found() {
+  for (const File& output : outputs_) found_.insert(output.key);
+}
+
+void AttemptFiles::note_outputs(Record& record) {
+  if (const Strings missing = missing_after_a_wait(outputs_); !missing.empty()) {
+    record.set_outcome(Status::failed, "missing_output",
+                       "exited with status 0, but did not make its output " + first_of(missing));
+    return note_leavings(record);
+  }
+  if (const auto raw = clearing_.put_back_raw_inputs()) {
+    record.set_outcome(
+        Status::failed, "setup",
+        sformat(
+            "its output holds {}, a raw input of another task, which has been put back; name the files that it makes",
+            quote(*raw)));
+    has_put_back_ = true;
+    return note_leavings(record);
+  }
+  for (const File& output : outputs_) record.outputs.push_back(take_output(output, true));
+  for (const File& file : redirections_) record.left.push_back(take_output(file, true));
+  clearing_.drop_leavings();
+}
+
+// They are not read, so that an interrupted run ends at once.
+void AttemptFiles::note_leavings(Record& record) {
+  record.named.reset();
+  for (const File& file : own_) {
+    Fingerprint print = take_output(file, false);
+    if (has_put_back_) print.found = true;
+    if (print.mtime || !print.link.empty()) record.left.push_back(std::move(print));
+  }
+  if (settings_.delete_on_error) clearing_.discard(record.left);
+}
+
+std::optional<std::string> AttemptFiles::accept(Record& record) {
+  std::map<std::string_view, const Fingerprint*> before;
+  for (const Fingerprint& print : attempt_.files.made) before[print.path] = &print;
+  for (size_t i = 0; i < own_.size(); ++i) {
+    const File& file = own_[i];
+    const Fingerprint* then = before[file.path];
+    Fingerprint print = take_output(file, true);
+    if (!print.bytes && i >= outputs_.size()) continue;
+    if (!print.bytes && !file.is_temp) return file.path;
+    // What the task did not write is never deleted, even once it has been accepted.
+    if (print.bytes && (then == nullptr || then->found || !has_same_content(*then, print))) print.found = true;
+    (i < outputs_.size() ? record.outputs : record.left).push_back(print.bytes || then == nullptr ? print : *then);
+  }
+  note_inputs(record);
+  for (const Fingerprint& then : attempt_.files.unless_unchanged.value_or(Basis()).named.value_or(Fingerprints())) {
+    for (size_t i = 0; then.written && !then.bytes && i < named_.size(); ++i) {
+      if (record.named && named_[i].file.path == then.path) (*record.named)[i] = then;
+    }
+  }
+  note_named_changes(record);
+  record.status = Status::ok;
+  record.touched = true;
+  record.requested = {};
+  record.noted = since_epoch();
+  return std::nullopt;
+}
+
+CommandLine planned_command(const Attempt& attempt) {
+  const Task& task = attempt.task;
+  if (!task.declares_files()) return task.wrapped(task.cmd);
+  const Strings inputs = declared_paths(inputs_of(task, attempt.files.promised));
+  return final_command(task, inputs, declared_paths(outputs_of(task)), task.resources.cpus.value_or(1));
+}
+
+}  // namespace tu::run

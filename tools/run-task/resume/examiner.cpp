@@ -1,0 +1,148 @@
+#include "resume/examiner.h"
+
+#include <algorithm>
+
+#include "cli/program.h"
+#include "model/policy.h"
+#include "resume/attempt_files.h"
+#include "resume/log_reader.h"
+#include "task/task_paths.h"
+
+namespace tu::run {
+
+// A pattern cannot be matched inside a temp directory that has been deleted, so what the task read there stands in.
+static Strings with_deleted_files(const Task& task, const Basis& basis, const Surroundings& around) {
+  std::map<std::string_view, Strings> read_inside;
+  for (const DeletedTemp& temp : around.deleted_temps) {
+    for (const std::string& key : temp.made.listing.empty() ? std::span<const std::string>() : temp.keys)
+      read_inside[key];
+  }
+  if (read_inside.empty()) return around.promised;
+  for (const Fingerprint& print : basis.inputs) {
+    const std::string key = file_key(task.cwd, print.path);
+    std::string_view above = parent_key(key);
+    while (!above.empty() && !read_inside.contains(above)) above = parent_key(above);
+    if (!above.empty()) read_inside[above].push_back(key);
+  }
+  Strings promised;
+  for (const std::string& key : around.promised) {
+    promised.push_back(key);
+    if (read_inside.contains(key)) promised = std::move(promised) + read_inside[key];
+  }
+  return promised;
+}
+
+static History of_our_tasks(std::optional<History> history, const Settings& settings, const History::IsOurs& is_ours) {
+  if (!history) return {};
+  history->forget_what_ran_inside(settings.kept_log, is_ours);
+  if (!history->warning().empty()) cli::warn(history->warning());
+  return std::move(*history);
+}
+
+Examiner::Examiner(const Settings& settings, bool resumes, std::optional<History> history,
+                   const History::IsOurs& is_ours)
+    : settings_(settings),
+      resumes_(resumes),
+      knows_the_log_(history.has_value()),
+      log_was_empty_(!history && state_of_log(settings.kept_log).empty()),
+      history_(of_our_tasks(std::move(history), settings, is_ours)),
+      former_names_(history_, is_ours) {}
+
+void Examiner::take_former_name(const Task& task) {
+  if (history_.of(task.name).has_run()) return;
+  if (const auto name = former_names_.take(task)) history_.rename(*name, task.name);
+}
+
+Verdict Examiner::examine(const Task& task, Surroundings around, bool is_forced, FactFinder& finder) {
+  const Past& past = history_.of(task.name);
+  if (!past.last.ok()) {
+    Facts facts{.last_attempt = past.has_run() ? Facts::LastAttempt::unsuccessful : Facts::LastAttempt::none};
+    for (const DeletedTemp& temp : around.deleted_temps) facts.deleted_temps.push_back(temp.keys.front());
+    return judge(facts);
+  }
+  Basis basis = past.basis();
+  if (!around.deleted_temps.empty()) around.promised = with_deleted_files(task, basis, around);
+  if (is_incomplete(basis)) {
+    complete_basis(basis, task, past, around.promised, settings_, finder, files_);
+    history_.complete(task.name, basis);
+    has_completed_any_ = true;
+  }
+  return judge(finder.gather(task, basis, around, is_forced));
+}
+
+bool Examiner::may_have_succeeded(std::string_view name) const {
+  return knows_the_log_ ? history_.of(name).has_succeeded() : !log_was_empty_;
+}
+
+Attempt Examiner::first_attempt(Task task, bool is_forced) const {
+  Attempt attempt{std::move(task)};
+  const std::string& name = attempt.task.name;
+  attempt.is_forced = (is_forced || !resumes_) && may_have_succeeded(name);
+  if (settings_.kept_log.empty()) return attempt;
+  attempt.variables = variables_mentioned(attempt.task);
+  if (attempt.task.has_files()) {
+    Basis basis = history_.of(name).basis();
+    // In another checkout, files of the same names are not the ones that the task made.
+    if (basis.directory.empty() || basis.directory == directory_of(attempt.task, settings_)) {
+      attempt.files.made = std::move(basis.outputs);
+      attempt.files.made.insert(attempt.files.made.end(), basis.left.begin(), basis.left.end());
+    }
+    attempt.files.left = history_.left_by(name);
+  }
+  const Record* last = resumes_ ? history_.last_try(name) : nullptr;
+  return last != nullptr ? resumed_attempt(std::move(attempt), *last, settings_.retry_grow) : attempt;
+}
+
+void Examiner::prepare_to_touch(Attempt& attempt, const Surroundings& around) const {
+  const Past& past = history_.of(attempt.task.name);
+  attempt.number = 1;
+  attempt.files.promised = with_deleted_files(attempt.task, past.basis(), around);
+  if (past.last.ok()) attempt.files.unless_unchanged = past.basis();
+}
+
+// A supervisor says when an input or a script has changed under its task. Of other named files, only like tasks tell.
+void Examiner::note_outcome(const std::string& name, const std::string& kind, const Outcome& outcome) {
+  if (resumes_ || !outcome.basis.outputs.empty()) history_.note(name, outcome);
+  if (outcome.status != Status::ok || !outcome.basis.named || outcome.basis.named->empty()) return;
+
+  files_.note(kind, outcome.basis);
+  const auto is_in_doubt = [](const Fingerprint& print) { return print.written && print.bytes; };
+  if (!resumes_ || std::ranges::none_of(*outcome.basis.named, is_in_doubt)) return;
+  const Fingerprints named = history_.of(name).basis().named.value_or(Fingerprints());
+  for (size_t place = 0; place < named.size(); ++place) {
+    if (!is_in_doubt(named[place]) || !files_.like_tasks_read(kind, named, place)) continue;
+    cli::warn(printable(name) + ": " + changed_while_running(quote(named[place].path)));
+  }
+}
+
+void Examiner::renew(Task task, const Surroundings& around) {
+  Attempt attempt = first_attempt(std::move(task), false);
+  prepare_to_touch(attempt, around);
+  Touch touch = touch_record(attempt, settings_);
+  if (!touch.record) return;
+  append_record(renewals_, *touch.record);
+  history_.note(*touch.record);
+}
+
+void Examiner::flush(Log& log) {
+  if (renewals_.empty()) return;
+  if (const std::string problem = log.append_lines(std::exchange(renewals_, "")); !problem.empty()) {
+    throw Error(ErrorKind::system, problem);
+  }
+}
+
+Touch touch_record(const Attempt& attempt, const Settings& settings) {
+  // With no outputs to show for it, only the log can say that a task has been done.
+  if (!attempt.task.declares_outputs() && !attempt.files.unless_unchanged)
+    return {.obstacle = "has not succeeded, and has no outputs"};
+  Record record = blank_record(attempt, settings);
+  if (const auto missing = AttemptFiles(attempt, settings).accept(record))
+    return {.obstacle = "lacks " + quote(*missing)};
+  for (const Fingerprint& output : record.outputs) {
+    const auto is_it = [&](const Fingerprint& left) { return !left.found && left.stamp && left.stamp == output.stamp; };
+    if (std::ranges::any_of(attempt.files.left, is_it)) return {.obstacle = "failed as it wrote " + quote(output.path)};
+  }
+  return {std::move(record)};
+}
+
+}  // namespace tu::run

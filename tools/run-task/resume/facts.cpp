@@ -1,0 +1,230 @@
+#include "resume/facts.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "resume/outputs.h"
+#include "sys/paths.h"
+#include "task/kind.h"
+#include "task/task_paths.h"
+
+namespace tu::run {
+namespace {
+
+using Change = FileFact::Change;
+using Role = FileFact::Role;
+
+// Finds the fingerprint that a file had. Nearly always it stands in the same place of the list, spelled the same.
+class Recorded {
+ public:
+  Recorded(const Task& task, const Fingerprints& prints, const Files& files) : prints_(prints) {
+    in_step_ = std::ranges::equal(prints, files, {}, &Fingerprint::path, &File::path);
+    if (in_step_) return;
+    for (const Fingerprint& print : prints) by_key_.emplace(file_key(task.cwd, print.path), &print);
+    without_file_ = by_key_;
+    for (const File& file : files) without_file_.erase(file.key);
+    const auto key_of = [&task](const Fingerprint& print) { return file_key(task.cwd, print.path); };
+    is_reordered_ = !std::ranges::equal(prints, files, {}, key_of, &File::key) && without_file_.empty() &&
+                    std::ranges::all_of(files, [this](const File& file) { return by_key_.contains(file.key); });
+  }
+
+  const Fingerprint* find(const File& file, size_t place) const {
+    if (in_step_) return &prints_[place];
+    const auto found = by_key_.find(file.key);
+    return found != by_key_.end() ? found->second : nullptr;
+  }
+  const auto& without_file() const { return without_file_; }
+  // Whether the files are the same ones, in another order.
+  bool is_reordered() const { return is_reordered_; }
+
+ private:
+  const Fingerprints& prints_;
+  bool in_step_;
+  bool is_reordered_ = false;
+  std::map<std::string, const Fingerprint*> by_key_;
+  std::map<std::string, const Fingerprint*> without_file_;
+};
+
+// The first that is in one list and not in the other. Both have NAME=HASH in order of name.
+std::string changed_variable(const Strings& then, const Strings& now) {
+  const auto [old, present] = std::ranges::mismatch(then, now);
+  if (old == then.end() && present == now.end()) return "";
+  const std::string& first = old == then.end() ? *present : present == now.end() ? *old : std::min(*old, *present);
+  return first.substr(0, first.find('='));
+}
+
+// Finds the deleted temp file that an input is, or lies inside.
+class DeletedTemps {
+ public:
+  explicit DeletedTemps(const Surroundings& around) {
+    for (const DeletedTemp& temp : around.deleted_temps) {
+      for (const std::string& key : temp.keys) by_key_.emplace(key, &temp);
+    }
+  }
+
+  // Whether the input would be as the task `read` it, if it were made again.
+  bool would_restore(const File& input, const Fingerprint& read) const {
+    for (std::string_view key = input.key; !by_key_.empty() && !key.empty(); key = parent_key(key)) {
+      const auto found = by_key_.find(key);
+      if (found == by_key_.end()) continue;
+      const DeletedTemp& temp = *found->second;
+      // Of a file inside a directory, only the whole is known. A --touch may have seen neither.
+      const bool can_compare = key == input.key && read.bytes && temp.made.bytes;
+      return can_compare ? has_same_content(read, temp.made) : !temp.has_changed_since;
+    }
+    return false;
+  }
+
+  bool was_empty(std::string_view key) const { return by_key_.contains(key) && by_key_.at(key)->made.bytes == 0; }
+
+ private:
+  std::unordered_map<std::string_view, const DeletedTemp*> by_key_;
+};
+
+bool is_an_empty_file(const std::string& place) {
+  struct stat info {};
+  return stat(place.c_str(), &info) == 0 && S_ISREG(info.st_mode) && info.st_size == 0;
+}
+
+}  // namespace
+
+bool is_stream(const std::string& place) {
+  struct stat info {};
+  struct stat null {};
+  if (stat(place.c_str(), &info) != 0) return false;
+  if (S_ISCHR(info.st_mode)) return stat("/dev/null", &null) != 0 || info.st_rdev != null.st_rdev;
+  return S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode);
+}
+
+Facts FactFinder::gather(const Task& task, const Basis& then, const Surroundings& around, bool is_forced) {
+  Facts facts{.is_forced = is_forced,
+              .has_same_command = then.spec == spec_of(task),
+              .has_same_directory = then.directory == directory_of(task, settings_),
+              .changed_variable = changed_variable(then.variables, variables_mentioned(task))};
+  for (const DeletedTemp& temp : around.deleted_temps) facts.deleted_temps.push_back(temp.keys.front());
+  if (reason_in_the_record(facts).reason != Reason::none) return facts;
+
+  const Files inputs = inputs_of(task, around.promised);
+  Files own = outputs_of(task);
+  compare_outputs(task, then, own, facts);
+  for (File& file : redirections_of(task, own)) own.push_back(std::move(file));
+  compare_inputs(task, then, inputs, own, around, facts);
+  compare_named(task, then, named_files_.candidates(task, inputs, own), around, facts);
+
+  const DeletedTemps deleted(around);
+  const auto is_a_flag = [&](const std::string& key) { return deleted.was_empty(key) || is_an_empty_file(key); };
+  for (const Supplier& supplier : around.suppliers) {
+    facts.prerequisites.push_back(
+        {supplier.name, !supplier.outputs.empty(), std::ranges::any_of(supplier.outputs, is_a_flag)});
+  }
+  return facts;
+}
+
+void FactFinder::compare_outputs(const Task& task, const Basis& then, const Files& outputs, Facts& facts) {
+  const Recorded recorded(task, then.outputs, outputs);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const File& output = outputs[i];
+    const Fingerprint* made = recorded.find(output, i);
+    const Files kept = task.keep.empty() ? Files() : kept_inside(output, outputs);
+    const Look now = fingerprinter_.look_at(output, kept);
+    if (made != nullptr && fingerprinter_.is_unchanged(*made, now, output, kept)) continue;
+    const Change change = !now.print.bytes ? Change::absent : made != nullptr ? Change::content : Change::added;
+    facts.files.push_back(
+        {Role::output, change, output.path, change == Change::absent && output.is_temp && made != nullptr});
+  }
+}
+
+// `own` has the task's outputs and redirections, which are no part of a directory that it reads.
+void FactFinder::compare_inputs(const Task& task, const Basis& then, const Files& inputs, const Files& own,
+                                const Surroundings& around, Facts& facts) {
+  const Recorded recorded(task, then.inputs, inputs);
+  const DeletedTemps deleted(around);
+  facts.has_same_input_order = !recorded.is_reordered();
+  for (const auto& [key, read] : recorded.without_file()) {
+    facts.files.push_back(
+        {.role = Role::input, .change = Change::removed, .path = read->path, .may_be_restored = around.is_made(key)});
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const File& input = inputs[i];
+    const Fingerprint* read = recorded.find(input, i);
+    std::optional<FileFact> fact = FileFact{Role::input, Change::added, input.path};
+    if (read != nullptr) fact = compare_input(*read, input, own, around);
+    if (!fact) continue;
+    // What lies inside another task's directory may be gone when that task has run. An output will not be.
+    const bool is_promised =
+        fact->change == Change::added && (!input.is_match || std::ranges::count(around.promised, input.key) > 0);
+    fact->may_be_restored = fact->change != Change::meanwhile && !is_promised && around.is_made(input.key);
+    fact->is_deleted_temp = read != nullptr && fact->change == Change::absent && deleted.would_restore(input, *read);
+    facts.files.push_back(std::move(*fact));
+    // One new input decides the matter, and a pattern may have very many.
+    if (is_promised) return;
+  }
+}
+
+std::optional<FileFact> FactFinder::compare_input(const Fingerprint& then, const File& input, const Files& own,
+                                                  const Surroundings& around) {
+  if (then.changed) return FileFact{Role::input, Change::meanwhile, input.path};
+  const Look now = fingerprinter_.look_at(input, own);
+  if (!now.print.bytes && (then.bytes || around.is_made(input.key)))
+    return FileFact{Role::input, Change::absent, input.path};
+  const bool is_same = (then.mtime || !is_stream(input.place)) && fingerprinter_.is_unchanged(then, now, input, own);
+  if (is_same && (!is_a_new_flag(then, now, input) || around.is_made(input.key))) return std::nullopt;
+  return FileFact{Role::input, Change::content, input.path};
+}
+
+// For an empty file whose maker is not in the graph, as when each task is a command of its own.
+bool FactFinder::is_a_new_flag(const Fingerprint& then, const Look& now, const File& input) {
+  if (then.bytes != 0 || !then.listing.empty() || (then.mtime == now.print.mtime && then.stamp == now.print.stamp))
+    return false;
+  const Fingerprint* made = files_.output(input.key);
+  return made != nullptr && made->mtime != then.mtime;
+}
+
+void FactFinder::compare_named(const Task& task, const Basis& then, const std::vector<NamedFile>& now,
+                               const Surroundings& around, Facts& facts) {
+  static const Fingerprints none;
+  const Fingerprints& named = then.named ? *then.named : none;
+  std::unordered_map<std::string_view, size_t> unseen;
+  for (size_t place = 0; place < named.size(); ++place) unseen.emplace(named[place].path, place);
+  for (const NamedFile& each : now) {
+    const File& file = each.file;
+    const auto place = unseen.extract(file.path);
+    FileFact fact{Role::named, Change::content, file.path};
+    if (each.use == Mention::Use::target) continue;
+    if (!place) {
+      if (!is_regular_file(file.place)) continue;
+      fact.change = Change::added;
+      fact.is_written_by_tasks = around.is_made(file.key) || files_.was_written(file.key);
+    } else if (const Fingerprint& read = named[place.mapped()]; read.changed || read.written) {
+      fact.change = Change::meanwhile;
+    } else if (fingerprinter_.is_unchanged(read, file)) {
+      continue;
+    } else if (!is_regular_file(file.place)) {
+      fact.change = Change::absent;
+    }
+    if (place) fact.is_written_by_tasks = is_written_by_tasks(task, then, place.mapped());
+    fact.may_be_restored = fact.change == Change::content && around.is_made(file.key);
+    facts.files.push_back(std::move(fact));
+  }
+  // A program that was the user's own may have given way to the system's.
+  for (const auto& [word, place] : unseen) {
+    const bool was_on_path = !named[place].link.empty() && word.find('/') == std::string_view::npos;
+    if (was_on_path && NamedFiles::is_the_systems_program(task, named[place].path)) {
+      facts.files.push_back({Role::named, Change::content, named[place].path});
+    }
+  }
+}
+
+// A named file that changed while the task ran is taken as written by it, unless like tasks have only read the file.
+// A --touch ran nothing, so there like tasks alone can tell.
+bool FactFinder::is_written_by_tasks(const Task& task, const Basis& then, size_t place) {
+  const Fingerprints& named = then.named.value_or(Fingerprints());
+  const Fingerprint& print = named[place];
+  if (print.written && !print.bytes) return true;
+  if (!print.written && !then.touched) return false;
+  const std::string kind = kind_of(task);
+  return (print.written || files_.like_tasks_write(kind, named, place)) && !files_.like_tasks_read(kind, named, place);
+}
+
+}  // namespace tu::run

@@ -1,0 +1,96 @@
+#include "resume/file_history.h"
+
+#include <algorithm>
+
+#include "host/log_places.h"
+#include "resume/log_reader.h"
+#include "sys/ids.h"
+#include "task/task_paths.h"
+
+namespace tu::run {
+
+static uint64_t role_of(const std::string& kind, const Fingerprints& named, size_t place) {
+  return hash_bytes(sformat("{} {} {}/{}", place, named.size(), kind, named[place].path));
+}
+
+// A record's directory is as seen from the log. An earlier release recorded none.
+static std::string directory_from_here(const Record& record, const Settings& settings, const std::string& base) {
+  if (record.directory.empty() || record.directory == settings.directory) return "";
+  return normal_path(from_cwd(base, record.directory));
+}
+
+void FileHistory::read() {
+  std::call_once(once_, [this] {
+    const std::string base = directory_holding_log(settings_.kept_log);
+    each_record(settings_.kept_log, [&](const Record& record) {
+      const std::string cwd = directory_from_here(record, settings_, base);
+      for (const Fingerprints* prints : {&record.outputs, &record.left}) {
+        for (const Fingerprint& print : *prints) outputs_[file_key(cwd, print.path)] = print;
+      }
+      if (!record.named && record.start)
+        busy_.emplace_back(*record.start, *record.start + record.wall.value_or(Micros(0)));
+      if (!record.named || record.status != Status::ok) return;
+      note_roles(record.kind, *record.named, !record.touched);
+      for (const Fingerprint& print : *record.named) {
+        if (print.written) written_.insert(file_key(cwd, print.path));
+      }
+    });
+    std::ranges::sort(busy_);
+    for (size_t i = 1; i < busy_.size(); ++i) busy_[i].second = std::max(busy_[i].second, busy_[i - 1].second);
+    is_read_ = true;
+  });
+}
+
+void FileHistory::note_roles(const std::string& kind, const Fingerprints& named, bool has_run) {
+  for (size_t place = 0; place < named.size(); ++place) {
+    if (named[place].written) written_roles_.insert(role_of(kind, named, place));
+    if (!named[place].written && has_run) read_roles_.insert(role_of(kind, named, place));
+  }
+}
+
+void FileHistory::note(const std::string& kind, const Basis& basis) {
+  if (is_read_ && basis.named) note_roles(kind, *basis.named, !basis.touched);
+}
+
+bool FileHistory::like_tasks_read(const std::string& kind, const Fingerprints& named, size_t place) {
+  read();
+  return read_roles_.contains(role_of(kind, named, place));
+}
+
+bool FileHistory::like_tasks_write(const std::string& kind, const Fingerprints& named, size_t place) {
+  read();
+  return written_roles_.contains(role_of(kind, named, place));
+}
+
+const Fingerprint* FileHistory::output(const std::string& key) {
+  read();
+  const auto found = outputs_.find(key);
+  return found != outputs_.end() ? &found->second : nullptr;
+}
+
+Strings FileHistory::outputs_inside(const std::string& directory) {
+  read();
+  Strings keys;
+  const std::string start = directory == "." ? "" : directory + '/';
+  for (auto output = outputs_.lower_bound(start); output != outputs_.end() && output->first.starts_with(start);
+       ++output) {
+    if (is_inside(output->first, directory)) keys.push_back(output->first);
+  }
+  return keys;
+}
+
+bool FileHistory::was_written(const std::string& key) {
+  read();
+  if (written_.contains(key)) return true;
+  std::string_view outer = key;
+  while (!outer.empty() && !outputs_.contains(std::string(outer))) outer = parent_key(outer);
+  return !outer.empty();
+}
+
+bool FileHistory::was_a_task_running(Micros time) {
+  read();
+  const auto later = std::ranges::upper_bound(busy_, time, {}, &std::pair<Micros, Micros>::first);
+  return later != busy_.begin() && later[-1].second >= time;
+}
+
+}  // namespace tu::run

@@ -1,0 +1,94 @@
+// What is known of each task: one fold over the log, in the log's order. No clock decides what is latest.
+#pragma once
+
+#include <functional>
+#include <future>
+#include <map>
+#include <unordered_set>
+
+#include "graph/names.h"
+#include "model/attempt.h"
+#include "record/last_attempt.h"
+
+namespace tu::run {
+
+struct Past {
+  LastAttempt last;            // a skip that says nothing of the task's results is no attempt
+  std::string encoded;         // the basis of its latest success, in the wire format, which takes half the memory
+  bool is_older = false;       // an earlier release recorded that success
+  bool was_completed = false;  // and what it lacked has been filled in, but not yet logged
+  // These are places in the log, from 1.
+  uint32_t ran_at = 0;      // its latest attempt
+  uint32_t judged_at = 0;   // its latest success, or the --touch that accepted it
+  uint32_t changed_at = 0;  // the first success that left its outputs as the latest did
+  uint64_t outputs = 0;     // a hash of those
+
+  bool has_run() const { return ran_at > 0; }
+  bool has_succeeded() const { return !encoded.empty(); }
+  // Of its latest success; empty if it has had none.
+  Basis basis() const;
+};
+
+class History {
+ public:
+  using IsOurs = std::function<bool(std::string_view name)>;
+
+  // Of an empty log.
+  History() = default;
+  static History read(const std::string& log_path, bool leaves_a_cpu_free = false);
+  // For one command: only these few tasks, and only this rank's records.
+  static History search(const std::string& log_path, const Strings& names);
+
+  // What ran inside one of our tasks may share a name with another, and is no attempt at that one.
+  void forget_what_ran_inside(const std::string& log_path, const IsOurs& is_ours);
+
+  // Adds what has happened since the log was read.
+  void note(Record& record);
+  void note(std::string_view name, const Outcome& outcome);
+  // The task has been started, and has no record.
+  void note_unfinished(std::string_view name);
+  // See older_records.h. Several threads may complete different tasks at once.
+  void complete(std::string_view name, const Basis& basis);
+  // The task that the log calls `old_name` is now called `name`.
+  void rename(std::string_view old_name, std::string_view name);
+
+  const Past& of(std::string_view name) const;
+  // What its last unsuccessful attempt left, unless it has succeeded since.
+  Fingerprints left_by(std::string_view name) const;
+  // The record of its last attempt, if that asked for more than the first, or ran out of time or memory.
+  const Record* last_try(std::string_view name) const;
+  // Calls `visit` for each task whose latest success an earlier release recorded.
+  void each_older(const std::function<void(std::string_view name, const Past&)>& visit) const;
+  // About the lines that are no records; empty if there are none.
+  const std::string& warning() const { return warning_; }
+
+ private:
+  Node number_of(std::string_view name);
+  void note_request(Node task, const Record& record);
+  void note_success(Node task, Basis basis);
+
+  Names names_;
+  LargeVector<Past> pasts_;
+  std::map<Node, Fingerprints> left_;
+  std::map<Node, Record> last_tries_;
+  uint32_t place_ = 0;
+  std::string warning_;
+  // For forget_what_ran_inside(). Ids are hashed.
+  std::vector<std::pair<uint64_t, Node>> ids_;
+  std::unordered_set<uint64_t> parents_;
+};
+
+// Reads a log on a thread of its own while the graph is being loaded, which is before the log can be locked.
+class EarlyHistory {
+ public:
+  explicit EarlyHistory(const std::string& log_path);
+  // What History::read() would give now. Call it once.
+  History take();
+
+ private:
+  std::string log_path_;
+  std::string state_read_;
+  std::future<History> history_;
+};
+
+}  // namespace tu::run

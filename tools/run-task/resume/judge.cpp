@@ -1,0 +1,65 @@
+#include "resume/judge.h"
+
+namespace tu::run {
+namespace {
+
+using Change = FileFact::Change;
+using Role = FileFact::Role;
+
+Reason reason_in(const FileFact& file) {
+  if (file.is_deleted_temp) return Reason::none;
+  switch (file.role) {
+    case Role::input:
+      if (file.change == Change::added) return Reason::input_added;
+      return file.change == Change::removed ? Reason::input_removed : Reason::input_changed;
+    case Role::named:
+      // A command may name a file that it consumes, or that has since been archived.
+      return file.is_written_by_tasks || file.change == Change::absent ? Reason::none : Reason::named_file_changed;
+    case Role::output:
+      return file.change == Change::absent ? Reason::output_missing : Reason::output_changed;
+  }
+  return Reason::none;
+}
+
+// What a task reads speaks for the prerequisite that made it. An empty file says nothing, and nor does a bare edge.
+bool must_follow(const PrerequisiteFact& prerequisite) { return !prerequisite.is_read || prerequisite.left_a_flag; }
+
+// A reason that no prerequisite can take away comes before one that it can.
+Verdict first_reason(const Facts& facts) {
+  const auto stale = [](Why why, bool may_be_undone = false) {
+    return Verdict{Verdict::Kind::stale, std::move(why), may_be_undone};
+  };
+  if (Why why = reason_in_the_record(facts); why.reason != Reason::none) return stale(std::move(why));
+  Verdict doubtful;
+  for (const FileFact& file : facts.files) {
+    const Reason reason = reason_in(file);
+    if (reason == Reason::none) continue;
+    if (!file.may_be_restored) return stale({reason, file.path});
+    if (doubtful.is_fresh()) doubtful = stale({reason, file.path}, true);
+  }
+  if (!facts.has_same_input_order) return stale({Reason::inputs_reordered});
+  for (const PrerequisiteFact& prerequisite : facts.prerequisites) {
+    if (must_follow(prerequisite)) return stale({Reason::prerequisite_ran, prerequisite.name});
+  }
+  return doubtful;
+}
+
+}  // namespace
+
+Why reason_in_the_record(const Facts& facts) {
+  if (facts.last_attempt == Facts::LastAttempt::none) return {Reason::never_ran};
+  if (facts.last_attempt == Facts::LastAttempt::unsuccessful) return {Reason::did_not_succeed};
+  if (!facts.has_same_command) return {Reason::command_changed};
+  if (!facts.has_same_directory) return {Reason::directory_changed};
+  if (facts.is_forced) return {Reason::redo};
+  if (!facts.changed_variable.empty()) return {Reason::variable_changed, facts.changed_variable};
+  return {};
+}
+
+Verdict judge(const Facts& facts) {
+  Verdict verdict = first_reason(facts);
+  if (!verdict.is_fresh() && !facts.deleted_temps.empty()) verdict.kind = Verdict::Kind::needs;
+  return verdict;
+}
+
+}  // namespace tu::run

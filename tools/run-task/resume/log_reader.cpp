@@ -1,0 +1,48 @@
+#include "resume/log_reader.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "resume/log_search.h"
+
+namespace tu::run {
+
+static Strings files_of(const std::string& log_path) { return path_exists(log_path) ? log_files(log_path) : Strings(); }
+
+std::string each_record(const std::string& log_path, const RecordReader::Visit& visit, bool leaves_a_cpu_free) {
+  RecordReader reader;
+  if (leaves_a_cpu_free) reader.leave_a_cpu_free();
+  for (const std::string& file : files_of(log_path)) {
+    TextInput input(file);
+    reader.read(input, visit);
+  }
+  return reader.warning();
+}
+
+void each_record_named(const std::string& log_path, const Strings& names, const RecordReader::Visit& visit) {
+  RecordReader reader;
+  for (const std::string& file : files_of(log_path)) {
+    for (const std::string& line : lines_that_may_name(file, names)) {
+      reader.read_line(line, {file}, [&](Record& record) {
+        if (std::ranges::count(names, record.name) > 0) visit(record);
+      });
+    }
+  }
+}
+
+std::string state_of_log(const std::string& log_path) {
+  std::string state;
+  for (const std::string& file : files_of(log_path)) {
+    struct stat info {};
+    if (stat(file.c_str(), &info) != 0 || !S_ISREG(info.st_mode)) return "";
+    // Opening the file makes a network file system ask its server.
+    fstat(try_open(file, O_RDONLY).get(), &info);
+    if (info.st_size == 0) continue;
+    state += sformat("{} {} {} {}.{}\n", file, info.st_ino, info.st_size, info.st_ctim.tv_sec, info.st_ctim.tv_nsec);
+  }
+  return state;
+}
+
+}  // namespace tu::run

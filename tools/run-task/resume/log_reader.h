@@ -1,0 +1,17 @@
+// Reads a log for run-task itself, in the log's order. The log may be absent, or still being written.
+#pragma once
+
+#include "record/record_reader.h"
+
+namespace tu::run {
+
+// Returns a warning about the lines that are no records, if there are any.
+std::string each_record(const std::string& log_path, const RecordReader::Visit& visit, bool leaves_a_cpu_free = false);
+
+// Parses only the lines that mention these few names, and visits only the records of those.
+void each_record_named(const std::string& log_path, const Strings& names, const RecordReader::Visit& visit);
+
+// This changes whenever the log does. It is empty for a log that is absent or cannot be read twice.
+std::string state_of_log(const std::string& log_path);
+
+}  // namespace tu::run

@@ -1,0 +1,61 @@
+// Clears a task's outputs, and deletes temp files. Only what is just as a success left it is ever deleted. What a
+// failed attempt left is set aside until the task succeeds, and anything else is set aside for good.
+#pragma once
+
+#include <map>
+
+#include "files/fingerprinter.h"
+
+namespace tu::run {
+
+// The redirection of an attempt that did not succeed is kept under its own name, then this, and then a number.
+constexpr std::string_view kEarlierAttemptMark = ".attempt-";
+
+// Those of `outputs` that are never cleared and lie inside `output`. They are no part of it.
+Files kept_inside(const File& output, const Files& outputs);
+
+class Clearing {
+ public:
+  Clearing(const Attempt& attempt, const Settings& settings, Fingerprinter& fingerprinter);
+
+  // Before an attempt. Throws a system error for a file that can be neither deleted nor set aside.
+  void clear();
+  // A sentence for each file that was set aside for good.
+  const Strings& messages() const { return messages_; }
+
+  // After a success. Another task's input that was set aside with a directory, and has not been made again, was never
+  // this task's to make. This puts such files back, and returns the key of one.
+  std::optional<std::string> put_back_raw_inputs();
+  // Deletes what was set aside until the task should succeed.
+  void drop_leavings() const;
+  // For --delete-on-error. Outputs that the attempt `found` may hold what it did not write, and are set aside.
+  void discard(const Fingerprints& left);
+
+ private:
+  enum class Origin { success, failure, unknown };
+
+  Origin origin_of(const File& file, const Files& kept);
+  void clear(const File& file, const Files& kept);
+  void set_aside(const File& file, const Strings& entries);
+
+  const Task& task_;
+  const FileContext& context_;
+  const Settings& settings_;
+  Fingerprinter& fingerprinter_;
+  bool is_a_retry_;
+  std::map<std::string, const Fingerprint*> made_;  // by key
+  std::map<std::string, const Fingerprint*> left_;
+  StringMap moved_;  // from a key to where the file is now
+  Strings messages_;
+};
+
+// `made` is how its maker may have left it. One that is none of those is set aside.
+void delete_temp(const std::string& place, std::span<const Fingerprint> made, Fingerprinter& fingerprinter);
+// Whether a temp file has not been deleted. A directory that is the user's link is deleted by emptying it.
+bool is_there(const std::string& place, const Fingerprint* made);
+
+// For an attempt whose supervisor could not say what it left: notes in the record which outputs may be its work.
+// With --delete-on-error, they are set aside.
+void note_unknown_leavings(const Task& task, const Settings& settings, Record& record);
+
+}  // namespace tu::run

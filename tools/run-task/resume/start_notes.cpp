@@ -1,0 +1,236 @@
+#include "resume/start_notes.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <thread>
+
+#include "host/identity.h"
+#include "host/log_places.h"
+#include "host/process_tree.h"
+#include "host/range_lock.h"
+#include "resume/log_reader.h"
+#include "sys/ids.h"
+#include "task/task_files.h"
+
+namespace tu::run {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view kSuffix = ".started";
+
+// The first line of the file.
+struct Owner {
+  std::string boot;
+  int pid = 0;
+  int64_t born = 0;
+  int session = 0;
+
+  static Owner of(pid_t pid) {
+    return {boot_id(), pid, read_process(pid).value_or(Process()).start_ticks, getsid(pid)};
+  }
+  bool is_on_this_machine() const { return boot == boot_id(); }
+  bool is_known_to_live() const {
+    const auto process = is_on_this_machine() ? read_process(pid) : std::nullopt;
+    return process && process->start_ticks == born && process->state != 'Z' && !process->dying;
+  }
+
+  static void each_field(auto& self, auto&& field) {
+    field("boot", self.boot);
+    field("pid", self.pid);
+    field("born", self.born);
+    field("session", self.session);
+  }
+};
+
+// Each other line. A later one for a name replaces an earlier one.
+struct Note {
+  std::string name;
+  std::string id;  // of an attempt that has been started
+  std::optional<bool> owed;
+  std::string directory;
+  Strings outputs;
+
+  static void each_field(auto& self, auto&& field) {
+    field("name", self.name);
+    field("id", self.id);
+    field("owed", self.owed);
+    field("dir", self.directory);
+    field("outputs", self.outputs);
+  }
+};
+
+void append_line(std::string& text, const auto& content) {
+  JsonWriter(text).value(content);
+  text += '\n';
+}
+
+struct KilledRun {
+  std::string path;
+  Fd lock;
+  Owner owner;
+  std::map<std::string, Note> notes;
+};
+
+// A run holds a lock on its notes. The supervisor of one command shares it, and takes a moment to write its record.
+std::optional<KilledRun> read_if_killed(const std::string& path) {
+  KilledRun run{path, try_open(path, O_RDWR | O_NOFOLLOW)};
+  const std::string first = run.lock ? read_rest(run.lock.get(), path) : "";
+  JsonParser parser;
+  if (first.find('\n') == std::string::npos) return std::nullopt;
+  read_json(parser.parse(first.substr(0, first.find('\n'))), run.owner);
+  if (run.owner.is_known_to_live()) return std::nullopt;
+  const Clock::time_point patience = Clock::now() + (run.owner.is_on_this_machine() ? 5s : 0s);
+  while (!lock_byte(run.lock.get(), 0, F_WRLCK, false)) {
+    if (Clock::now() >= patience) return std::nullopt;
+    std::this_thread::sleep_for(10ms);
+  }
+  const std::string text = try_read_file(path).value_or("");
+  const std::vector<std::string_view> lines = split(text, '\n');
+  for (size_t i = 1; i + 1 < lines.size(); ++i) {
+    Note note;
+    read_json(parser.parse(lines[i]), note);
+    run.notes[note.name] = note;
+  }
+  return run;
+}
+
+std::vector<KilledRun> killed_runs(const std::string& log_path) {
+  std::vector<KilledRun> runs;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(live_directory(log_path), ignored)) {
+    try {
+      if (auto run = entry.path().extension() == kSuffix ? read_if_killed(entry.path()) : std::nullopt)
+        runs.push_back(std::move(*run));
+    } catch (const Error& error) {
+      throw error.at(entry.path().native());
+    }
+  }
+  return runs;
+}
+
+// Leaves the notes of the tasks that have no records, and returns the names that have ever succeeded.
+std::set<std::string> strike_out_the_recorded(const std::string& log_path, std::vector<KilledRun>& runs) {
+  std::set<std::string> succeeded;
+  each_record(log_path, [&](const Record& record) {
+    for (KilledRun& run : runs) {
+      const auto note = run.notes.find(record.name);
+      if (note == run.notes.end()) continue;
+      if (record.status == Status::ok) succeeded.insert(record.name);
+      if (!note->second.id.empty() && note->second.id == record.id) run.notes.erase(note);
+    }
+  });
+  return succeeded;
+}
+
+std::vector<Record> missing_records(const std::vector<KilledRun>& runs, const std::set<std::string>& succeeded) {
+  std::vector<Record> records;
+  for (const KilledRun& run : runs) {
+    for (const auto& [name, note] : run.notes) {
+      if ((note.id.empty() && !note.owed) || (!succeeded.contains(name) && note.outputs.empty())) continue;
+      Record& record = records.emplace_back(Record{.id = note.owed ? random_id() : note.id, .name = name});
+      record.directory = note.directory;
+      record.noted = since_epoch();
+      record.redo = note.owed;
+      for (const std::string& path : note.outputs) record.left.push_back({.path = path, .found = true});
+      record.set_outcome(note.owed ? Status::skipped : Status::cancelled, note.owed ? "stopped" : "cancelled",
+                         "its run was killed, and left no record of it");
+    }
+  }
+  return records;
+}
+
+// Where a supervisor was killed with its run, the command's children live on. Each has its attempt's id in its
+// environment. A daemon in a session of its own is left alone, as it would have been.
+bool kill_survivors(const KilledRun& run) {
+  std::set<std::string> markers;
+  for (const auto& [name, note] : run.notes) {
+    if (!note.id.empty()) markers.insert("RUN_TASK_ID=" + note.id);
+  }
+  if (markers.empty() || !run.owner.is_on_this_machine()) return false;
+  bool found = false;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
+    const auto pid = static_cast<pid_t>(to_integer(entry.path().filename().native()).value_or(0));
+    if (pid <= 0 || pid == getpid() || getsid(pid) != run.owner.session) continue;
+    const std::string environment = try_read_file(entry.path() / "environ").value_or("");
+    const auto is_a_marker = [&](std::string_view variable) { return markers.contains(std::string(variable)); };
+    if (std::ranges::any_of(split(environment, '\0'), is_a_marker) && kill(pid, SIGKILL) == 0) found = true;
+  }
+  return found;
+}
+
+}  // namespace
+
+void StartNotes::note_owed(std::string_view name) {
+  if (!log_path_.empty()) append_line(unwritten_, Note{.name = std::string(name), .owed = true});
+}
+
+void StartNotes::note_submitted(std::string_view name) {
+  if (!log_path_.empty()) append_line(unwritten_, Note{std::string(name)});
+}
+
+void StartNotes::note_start(const Attempt& attempt, const Settings& settings) {
+  if (log_path_.empty()) return;
+  Note note{attempt.task.name, attempt.id};
+  for (const File& output : outputs_of(attempt.task)) note.outputs.push_back(output.path);
+  if (!note.outputs.empty()) note.directory = directory_of(attempt.task, settings);
+  append_line(unwritten_, note);
+  flush();
+}
+
+// A log in a directory that cannot be written has no notes.
+void StartNotes::flush() {
+  if (unwritten_.empty()) return;
+  if (path_.empty()) {
+    const std::string directory = live_directory(log_path_);
+    path_ = sformat("{}/{}{}", directory, random_id(), kSuffix);
+    // A run that is ending removes the directory if it is empty.
+    for (int tries = 0; tries < 5 && !file_; ++tries) {
+      mkdir(directory.c_str(), 0777);
+      file_ = try_open(path_, O_WRONLY | O_CREAT | O_EXCL | O_APPEND, 0600);
+    }
+    lock_byte(file_.get(), 0, F_WRLCK, false);
+    std::string first;
+    append_line(first, Owner::of(getpid()));
+    unwritten_.insert(0, first);
+  }
+  const std::string lines = std::exchange(unwritten_, "");
+  if (file_) write_all(file_.get(), lines, path_);
+}
+
+void StartNotes::remove() {
+  if (!file_) return;
+  unlink(path_.c_str());
+  file_.reset();
+  rmdir(path_.substr(0, path_.rfind('/')).c_str());
+}
+
+std::vector<Record> records_of_killed_runs(const std::string& log_path) {
+  std::vector<KilledRun> runs = killed_runs(log_path);
+  if (runs.empty()) return {};
+  return missing_records(runs, strike_out_the_recorded(log_path, runs));
+}
+
+void make_up_for_killed_runs(const std::string& log_path, const std::function<Log&()>& log) {
+  std::vector<KilledRun> runs = killed_runs(log_path);
+  if (runs.empty()) return;
+  const std::set<std::string> succeeded = strike_out_the_recorded(log_path, runs);
+  const Clock::time_point patience = Clock::now() + 60s;
+  while (std::ranges::any_of(runs, kill_survivors)) {
+    if (Clock::now() > patience) throw Error(ErrorKind::system, "a killed run has left processes that do not end");
+    std::this_thread::sleep_for(10ms);
+  }
+  if (const std::vector<Record> records = missing_records(runs, succeeded); !records.empty())
+    log().append_or_throw(records);
+  for (const KilledRun& run : runs) unlink(run.path.c_str());
+  rmdir(live_directory(log_path).c_str());
+}
+
+}  // namespace tu::run

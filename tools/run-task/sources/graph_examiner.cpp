@@ -1,0 +1,112 @@
+#include "sources/graph_examiner.h"
+
+#include <algorithm>
+
+#include "resume/outputs.h"
+#include "task/kind.h"
+
+namespace tu::run {
+
+GraphExaminer::GraphExaminer(const TaskGraph& graph, Examiner& examiner) : graph_(graph), examiner_(examiner) {
+  for (Node task = 0; task < graph.size() && examiner.has_former_names(); ++task) {
+    if (!past_of(task).has_run()) examiner.take_former_name(graph.as_written(task));
+  }
+  for (Node task = 0; task < graph.size() && files_.has_temps(); ++task) note_temps_made_by(task);
+}
+
+void GraphExaminer::note_temps_made_by(Node maker) {
+  if (graph_.temps_made_by(maker).empty() || !past_of(maker).has_succeeded()) return;
+  const std::string cwd = graph_.as_written(maker).cwd;
+  for (Fingerprint& print : past_of(maker).basis().outputs) {
+    const std::string key = file_key(cwd, print.path);
+    const auto output = files_.output_around(key);
+    if (output && files_.is_temp(*output) && files_.maker(*output) == maker) temps_made_[*output] = std::move(print);
+  }
+}
+
+const Fingerprint* GraphExaminer::made(Node temp) const {
+  const auto found = temps_made_.find(temp);
+  return found != temps_made_.end() ? &found->second : nullptr;
+}
+
+std::vector<Node> GraphExaminer::deleted_temps(Node number) const {
+  std::vector<Node> temps = graph_.temps_used_by(number);
+  std::erase_if(temps, [this](Node temp) { return is_there(files_.place(temp), made(temp)); });
+  return temps;
+}
+
+std::vector<Supplier> GraphExaminer::suppliers_of(Node number, const std::function<bool(Node)>& is_of_interest) const {
+  std::vector<Supplier> suppliers;
+  Node last_maker = kNoNode;
+  for (const Node output : files_.read_by(number)) {
+    const Node maker = files_.maker(output);
+    if (!is_of_interest(maker)) continue;
+    if (std::exchange(last_maker, maker) != maker) suppliers.push_back({std::string(graph_.name(maker))});
+    suppliers.back().outputs.emplace_back(files_.key(output));
+  }
+  for (const Node followed : graph_.followed_by(number)) {
+    if (is_of_interest(followed)) suppliers.push_back({std::string(graph_.name(followed))});
+  }
+  return suppliers;
+}
+
+Surroundings GraphExaminer::surroundings_of(Node number, const Task& task) const {
+  const Past& past = past_of(number);
+  Surroundings around{.promised = files_.promised_to(number, task),
+                      .is_made = [this](const std::string& key) { return files_.is_made(key); }};
+  if (past.last.ok())
+    around.suppliers = suppliers_of(number, [&](Node before) { return past_of(before).ran_at > past.judged_at; });
+  for (const Node temp : deleted_temps(number)) {
+    const bool has_changed = past_of(files_.maker(temp)).changed_at > past.judged_at;
+    around.deleted_temps.push_back(
+        {files_.names(temp), made(temp) != nullptr ? *made(temp) : Fingerprint(), has_changed});
+  }
+  return around;
+}
+
+Verdict GraphExaminer::examine(Node number, bool is_forced, FactFinder& finder) const {
+  const Task task =
+      past_of(number).last.ok() ? graph_.as_written(number) : Task{.name = std::string(graph_.name(number))};
+  return examiner_.examine(task, surroundings_of(number, task), is_forced, finder);
+}
+
+Attempt GraphExaminer::first_attempt(Node number, bool is_forced) const {
+  Attempt attempt = examiner_.first_attempt(graph_.task(number), is_forced);
+  if (!attempt.task.has_files()) return attempt;
+  FileContext& context = attempt.files;
+  context.promised = files_.promised_to(number, attempt.task);
+  for (const Node output : files_.outputs_of(number))
+    context.read_inside = std::move(context.read_inside) + files_.inputs_inside(output);
+  const auto is_read_whole = [this](const File& file) { return files_.is_in_a_read_directory(file.key); };
+  if (std::ranges::any_of(redirections_of(attempt.task, {}), is_read_whole)) context.logs_are_read = true;
+  return attempt;
+}
+
+void GraphExaminer::prepare_to_touch(Node number, Attempt& attempt) const {
+  examiner_.prepare_to_touch(attempt, surroundings_of(number, attempt.task));
+}
+
+void GraphExaminer::prepare_to_judge_itself(Node number, Attempt& attempt) const {
+  Basis& basis = attempt.files.unless_unchanged.emplace(past_of(number).basis());
+  attempt.files.suppliers = suppliers_of(number, [](Node /*any*/) { return true; });
+  if (!basis.named) return;
+  // The plan has found that tasks write these, which spares each job reading the log.
+  for (Fingerprint& print : *basis.named) {
+    if (print.written) print = {.path = print.path, .written = true};
+  }
+}
+
+void GraphExaminer::note_outcome(Node number, const Outcome& outcome) {
+  const std::string name(graph_.name(number));
+  const bool names_files = outcome.basis.named && !outcome.basis.named->empty();
+  examiner_.note_outcome(name, names_files ? kind_of(graph_.as_written(number)) : "", outcome);
+  if (outcome.status == Status::ok) note_temps_made_by(number);
+}
+
+void GraphExaminer::renew_if_due(Node number) {
+  if (!examiner_.awaits_renewal(graph_.name(number))) return;
+  const Task task = graph_.task(number);
+  examiner_.renew(task, surroundings_of(number, task));
+}
+
+}  // namespace tu::run
