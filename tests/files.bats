@@ -146,19 +146,28 @@ resume() {
   [ -e b ]
 }
 
-@test "a pattern matches what is promised and what is there, a word each" {
+@test "a pattern that matches outputs stands for those alone, a word each, and names the rest once" {
   echo old >'an old.part'
   cat >tasks <<'END'
 {"name":"gather","cmd":["cat","{inputs}"],"inputs":["*.part"],"stdout":"all","outputs":["all"]}
 {"name":"one","cmd":"echo new >{outputs}","outputs":["-it's.part"]}
 END
-  same "$(resume)" "one gather"
-  same "$(words <all)" "new old"
+  has "$(resume 2>&1)" "leaves out 'an old.part'"
+  same "$(words <all)" new
   echo more >z.part
-  same "$(resume)" gather
+  same "$(resume 2>said)" ""
+  has "$(cat said)" "leaves out 'z.part';"
+  lacks "$(resume 2>&1)" "leaves out"
+}
+
+@test "any other pattern is matched on the disk" {
+  echo old >'an old.part'
+  echo '{"name":"gather","cmd":["cat","{inputs}"],"inputs":["*.part"],"stdout":"all"}' >tasks
+  resume
+  echo more >z.part
+  same "$(resume) $(words <all)" "gather old more"
   rm 'an old.part'
-  same "$(resume)" gather
-  same "$(words <all)" "new more"
+  same "$(resume) $(words <all)" "gather more"
 }
 
 @test "a script may have more inputs than fit in one argument" {
@@ -199,7 +208,7 @@ END
   fails 1 "the input 'work/raw' would be deleted" run-task --graph tasks
   echo '{"name":"t","cmd":"true","temp":["work"]}' >tasks
   fails 1 "the log would be deleted" run-task --graph tasks --log work/log
-  fails 0 "deleted only in a graph" run-task --log log --temp work true
+  fails 0 "deleted only in a graph" run-task --log /dev/null --temp work true
   [ -e work/raw ]
   printf '%s\n' '{"name":"t","cmd":"touch x","temp":["x"]}' '{"name":"u","cmd":"cat x","deps":["t"]}' >tasks
   same "$(resume)" "t u"
@@ -317,20 +326,6 @@ END
   fails 125 "cannot be reached" run-task --input loop/x true
 }
 
-@test "an output that a success left untouched draws a warning, unless it is known to be good" {
-  echo '{"name":"t","cmd":"[ -e b ] || { echo half >b; false; }","inputs":["a"],"outputs":["b"]}' >tasks
-  resume
-  has "$(resume 2>&1)" "t: it did not write its output 'b', which may be old or incomplete"
-  holds log '.[-1] | .status == "ok" and (.warnings | length) == 1'
-  echo 3 >a
-  same "$(resume)" t
-  holds log '.[-1].warnings == null'
-  echo spoilt >b
-  has "$(resume 2>&1)" "did not write its output 'b'"
-  for _ in 1 2 3; do run-task --log copies --output c cp -p a c; done
-  holds copies 'all(.warnings == null)'
-}
-
 @test "a pipe has always changed" {
   copy() { run-task --log log --resume --name copy --input "$1" --output b cp "$1" b; }
   for text in one two; do
@@ -394,15 +389,15 @@ END
   fails 2 "--only: 'cuont' is no task; did you mean 'count'?" run-task --graph tasks --only cuont
 }
 
-@test "a record with no fingerprints resumes as it did, with a warning" {
+@test "a record with no fingerprints is judged by time, once" {
   resume
-  jq -c 'del(.inputs, .outputs)' log >old && mv old log
-  echo 7 >a
-  has "$(resume 2>&1)" "no fingerprints of the files of 2 finished tasks"
+  jq -c 'del(.inputs, .outputs, .named, .dir)' log >old
+  cp old log
   same "$(resume)" ""
-  run-task --graph tasks --log log --touch
-  echo 88 >a
-  same "$(resume)" "first count"
+  touch a
+  same "$(resume)" ""
+  cp old log
+  same "$(resume)" first
 }
 
 @test "one command with --resume runs only if it is out of date" {
@@ -410,7 +405,7 @@ END
   same "$(copy)" ran
   same "$(copy)" "run-task: copy: up to date"
   echo 3 >a
-  same "$(copy)" "run-task: copy: running again: its input 'a' has changed ran"
+  same "$(copy)" "run-task: copy: running again: its input 'a' has changed; --touch accepts the results as they are ran"
   fails 125 "needs --name" run-task --log log --resume true
   fails 125 "needs --log" run-task --name x --resume true
   fails 125 "its input 'nowhere' is absent" run-task --log log --name x --resume --input nowhere true
@@ -429,8 +424,8 @@ END
 
 @test "--shell runs scripts, and --wrap goes before every command" {
   printf '%s\n' '{"name":"pipe","cmd":"false | true"}' >tasks
-  run-task --graph tasks --log log
-  fails 1 "pipe: exited with status 1" run-task --graph tasks --log log --resume --shell 'bash -euo pipefail'
+  run-task --graph tasks --log log --shell sh
+  fails 1 "pipe: exited with status 1" run-task --graph tasks --log log --resume
   printf '%s\n' '{"name":"words","cmd":["printenv","X"]}' '{"name":"script","cmd":"echo $X"}' >tasks
   same "$(run-task --graph tasks --log log --wrap "env 'X=a b'" | words)" "a b a b"
   holds log '.[-2:] | map(.kind) | sort == ["echo", "printenv"]'

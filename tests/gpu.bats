@@ -78,7 +78,7 @@ END
   touch long
   for others in 2 '2 4'; do
     LOOKS=12 run-task --gpus 1 sh -c 'for size in $0; do sleep 600 & echo "GPU-aaaa $! $size 0"; done >use
-      sh burn GPU-aaaa 1 0' "$others"
+      sh burn GPU-aaaa 1 0; kill $(head -n $(echo $0 | wc -w) use | cut -d " " -f 2)' "$others"
   done
   holds log 'map(.gpu_mem_bytes / 1048576) == [3, 7]'
 }

@@ -10,7 +10,7 @@ import() { profile import --from sacct "$@"; }
   first=$(on_cluster sbatch --parsable --wait -J 'a|b' --comment 'tissue=left lobe reads=4e7' --wrap $'true | cat\n5|| true\nexit 0')
   second=$(on_cluster sbatch --parsable --wait -J plain --wrap 'exit 3') || true
   report() { on_cluster sacct -j "$first,$second" "$@"; }
-  has_both() { [[ $(report -nX -o State | words) == *COMPLETED*FAILED* ]]; }
+  has_both() { [[ $(report -nX -o State,JobName | words) == *COMPLETED*FAILED*plain* ]]; }
   eventually has_both
   for fields in JobID,JobName,State,SubmitLine,ExitCode,Comment,AllocTRES JobName,JobID,Comment,State,ExitCode,AllocTRES,SubmitLine ALL; do
     for layout in -P -p '-P --delimiter=;' '-P --delimiter=,' '-P --delimiter=^|^' '-P --delimiter=@'; do

@@ -19,10 +19,10 @@ echo "$1" >>ran
 case $1 in
   *1 | *2 | *3) setsid sleep 600 & read -r _ _ _ wrapper _ </proc/$PPID/stat; kill -KILL "$wrapper"; wait ;;
   *4) setsid sleep 600 & kill -KILL $PPID; wait ;;
-  *5) setsid sleep 600 & ;;
+  *5) sleep 600 & ;;
 esac
 END
-  for i in {1..40}; do run-task --gpus 1 sh task "$i" 3>&- & tasks+=($!); done 2>/dev/null
+  for i in {1..40}; do run-task --gpus 1 --linger 100ms sh task "$i" 3>&- & tasks+=($!); done 2>/dev/null
   wait "${tasks[@]}" 2>/dev/null || true
   run-task --gpus 3 sh -c 'flock -n gpu0 flock -n gpu1 flock -n gpu2 true'
   [ ! -e double-booked ]

@@ -151,7 +151,7 @@ awkward_names() {
 
 @test "options that a list cannot honour are mentioned" {
   fails 0 "--delete-on-error is not printed" run-task --print-tasks --delete-on-error true
-  fails 0 "each task will empty 'o'" run-task --vary a=1,2 --stdout o true
+  fails 1 "'o' is written by both 'a=1' and 'a=2'" run-task --vary a=1,2 --stdout o true
 }
 
 @test "a value stands for itself in a pattern" {
@@ -194,7 +194,7 @@ awkward_names() {
   fails 1 "{raeds} names no column; there are sample, reads" run-task --table table touch '{sample}' '{raeds}'
   fails 1 "{read 1} names no column" run-task --table table touch '{sample}' '{read 1}'
   fails 1 "{LR} names no key" run-task --vary lr=1 touch a '{LR}'
-  fails 2 "--shell sh makes it a script" run-task --vary lr=1 'touch a'
+  fails 2 "-c makes it a script" run-task --vary lr=1 'touch a'
   printf 'sample,dir\na,\n' >gap
   for path in 'work/{dir}' '{dir}/scratch' 'work/{dir}/'; do
     fails 1 "an empty value turns the path" run-task --table gap --dry-run --temp "$path" touch a

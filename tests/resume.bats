@@ -34,7 +34,7 @@ steps() {
 
 write_tasks() {
   steps | jq -Rc --arg temp "$temp" 'split(" ") | {name: .[0], cmd: ["sh", "../step", .[0], .[1], .[2], "{inputs}"],
-    inputs: .[3:], (if .[2] | test($temp) then "temp" else "outputs" end): [.[2]]}' | tac >tasks
+    inputs: .[3:], (if .[2] | test($temp) then "temp" else "outputs" end): [.[2]]}' | LC_ALL=C sort >tasks
 }
 
 clean_run() {

@@ -47,11 +47,23 @@ teardown() { close_terminal; }
   holds log '.[0].status == "cancelled"'
 }
 
-@test "an unleased task's daemon is left alone, and a leased task's is not" {
-  run-task sh -c 'setsid sleep 600 >&- 2>&- 3>&- & echo $! >unleased'
-  run-task --cpus 1 sh -c 'setsid sleep 600 & echo $! >leased'
-  is_gone "$(cat leased)"
-  kill "$(cat unleased)"
+@test "a daemon in a session of its own is left alone, whatever becomes of its task" {
+  daemon='setsid sh -c "echo \$\$ >pid; exec sleep 600" >&- 2>&- 3>&- & until [ -s pid ]; do sleep 0.01; done'
+  for ending in ':0' '--cpus=1:0' '--output=pid:0' '--cpus=1:3'; do
+    rm -f pid
+    # shellcheck disable=SC2086  # the option may be none
+    fails "${ending#*:}" "" run-task ${ending%:*} -c "$daemon; exit ${ending#*:}"
+    run ! is_gone "$(cat pid)"
+    kill "$(cat pid)"
+  done
+}
+
+@test "what a failed attempt leaves running is ended, and what a plain success leaves is not" {
+  fails 1 "" run-task -c 'sleep 600 & echo $! >failed; false'
+  is_gone "$(cat failed)"
+  run-task -c 'sleep 600 >&- 2>&- 3>&- & echo $! >succeeded'
+  run ! is_gone "$(cat succeeded)"
+  kill "$(cat succeeded)"
 }
 
 @test "--timeout ends the whole tree, with KILL for what ignores TERM" {
@@ -148,8 +160,20 @@ teardown() { close_terminal; }
   fails 124 "timed out before it could start" run-task --timeout 100ms --stdin started cat
 }
 
-@test "a retry on a drained pipe is warned of" {
-  fails 1 "stdin is a pipe" run-task --retries 1 sh -c 'cat; false' < <(echo data)
+@test "a retry gets all that the first attempt read from a pipe, and no more is taken than was read" {
+  seq 100000 >whole
+  run-task --retries 2 -c '[ $RUN_TASK_ATTEMPT = 3 ] || { head -c ${RUN_TASK_ATTEMPT}0000 >/dev/null; exit 1; }; cat >got' < <(cat whole)
+  cmp whole got
+  same "$(seq 3 | { run-task --retries 1 -c 'read -r line; false' || cat; } | words)" "2 3"
+  mkfifo idle
+  run-task --retries 1 -c '[ $RUN_TASK_ATTEMPT = 2 ]' <>idle
+}
+
+@test "a retry that cannot have its input is not made" {
+  fails 1 "no retry is made" env TMPDIR=/nowhere run-task --retries 1 -c 'cat >>got; false' < <(echo data)
+  fails 1 "no retry is made" run-task --retries 1 --stdin <(echo data) -c 'cat >>got; false'
+  same "$(words <got)" "data data"
+  holds log 'map(.status) == ["failed", "skipped", "failed", "skipped"]'
 }
 
 has_witness() { pgrep -P "$(pgrep -P "$1" signal-witness)" >/dev/null; } 2>/dev/null
@@ -212,9 +236,14 @@ END
   holds log '.[0] | .status == "ok" and .warnings == null and .stragglers_killed == null'
 }
 
-@test "what is still running after --linger is killed, and that is said and recorded" {
-  fails 0 "warning: a: killed what it left running (sleep)" run-task --name a --cpus 1 --linger 500ms sh -c 'sleep 600 &'
-  holds log '.[0] | .status == "ok" and .stragglers_killed == 1 and (.warnings[0] | contains("--linger"))'
+@test "what is idle for --linger is ended, and fails the attempt" {
+  fails 1 "left sleep running and idle for 500ms" run-task --name a --cpus 1 --linger 500ms sh -c 'sleep 600 &'
+  holds log '.[0] | .status == "failed" and .exit == 0 and .stragglers_killed == 1'
+}
+
+@test "what is still writing an output is waited for beyond --linger" {
+  run-task --linger 2s --output out -c 'for i in $(seq 25); do echo $i >>out; sleep 0.1; done &'
+  same "$(wc -l <out)" 25
 }
 
 @test "where /proc hides processes, a timeout still ends them, and a memory limit says what it cannot see" {

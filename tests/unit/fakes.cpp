@@ -41,11 +41,16 @@ class ScriptedExecutor : public Executor {
     record.status = next_status(record.name);
     if (!scripts_[record.name].empty()) scripts_[record.name].pop_front();
     record.start = since_epoch();
+    if (settings_.notes_named_files) record.named.emplace();
     const bool ok = record.status == Status::ok;
     if (!ok) record.error = {"scripted", "the script says so"};
     if (record.status == Status::cancelled) cancellation_ = SIGTERM;
     EXPECT_EQ(log_.append(record), "");
-    return {.status = record.status, .exit_status = ok ? 0 : 1, .reason = record.error.message, .launched = true};
+    return {.status = record.status,
+            .exit_status = ok ? 0 : 1,
+            .reason = record.error.message,
+            .launched = true,
+            .basis = Basis::of(record)};
   }
 
   Outcome play_srun(const Strings& words) {

@@ -284,7 +284,10 @@ TEST_P(StoredJournal, IsTakenUp) {
   }
   std::ranges::sort(slurm.jobs, {}, &FakeSlurm::Job::id);
   EXPECT_EQ(run_as_jobs("--resume --wait").counts(), "3 ok");
-  for (const char* name : {"done", "queued", "last"}) EXPECT_EQ(statuses_of(name), "ok") << name;
+  for (const char* name : {"queued", "last"}) EXPECT_EQ(statuses_of(name), "ok") << name;
+  // Its second record only brings the first up to date.
+  ASSERT_EQ(statuses_of("done"), "ok ok");
+  EXPECT_EQ(records_of("done")[1].touched, true);
   EXPECT_EQ(statuses_of("timed-out"), "timeout ok");
   ASSERT_EQ(slurm.jobs.size(), 5U);
   EXPECT_EQ(slurm.jobs[4].option("time"), "0-00:20:00");

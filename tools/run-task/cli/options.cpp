@@ -85,8 +85,7 @@ static void declare_limits(cli::Command& command, Given& options) {
   command.duration("--time", wanted.time, Bare::refused, "the time it is expected to take");
   command.size("--mem-limit", wanted.mem_limit, Bare::refused, "end its whole tree above this");
   command.duration("--timeout", wanted.timeout, Bare::allowed, "end its whole tree after this");
-  command.duration("--kill-after", settings.kill_after, Bare::allowed,
-                   "from TERM to KILL (10s); for leftovers to end (5s)");
+  command.duration("--kill-after", settings.kill_after, Bare::allowed, "TERM to KILL (10s); idle leftovers (5s)");
   command.duration("--linger", settings.linger, Bare::allowed, kSameRow);
   command.integer("--retries", options.task.retries, 0, kMostRetries,
                   "further attempts; factor for a limit that was hit");
@@ -127,11 +126,10 @@ static void declare_surroundings(cli::Command& command, Given& options) {
   command.text("--stderr", "FILE", task.stderr_path, kSameRow);
   command.option("--env", "K=V", "set a variable", into_map(task.env));
   command.text("--cwd", "DIR", task.cwd, "run in DIR");
-  command.option("-c", "SCRIPT", "run SCRIPT under bash -eo pipefail, in place of COMMAND",
-                 [&options](const std::string& script) {
-                   if (script.empty()) throw usage_error("the script is empty");
-                   if (!std::exchange(options.script, script).empty()) throw usage_error("it can be given only once");
-                 });
+  command.option("-c", "SCRIPT", "the command is SCRIPT, for bash -eo pipefail", [&options](const std::string& script) {
+    if (script.empty()) throw usage_error("the script is empty");
+    if (!std::exchange(options.script, script).empty()) throw usage_error("it can be given only once");
+  });
   command.option("--shell", "WORDS", "what runs a script; what goes before every command", into_words(task.shell));
   command.option("--wrap", "WORDS", kSameRow, into_words(task.wrap));
   command.texts("--stage", "FILE", task.stage, "use a copy in the shared-memory cache");

@@ -175,8 +175,8 @@ void Clearing::set_aside(const File& file, const Strings& entries) {
     if (!is_present(entry)) continue;
     const std::string& place =
         moved_.emplace_back(file_key("", entry), set_aside_for_good(entry, entry_of(file))).second;
-    messages_.push_back(
-        sformat("{} is not as the task left it, and has been set aside as {}", quote(entry), printable(place)));
+    messages_.push_back(sformat("{} holds what the task is not known to have written, and has been set aside as {}",
+                                quote(entry), printable(place)));
     cli::say(printable(task_.name) + ": " + messages_.back());
   }
 }
