@@ -48,7 +48,7 @@ ran() { sort "$RAN" | words && : >"$RAN"; }
   same "$(sh pipeline --dry-run 2>&1)" "run-task: resuming: 9 of 9 tasks done already"
   cmp log before
   same "$(sh pipeline 2>&1)$(ran)" "run-task: resuming: 9 of 9 tasks done already"
-  same "$(profile table log)" "$(profile table before)"
+  same "$(profile table --columns status,seed,lr,sample,time log)" "$(profile table --columns status,seed,lr,sample,time before)"
   cp log before
   touch step settings ./*.txt
   sed -i 's/^note,/remark,/; s/first/1st/' samples.csv
@@ -67,10 +67,11 @@ ran() { sort "$RAN" | words && : >"$RAN"; }
   echo 3 >settings
   has "$(sh pipeline 2>&1)" "'settings' has changed"
   same "$(ran)" "trial trial trial trial"
+  same "$(profile table --json log | jq -r 'select(.seed).name' | sort | words)" "lr=0.1,seed=1 lr=0.1,seed=2 lr=0.3,seed=1 lr=0.3,seed=2"
   open_project
   rm listing
   sh pipeline
-  same "$(ran)" list
+  same "$(ran)" "list note"
 }
 
 @test "the shell that the second release advised may be left out" {

@@ -57,3 +57,67 @@ files_decide() {
   same "$(cat ./*.out | words)" "1 2 3"
   holds log 'map(.slurm_id | split("_")[0]) | unique | length == 1'
 }
+
+# Makes a of the file "in", b of a, and c of b. The task called $1 waits for the file "go".
+write_chain() {
+  echo old >in
+  jq -nc --arg held "$1" '["in", "a"], ["a", "b"], ["b", "c"] | {name: .[1], inputs: .[0], outputs: .[1],
+    cmd: "cp \(.[0]) \(.[1]); [ \(.[1]) != \($held) ] || until [ -e g? ]; do sleep 0.05; done"}' >tasks
+}
+
+@test "a run is refused beside a live job of one of its tasks, and so is a new basis under a running job" {
+  write_chain b
+  as_jobs --resume
+  eventually test -s b
+  fails 3 "'b' has a job in Slurm" on_cluster run-task --graph tasks --log log --resume --only b
+  fails 125 "'c' has a job in Slurm" on_cluster run-task --log log --resume --name c true
+  echo new >in
+  fails 1 "whose prerequisite 'a' is to run again" as_jobs --resume
+  on_cluster run-task --cancel --log log
+  touch go
+  as_jobs --resume --wait
+  same "$(cat c)" new
+}
+
+@test "an edit under a running job is refused" {
+  write_chain a
+  as_jobs --resume
+  eventually test -s a
+  echo new >in
+  fails 1 "'in' has changed since it started" as_jobs --resume
+}
+
+@test "a waiting job is submitted again when a sample is added before it" {
+  pipeline() {
+    run-task --print-tasks --vary "s=$1" --output '{s}.out' -c 'until [ -e g? ]; do sleep 0.05; done; echo {s} >{outputs}'
+    run-task --print-tasks --name all --input '*.out' --stdout all cat '{inputs}'
+  }
+  pipeline a >tasks
+  as_jobs --resume
+  pipeline a,b >tasks
+  fails 0 "cancelling 1 waiting job" as_jobs --resume
+  touch go
+  as_jobs --resume --wait
+  same "$(words <all)" "a b"
+  same "$(outcomes)" "all:cancelled all:ok s=a:ok s=b:ok"
+}
+
+@test "a step that has outlived its run is ended before its task runs again" {
+  echo '{"name":"t","cmd":"exec 9>>lock; flock -n 9; [ -s r ] || { echo 1 >r; sleep 600; }"}' >tasks
+  on_cluster salloc -Q -N1 -n2 bash -c 'run-task --graph tasks --log log --resume --slurm &
+    until [ -s r ]; do sleep 0.05; done
+    kill -KILL $!
+    wait
+    run-task --graph tasks --log log --resume --slurm'
+  holds log '.[-1].status == "ok"'
+}
+
+@test "the outputs of a task with ranks are cleared once, before any rank starts" {
+  # shellcheck disable=SC2016  # the task's shell expands it
+  echo '{"name":"t","ranks":2,"cmd":"echo $SLURM_PROCID >>o","outputs":"o"}' >tasks
+  for run in as_steps 'as_jobs --wait' as_workers; do
+    $run
+    same "$(sort o | words)" "0 1"
+  done
+  [ ! -e .run-task-aside ]
+}

@@ -88,6 +88,7 @@ struct Record {
   std::string run;
   std::string parent;
   std::string name;
+  std::string former_name;  // under which an earlier release recorded the task
   std::string kind;
   Strings deps;
   CommandLine cmd;
@@ -151,6 +152,7 @@ struct Record {
     field("run", self.run);
     field("parent", self.parent);
     field("name", self.name, Always{});
+    field("former_name", self.former_name);
     field("kind", self.kind);
     field("deps", self.deps, Always{});
     field("cmd", self.cmd);

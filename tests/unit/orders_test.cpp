@@ -18,9 +18,10 @@ void expect_the_released_job(const Orders& orders) {
   EXPECT_TRUE(orders.settings.compss);
   ASSERT_EQ(orders.orders.size(), 1U);
 
-  const auto& [task, attempt, waited, prerequisites, files, waited_for, id, variables, is_forced] = orders.orders[0];
+  const auto& [task, attempt, waited, prerequisites, files, waited_for, id, variables, is_forced, former_name] =
+      orders.orders[0];
   EXPECT_FALSE(files.unless_unchanged);
-  EXPECT_EQ(waited_for + id, "");
+  EXPECT_EQ(waited_for + id + former_name, "");
   EXPECT_TRUE(variables.empty() && !is_forced);
   EXPECT_EQ(attempt, 1);
   EXPECT_EQ((Strings{task.name, task.kind, task.cwd, task.stdin_path, task.stdout_path, task.stderr_path}),

@@ -30,17 +30,22 @@ class Table {
   // A later attempt takes an earlier one's place. Commands that had no name of their own are each a task.
   void add(const Record& record) {
     const bool is_nameless = record.name == record.kind && record.worker.empty();
-    const std::string key = sformat("{}\n{}\n{}", record.name, record.rank.value_or(0),
-                                    !is_nameless         ? ""
-                                    : record.run.empty() ? record.id
-                                                         : record.run);
-    const Node number = keys_.intern(key);
-    if (number == rows_.size()) rows_.push_back({Micros(-2)});
+    const auto row_of = [&](const std::string& name) {
+      const std::string& own = record.run.empty() ? record.id : record.run;
+      const Node number = keys_.intern(sformat("{}\n{}\n{}", name, record.rank.value_or(0), is_nameless ? own : ""));
+      if (number == rows_.size()) rows_.push_back({kNoRecord});
+      return number;
+    };
+    const Node number = row_of(record.name);
+    if (!record.former_name.empty()) take_over(row_of(record.former_name), number, record.name);
     const Micros when = record.start.value_or(has_run(record) ? Micros(0) : Micros(-1));
     if (when >= rows_[number].when) rows_[number] = {when, cells_of(record)};
   }
 
-  std::vector<Row>& rows() { return rows_; }
+  std::vector<Row>& rows() {
+    std::erase_if(rows_, [](const Row& row) { return row.when == kNoRecord; });
+    return rows_;
+  }
 
   Strings all_columns() const {
     Strings columns = Strings{"name", "status"} + parameters_ + results_ + Strings{"time", "memory"};
@@ -59,6 +64,16 @@ class Table {
   }
 
  private:
+  static constexpr Micros kNoRecord{-2};
+
+  // A task that has been renamed has one row, under its new name.
+  void take_over(Node former, Node number, const std::string& name) {
+    Row row = std::exchange(rows_[former], {kNoRecord});
+    if (row.when <= rows_[number].when) return;
+    entry(row.cells, "name") = {name};
+    rows_[number] = std::move(row);
+  }
+
   Map<Cell> cells_of(const Record& record) {
     Map<Cell> cells{{"name", {record.name}},
                     {"status", {std::string(status_name(record.status))}},

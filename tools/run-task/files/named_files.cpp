@@ -121,6 +121,9 @@ std::vector<NamedFile> NamedFiles::candidates(const Task& task, const Files& inp
     if (is_the_log || is_the_systems(file.key) || declared.has(file.key) || declared.has_output_around(file.key))
       continue;
     if (mention.use == Use::command && !is_on_path && leads_to_the_systems(file.place)) continue;
+    // In `cc -o x x.c && ./x`, the first mention of the program decides what it is.
+    const auto is_it = [&file](const NamedFile& earlier) { return earlier.file.key == file.key; };
+    if (mention.use != Use::operand && std::ranges::any_of(found, is_it)) continue;
     found.push_back({std::move(file), mention.use, is_on_path});
   }
   return found;

@@ -25,6 +25,7 @@ Record blank_record(const Attempt& attempt, const Settings& settings) {
   record.run = settings.run;
   record.parent = settings.parent;
   record.name = task.name;
+  record.former_name = attempt.former_name;
   record.kind = kind_of(task);
   record.deps = task.deps;
   record.cmd = task.wrapped(task.cmd);

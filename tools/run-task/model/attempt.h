@@ -71,10 +71,11 @@ struct Attempt {
   std::string input;
   std::string output;
   FileContext files;
-  std::string waited_for;      // most of that time
-  std::string id;              // of its record, once it has been started
-  Strings variables;           // see variables_mentioned(); the driver's environment decides
-  bool is_forced = false;      // the task is to run whatever its files say
+  std::string waited_for;  // most of that time
+  std::string id;          // of its record, once it has been started
+  Strings variables;       // see variables_mentioned(); the driver's environment decides
+  bool is_forced = false;  // the task is to run whatever its files say
+  std::string former_name;
   bool has_been_lost = false;  // an earlier attempt was lost with its node
 };
 

@@ -12,6 +12,7 @@
 #include "model/expand.h"
 #include "model/reason.h"
 #include "sys/paths.h"
+#include "task/task_paths.h"
 
 namespace tu::run {
 
@@ -100,7 +101,20 @@ void AttemptFiles::note_inputs(Record& record) {
   }
 }
 
-void AttemptFiles::clear_outputs() { clearing_.clear(); }
+void AttemptFiles::clear_outputs() {
+  // A script may build a program and then run it, but a plain command needs its own from the start.
+  for (const Mention& mention :
+       outputs_.empty() || task_.cmd.is_script ? std::vector<Mention>() : words_mentioned(task_)) {
+    if (mention.use != Mention::Use::script && mention.word != task_.cmd.words.front()) continue;
+    const File code(task_.cwd, mention.word);
+    const auto holds_it = [&code](const File& output) { return !output.is_kept && is_inside(code.key, output.key); };
+    if (std::ranges::none_of(outputs_, holds_it) || !is_regular_file(code.place)) continue;
+    throw data_error(
+        sformat("its output holds its own program {}, which would be cleared with it; name the files that it makes",
+                quote(code.path)));
+  }
+  clearing_.clear();
+}
 
 void AttemptFiles::make_output_directories() {
   if (!task_.cwd.empty() && !is_directory(task_.cwd)) return;  // the launch will say so

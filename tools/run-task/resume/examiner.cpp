@@ -50,7 +50,10 @@ Examiner::Examiner(const Settings& settings, bool resumes, std::optional<History
 
 void Examiner::take_former_name(const Task& task) {
   if (history_.of(task.name).has_run()) return;
-  if (const auto name = former_names_.take(task)) history_.rename(*name, task.name);
+  const auto name = former_names_.take(task);
+  if (!name) return;
+  history_.rename(*name, task.name);
+  renamed_[task.name] = *name;
 }
 
 Verdict Examiner::examine(const Task& task, Surroundings around, bool is_forced, FactFinder& finder) {
@@ -79,6 +82,7 @@ Attempt Examiner::first_attempt(Task task, bool is_forced) const {
   const std::string& name = attempt.task.name;
   attempt.is_forced = (is_forced || !resumes_) && may_have_succeeded(name);
   if (settings_.kept_log.empty()) return attempt;
+  if (renamed_.contains(name)) attempt.former_name = renamed_.at(name);
   attempt.variables = variables_mentioned(attempt.task);
   if (attempt.task.has_files()) {
     Basis basis = history_.of(name).basis();

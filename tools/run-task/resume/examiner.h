@@ -51,6 +51,7 @@ class Examiner {
   History history_;
   FileHistory files_{settings_};
   FormerNames former_names_;
+  std::unordered_map<std::string, std::string> renamed_;  // from a task's name to its former one
   std::atomic<bool> has_completed_any_ = false;
   std::string renewals_;
 };

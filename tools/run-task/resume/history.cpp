@@ -70,6 +70,7 @@ Node History::number_of(std::string_view name) {
 }
 
 void History::note(Record& record) {
+  if (!record.former_name.empty() && !of(record.name).has_run()) rename(record.former_name, record.name);
   const Node task = number_of(record.name);
   Past& past = pasts_[task];
   ++place_;

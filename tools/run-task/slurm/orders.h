@@ -50,10 +50,11 @@ struct Order {
   std::string id;
   Strings variables;
   bool is_forced = false;
+  std::string former_name;
 
   static Order of(const Attempt& attempt) {
-    return {attempt.task, attempt.number,    attempt.waited,   {}, attempt.files, attempt.waited_for,
-            attempt.id,   attempt.variables, attempt.is_forced};
+    return {attempt.task,      attempt.number,    attempt.waited,     {}, attempt.files, attempt.waited_for, attempt.id,
+            attempt.variables, attempt.is_forced, attempt.former_name};
   }
   Attempt attempt() const {
     return {.task = task,
@@ -63,7 +64,8 @@ struct Order {
             .waited_for = waited_for,
             .id = id,
             .variables = variables,
-            .is_forced = is_forced};
+            .is_forced = is_forced,
+            .former_name = former_name};
   }
   static void each_field(auto& self, auto&& field) {
     field("task", self.task);
@@ -75,6 +77,7 @@ struct Order {
     field("id", self.id);
     field("variables", self.variables);
     field("forced", self.is_forced);
+    field("former_name", self.former_name);
   }
 };
 

@@ -28,7 +28,7 @@ class Watch {
     decide_if_cancelled();
     if (has_children_) reap_exiting();
     const bool has_succeeded = wait_status_ == 0 && !cancelled_ && !kill_at_;
-    if (has_children_ && has_succeeded && command_.awaits_stragglers) wait_for_stragglers(record);
+    if (has_succeeded && command_.awaits_stragglers) see_to_stragglers(record);
     command_.cgroup.count_kills();
     // The task may have left files in memory.
     const bool worth_a_last_look = meter_.has_sampled() || state_.settings.bound_by_slurm;
@@ -49,6 +49,17 @@ class Watch {
  private:
   Clock::time_point deadline() const {
     return limits_.timeout ? command_.start + *limits_.timeout : Clock::time_point::max();
+  }
+
+  // A script may kill its own helper as it ends, so a straggler's status counts only where something else killed it:
+  // whatever ended the run, or a SIGKILL that came after the command had gone.
+  void see_to_stragglers(Record& record) {
+    const int before = std::exchange(straggler_status_, 0);
+    if (has_children_) wait_for_stragglers(record);
+    if (before == 0 && straggler_status_ == 0) return;
+    state_.inbox.sync();
+    cancelled_ = cancelled_ || state_.inbox.should_give_up();
+    lost_a_straggler_ = straggler_status_ == SIGKILL;
   }
 
   // A shell does not wait for `>(gzip >out.gz)`, whose file would be cut short.
@@ -155,6 +166,7 @@ class Watch {
 
   void reap() {
     const auto io_before = state_.io.totals();
+    int worst_orphan = 0;
     for (;;) {
       int status = 0;
       rusage usage{};
@@ -166,8 +178,11 @@ class Watch {
       if (pid == command_.pid && !wait_status_) {
         wait_status_ = status;
         end_ = Clock::now();
+      } else if (status != 0) {
+        worst_orphan = worst_orphan == SIGKILL ? worst_orphan : status;
       }
     }
+    if (wait_status_ && worst_orphan != 0 && straggler_status_ != SIGKILL) straggler_status_ = worst_orphan;
     if (const auto io_after = state_.io.totals(); io_before && io_after) meter_.add_io(*io_before, *io_after);
   }
 
@@ -277,6 +292,9 @@ class Watch {
       record.set_outcome(
           Status::failed, "exit",
           sformat("exited with status {}{}", WEXITSTATUS(status), met_a_closed_pipe ? kSigpipeHint : ""));
+    } else if (lost_a_straggler_) {
+      record.set_outcome(Status::failed, "stragglers",
+                         "exited with status 0, but a process that it left at work was killed");
     } else if (record.stragglers_killed) {
       record.set_outcome(Status::failed, "stragglers",
                          sformat("exited with status 0, but left {} running and idle for {}; have it wait for them or "
@@ -320,6 +338,8 @@ class Watch {
   bool cancelled_ = false;
   bool spares_daemons_ = false;  // they end with the rest only after a limit or a cancellation
   std::string idle_stragglers_;
+  int straggler_status_ = 0;  // the wait status of one that ended badly, with the command or after it
+  bool lost_a_straggler_ = false;
   int beats_since_giving_up_ = 0;
   std::optional<Clock::time_point> kill_at_;
 };
