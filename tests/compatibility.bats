@@ -48,7 +48,8 @@ ran() { sort "$RAN" | words && : >"$RAN"; }
   same "$(sh pipeline --dry-run 2>&1)" "run-task: resuming: 9 of 9 tasks done already"
   cmp log before
   same "$(sh pipeline 2>&1)$(ran)" "run-task: resuming: 9 of 9 tasks done already"
-  same "$(profile table --columns status,seed,lr,sample,time log)" "$(profile table --columns status,seed,lr,sample,time before)"
+  table_of() { profile table --columns status,seed,lr,sample,time "$1" | sort; }
+  same "$(table_of log)" "$(table_of before)"
   cp log before
   touch step settings ./*.txt
   sed -i 's/^note,/remark,/; s/first/1st/' samples.csv

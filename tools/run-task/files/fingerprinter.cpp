@@ -68,6 +68,8 @@ std::string sample_of_file(const std::string& place, int64_t size, int64_t block
 // On a file system that keeps whole seconds, such as Lustre, a write within the second leaves the stamp as it is.
 bool is_too_fresh_to_tell(const Look& look) { return look.changed % 1s == 0us && since_epoch() - look.changed < 2s; }
 
+bool is_slow_to_hash(const Look& look) { return look.print.bytes >= kMiB || look.files >= 200; }
+
 }  // namespace
 
 bool has_same_size_and_time(const Fingerprint& a, const Fingerprint& b) {
@@ -167,9 +169,8 @@ std::string Fingerprinter::read_hash(const Look& look, const File& file, const F
 
 // A hash is remembered only under a stamp that the next write is sure to change.
 std::string Fingerprinter::hash_of(const Look& look, const File& file, const Files& left_out) const {
-  constexpr size_t kManyFiles = 200;
   const auto compute = [&] { return read_hash(look, file, left_out); };
-  const bool is_large = look.print.bytes >= kMiB || look.files >= kManyFiles;
+  const bool is_large = is_slow_to_hash(look);
   const bool is_fresh = is_within_a_tick(look.changed, since_epoch());
   if (is_too_fresh_to_tell(look) || (is_fresh && !is_large)) return compute();
   if (look.changed >= file_clock()) await_the_file_clock();
@@ -212,7 +213,8 @@ bool Fingerprinter::is_unchanged(const Fingerprint& then, const Look& now, const
 bool Fingerprinter::has_changed_since(const Fingerprint& then, Micros taken, const File& file, const Files& left_out) {
   const Look now = look_at(file, left_out);
   if (!has_same_size_and_time(then, now.print)) return true;
-  if (then.stamp == now.print.stamp && !is_within_a_tick(now.changed, taken)) return false;
+  // A large file was hashed only once the clock had moved on from its last write.
+  if (then.stamp == now.print.stamp && (is_slow_to_hash(now) || !is_within_a_tick(now.changed, taken))) return false;
   // A new link to the file, or a new mode, changes its stamp too.
   if (!then.hash.empty()) return then.hash != read_hash(now, file, left_out);
   return !then.sample.empty() && then.sample != sample_of(now, file, left_out);
