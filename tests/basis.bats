@@ -40,13 +40,15 @@ said() { cat ../said; }
   holds log 'all(.numerics.input_bytes == null)'
 }
 
-@test "a named file that has gone is no change, and one that has appeared is" {
+@test "a named file that has gone is no change, and one that has appeared is, unless it is empty" {
   seq 3 >a.fq
   same "$(ran --name t gzip -f a.fq)" t
   same "$(ran --name t gzip -f a.fq)" ""
   seq 4 >a.fq
   same "$(ran --name t gzip -f a.fq)" t
   same "$(ran --name u -c 'cat optional || true')" u
+  touch optional
+  same "$(ran --name u -c 'cat optional || true')" ""
   echo 1 >optional
   same "$(ran --name u -c 'cat optional || true')" u
 }

@@ -233,3 +233,10 @@ END
     run-task --log log --name t --output o -c "echo $PMI_RANK >>o"'
   same "$(words <o)/$(aside)" "0 1/old"
 }
+
+@test "one command makes its temp file again when that is missing" {
+  step --resume --temp t touch t
+  rm t
+  step --resume --temp t touch t
+  [ -e t ]
+}

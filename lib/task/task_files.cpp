@@ -50,9 +50,7 @@ bool is_a_pattern(const Task& task, const std::string& input, const Strings& pro
 class OwnFiles {
  public:
   explicit OwnFiles(const Task& task) {
-    const Files outputs = outputs_of(task);
-    for (const File& file : outputs) keys_.insert(file.key);
-    for (const File& file : redirections_of(task, outputs)) keys_.insert(file.key);
+    for (const File& file : with_redirections(task, outputs_of(task))) keys_.insert(file.key);
   }
   bool hold(std::string_view key) const {
     while (!key.empty() && !keys_.contains(key)) key = parent_key(key);
@@ -99,6 +97,11 @@ Files redirections_of(const Task& task, const Files& outputs) {
     }
   }
   return files;
+}
+
+Files with_redirections(const Task& task, Files outputs) {
+  for (File& file : redirections_of(task, outputs)) outputs.push_back(std::move(file));
+  return outputs;
 }
 
 Files inputs_of(const Task& task, const Strings& promised) {

@@ -26,6 +26,9 @@ Files outputs_of(const Task& task);
 // The files of `stdout` and `stderr` that are not among the task's `outputs`.
 Files redirections_of(const Task& task, const Files& outputs);
 
+// All that the task writes: the outputs, and then those.
+Files with_redirections(const Task& task, Files outputs);
+
 // Those under `inputs` in their order, and then `stdin` and `stage`. `promised` has the keys of the outputs of other
 // tasks that this one reads, in the order of those tasks. A pattern that matches any of them, or files inside them,
 // stands for just those. Any other pattern stands for what it matches on the disk, in byte order.

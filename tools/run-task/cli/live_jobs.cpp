@@ -27,8 +27,7 @@ std::optional<Micros> start_of(const Job& job) {
 std::optional<std::string> file_edited_since(Micros start, const Attempt& attempt, FactFinder& finder) {
   const Task& task = attempt.task;
   Files files = inputs_of(task, attempt.files.promised);
-  Files own = outputs_of(task);
-  for (File& file : redirections_of(task, own)) own.push_back(std::move(file));
+  const Files own = with_redirections(task, outputs_of(task));
   for (NamedFile& named : finder.named_files().candidates(task, files, own)) {
     if (is_its_own_code(task, named)) files.push_back(std::move(named.file));
   }

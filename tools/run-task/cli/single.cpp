@@ -43,7 +43,7 @@ bool needs_judging(const Options& options) {
   const Task task = named_and_expanded(options.task);
   const Files outputs = outputs_of(task);
   const auto exists = [](const File& file) { return path_exists(file.place); };
-  return std::ranges::any_of(outputs, exists) || std::ranges::any_of(redirections_of(task, outputs), exists) ||
+  return std::ranges::any_of(with_redirections(task, outputs), exists) ||
          (!outputs.empty() && (is_directory(live_directory(log)) || is_directory(state_directory(log))));
 }
 

@@ -46,9 +46,7 @@ AttemptFiles::AttemptFiles(const Attempt& attempt, const Settings& settings, Pau
       inputs_(inputs_of(task_, attempt.files.promised)),
       outputs_(outputs_of(task_)),
       redirections_(redirections_of(task_, outputs_)),
-      own_(outputs_) {
-  own_.insert(own_.end(), redirections_.begin(), redirections_.end());
-}
+      own_(with_redirections(task_, outputs_)) {}
 
 Fd AttemptFiles::await_turn() const {
   if (outputs_.empty() || settings_.kept_log.empty()) return {};

@@ -106,9 +106,9 @@ Facts FactFinder::gather(const Task& task, const Basis& then, const Surroundings
   if (reason_in_the_record(facts).reason != Reason::none) return facts;
 
   const Files inputs = inputs_of(task, around.promised);
-  Files own = outputs_of(task);
-  compare_outputs(task, then, own, facts);
-  for (File& file : redirections_of(task, own)) own.push_back(std::move(file));
+  const Files outputs = outputs_of(task);
+  const Files own = with_redirections(task, outputs);
+  compare_outputs(task, then, outputs, facts);
   compare_inputs(task, then, inputs, own, around, facts);
   compare_named(task, then, named_files_.candidates(task, inputs, own), around, facts);
 
@@ -130,8 +130,9 @@ void FactFinder::compare_outputs(const Task& task, const Basis& then, const File
     const Look now = fingerprinter_.look_at(output, kept);
     if (made != nullptr && fingerprinter_.is_unchanged(*made, now, output, kept)) continue;
     const Change change = !now.print.bytes ? Change::absent : made != nullptr ? Change::content : Change::added;
-    facts.files.push_back(
-        {Role::output, change, output.path, change == Change::absent && output.is_temp && made != nullptr});
+    // One command never deletes its temp file, and cannot go back for one.
+    const bool is_deleted_temp = change == Change::absent && output.is_temp && made != nullptr && settings_.in_graph;
+    facts.files.push_back({Role::output, change, output.path, is_deleted_temp});
   }
 }
 
@@ -193,7 +194,8 @@ void FactFinder::compare_named(const Task& task, const Basis& then, const std::v
     FileFact fact{Role::named, Change::content, file.path};
     if (each.use == Mention::Use::target) continue;
     if (!place) {
-      if (!is_regular_file(file.place)) continue;
+      // An empty file that appears is a mark for tasks that are yet to run, as in `[ -e stop ]`.
+      if (!is_regular_file(file.place) || is_an_empty_file(file.place)) continue;
       fact.change = Change::added;
       fact.is_written_by_tasks = around.is_made(file.key) || files_.was_written(file.key);
     } else if (const Fingerprint& read = named[place.mapped()]; read.changed || read.written) {

@@ -132,8 +132,7 @@ void complete_basis(Basis& basis, const Task& task, const Past& past, const Stri
   const Files inputs = inputs_of(task, promised);
   const Files outputs = outputs_of(task);
   const Files redirections = redirections_of(task, outputs);
-  Files own = outputs;
-  own.insert(own.end(), redirections.begin(), redirections.end());
+  const Files own = with_redirections(task, outputs);
 
   Completer completer(task, past, settings, finder);
   const bool has_no_prints = basis.inputs.empty() && basis.outputs.empty();

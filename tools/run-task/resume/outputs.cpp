@@ -132,9 +132,7 @@ Clearing::Clearing(const Attempt& attempt, const Settings& settings, Fingerprint
 void Clearing::clear() {
   // With no log, nothing is known of the files that were there before the run.
   if (settings_.kept_log.empty() && !is_a_retry_) return;
-  Files files = outputs_of(task_);
-
-  for (File& file : redirections_of(task_, files)) files.push_back(std::move(file));
+  Files files = with_redirections(task_, outputs_of(task_));
   // A directory goes before the task's other outputs inside it.
   std::ranges::sort(files, {}, &File::key);
   for (const File& file : files) {
@@ -235,9 +233,7 @@ void delete_temp(const std::string& place, std::span<const Fingerprint> made, Fi
 }
 
 void note_unknown_leavings(const Task& task, const Settings& settings, Record& record) try {
-  Files files = outputs_of(task);
-  for (File& file : redirections_of(task, files)) files.push_back(std::move(file));
-  for (const File& file : files) {
+  for (const File& file : with_redirections(task, outputs_of(task))) {
     if (is_present(entry_of(file))) record.left.push_back({.path = file.path, .found = true});
   }
   if (!settings.delete_on_error) return;
