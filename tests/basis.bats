@@ -94,8 +94,8 @@ said() { cat ../said; }
 
 @test "a variable that a script mentions counts, and a secret leaves no trace" {
   script='echo $MINQ $MY_TOKEN $SLURM_JOB_NAME'
-  same "$(MINQ=20 MY_TOKEN=a ran --name t -c "$script")" t
-  same "$(MINQ=20 MY_TOKEN=b SLURM_JOB_NAME=x OTHER=1 ran --name t -c "$script")" ""
+  same "$(MINQ=20 MY_TOKEN=abcdefgh ran --name t -c "$script")" t
+  same "$(MINQ=20 MY_TOKEN=hgfedcba SLURM_JOB_NAME=x OTHER=1 ran --name t -c "$script")" ""
   same "$(MINQ=30 ran --name t -c "$script")" t
   has "$(said)" "the variable 'MINQ' has changed"
   same "$(ran --name t -c "$script")" t
@@ -263,4 +263,40 @@ said() { cat ../said; }
     same "$output" reached
   done
   fails 125 "has no place" run-task -c true extra
+}
+
+@test "a table to which only some tasks append is no input either" {
+  printf '%s\n' '#!/bin/sh' '[ $(($1 % 2)) = 1 ] || echo $1 >>"$2"' >tool
+  chmod +x tool
+  for start in absent present; do
+    rm -f log hits
+    [[ $start == absent ]] || touch hits
+    ran -j1 --vary n=1..8 ./tool {n} hits
+    same "$start: $(ran -j1 --vary n=1..8 ./tool {n} hits)/$(words <hits)" "$start: /2 4 6 8"
+  done
+}
+
+@test "a script behind a wrapper is the task's own, and a file that was only touched is still read" {
+  printf '%s\n' '#!/bin/sh' 'touch "$1"; [ -z "$EDIT" ] || echo "#" >>"$0"' >tool
+  chmod +x tool
+  echo 1 >settings
+  options=(--name t -c 'true; timeout 600 ./tool settings')
+  EDIT=1 ran "${options[@]}"
+  same "$(ran "${options[@]}")/$(ran "${options[@]}")" t/
+  echo 2 >settings
+  same "$(ran "${options[@]}")" t
+}
+
+@test "one command that is interrupted does not exit with 0, even if its program does" {
+  mkfifo ../started
+  run-task --log log --output o -c 'trap "exit 0" TERM; echo half >o; echo >../started; sleep 600 & wait' 3>&- &
+  cat ../started
+  kill $!
+  ends_with 143 $!
+}
+
+@test "damaged notes of a killed run do not stop the next" {
+  mkdir .log.live
+  printf '\0\0\n\0\n' >.log.live/x.started
+  same "$(ran --name t true) $(ls -A | words)" "t log"
 }

@@ -92,9 +92,12 @@ aside() { find "${1:-.}" -path '*/.run-task-aside/*' -type f -exec cat {} + | so
 @test "another task's raw input inside an output directory is put back, and its maker fails" {
   mkdir d
   echo precious >d/raw
-  printf '%s\n' '{"name":"a","cmd":"touch d/x","outputs":"d/"}' '{"name":"b","cmd":"true","inputs":["d/x","d/raw"]}' >tasks
+  printf '%s\n' '{"name":"a","cmd":"test -e ok; touch d/x","outputs":"d/"}' '{"name":"b","cmd":"true","inputs":["d/x","d/raw"]}' >tasks
+  fails 1 "a: exited with status 1" run-task --graph tasks --log log --resume
+  same "$(cat d/raw)" precious
+  touch ok
   for _ in 1 2; do
-    fails 1 "its output holds 'd/raw', a raw input" run-task --graph tasks --log log --resume
+    fails 1 "did not make 'd/raw', which another task reads" run-task --graph tasks --log log --resume
     same "$(cat d/raw)" precious
   done
 }
@@ -239,4 +242,92 @@ END
   rm t
   step --resume --temp t touch t
   [ -e t ]
+}
+
+@test "the output of a task that consumed the user's file is never deleted" {
+  echo precious >a
+  step --output a.gz gzip a
+  run ! step --output a.gz gzip a
+  same "$(zcat .run-task-aside/*/a.gz)" precious
+  mkdir inbox
+  for batch in first second; do
+    echo $batch >inbox/$batch
+    run-task --log log --name move --input inbox --output archive/ -c 'mv inbox/* archive'
+  done
+  same "$(cat .run-task-aside/*/archive/first archive/second | words)" "first second"
+}
+
+@test "a result whose named file has gone is kept until the task has made another" {
+  echo precious >a
+  step --output o -c 'cat a >o'
+  rm a
+  run ! step --output o -c 'cat a >o'
+  same "$(aside)" precious
+}
+
+@test "what an earlier release left in an output may be the user's, and is set aside" {
+  step --resume --output d/ -c 'echo mine >d/notes'
+  jq -c 'del(.dir, .named, .outputs[].stamp)' log >old && mv old log
+  fails 0 "up to date" step --resume --output d/ -c 'echo mine >d/notes'
+  step --resume --output d/ true
+  same "$(aside)" mine
+}
+
+@test "a directory or a link that the user has prepared stays" {
+  mkdir out scratch
+  ln -s scratch/big big
+  file=$(mktemp -p .)
+  for round in 1 2; do step --output out --output big --stdout "$file" -c "echo $round | tee -a big >>out/x"; done
+  same "$(cat out/x scratch/big | words) $(readlink big)" "2 2 scratch/big"
+  [ ! -e .run-task-aside ]
+}
+
+@test "a temp directory behind the user's link is emptied, and is not missed" {
+  mkdir scratch
+  ln -s scratch work
+  printf '%s\n' '{"name":"a","cmd":"echo 1 >work/x","temp":"work/"}' '{"name":"b","cmd":"cp work/x o","inputs":"work","outputs":"o"}' >tasks
+  run-task --graph tasks --log log --resume
+  fails 0 "2 of 2 tasks done already" run-task --graph tasks --log log --resume
+  same "$(ls scratch)/$(readlink work)" /scratch
+  rm o
+  run-task --graph tasks --log log --resume
+  same "$(cat o)/$(ls scratch)" 1/
+}
+
+@test "run-task's own output stays inside a directory that is cleared" {
+  mkdir d
+  step --output d/ echo made >d/printed
+  same "$(cat d/printed)" made
+}
+
+@test "commands with no name do not set each other's files aside" {
+  for _ in 1 2; do
+    for sample in a b; do run-task --log log --stdout $sample.out echo $sample; done
+  done
+  [ ! -e .run-task-aside ]
+}
+
+@test "one command's output may not lie inside another's" {
+  step --resume --output d/ touch d/model
+  run-task --log log --resume --name plot --output d/plot touch d/plot
+  fails 125 "'d/plot', an output of another task, is inside" step --resume --output d/ touch d/model
+}
+
+@test "a directory that is read keeps what other graphs and commands on the log have made" {
+  run-task --log log --name fetch --output d/ref touch d/ref
+  run-task --log log --vary s=a --output 'd/{s}' touch 'd/{s}'
+  printf '%s\n' '{"name":"b","cmd":"touch d/b","outputs":"d/b"}' '{"name":"all","cmd":"ls d","inputs":"d","stdout":"all"}' >tasks
+  run-task --graph tasks --log log --resume
+  same "$(words <all)" "a b ref"
+}
+
+@test "--touch does not accept what a killed task left" {
+  mkfifo ../started
+  options=(--resume --output o -c 'echo half >o; echo $PPID >../started; exec sleep 600')
+  run-task --log log --name t "${options[@]}" 3>&- &
+  supervisor=$(cat ../started)
+  kill -STOP $!
+  kill -KILL "$supervisor" $!
+  wait $! || true
+  fails 0 "failed as it wrote 'o'" step --touch "${options[@]}"
 }

@@ -59,6 +59,8 @@ struct Fingerprint {
   std::optional<bool> written;   // a named file was changed or made while the task ran
   std::optional<bool> found;     // an output may hold what the task did not write
 
+  std::optional<bool> prepared;  // an output is the user's directory or link, of which the task made only the content
+
   bool is_found() const { return found.has_value(); }
 
   static void each_field(auto& self, auto&& field) {
@@ -73,6 +75,7 @@ struct Fingerprint {
     field("changed", self.changed);
     field("written", self.written);
     field("found", self.found);
+    field("prepared", self.prepared);
   }
 };
 using Fingerprints = std::vector<Fingerprint>;
@@ -135,6 +138,7 @@ struct Record {
   Fingerprints outputs;
   std::optional<Fingerprints> named;  // absent if they were not looked at
   Fingerprints left;                  // what it wrote that is no result: redirections, or the outputs of a failure
+  std::optional<bool> gathered;       // another task of its graph read a directory that holds its files
   std::optional<bool> redo;           // it was skipped, but was to run whatever its files say
   std::optional<bool> touched;        // it did not run: its outputs were taken as they stood
   std::optional<int64_t> gpu_mem_bytes;
@@ -196,6 +200,7 @@ struct Record {
     field("outputs", self.outputs);
     field("named", self.named);
     field("left", self.left);
+    field("gathered", self.gathered);
     field("redo", self.redo);
     field("touched", self.touched);
     field("gpu_mem_bytes", self.gpu_mem_bytes);

@@ -34,6 +34,15 @@ TEST(Mentions, PlainVariablesAreFilledIn) {
   EXPECT_EQ(words_in(task), "!cat data/a datab $D t.c");
 }
 
+TEST(Mentions, CommonSpellingsOfAPathAreFollowed) {
+  for (const char* text :
+       {"D=a/b; cat $D/x", "export D=a; cat ${D}/b/x", "cd a && cd b && cat x", "(cd z; true); pushd a/b; cat x",
+        "cat ${UNSET_HERE:-a/b/x}", "cat \"$(pwd)/a/b/x\"", "awk -f a/b/x"}) {
+    const auto is_it = [](const Mention& mention) { return normal_path(mention.word) == "a/b/x"; };
+    EXPECT_TRUE(std::ranges::any_of(words_mentioned(script(text)), is_it)) << text;
+  }
+}
+
 TEST(Mentions, OnlyAWordThatIsAScriptIsTakenApart) {
   EXPECT_EQ(words_in({.cmd = {{"cp", "a b", "c"}}}), "!cp a b c");
   EXPECT_EQ(words_in({.cmd = {{"sh", "-c", "cp a b"}}, .wrap = {"apptainer", "x.sif"}}),
@@ -61,13 +70,14 @@ TEST_F(Variables, CountByTheirValuesWhichAreNotKept) {
 }
 
 TEST_F(Variables, SecretsAndThoseOfAPlaceAreLeftOut) {
-  for (const char* name : {"HF_TOKEN", "PGPASSWORD", "AWS_SECRET_ACCESS_KEY", "WANDB_API_KEY", "DB_PASS",
-                           "SLURM_JOB_ID", "TMPDIR", "HOME", "CUDA_VISIBLE_DEVICES", "RUN_TASK_CPUS"}) {
-    EXPECT_EQ(with(name, "x", sformat("echo ${}", name)), Strings()) << name;
+  for (const char* name : {"HF_TOKEN", "PGPASSWORD", "AWS_SECRET_ACCESS_KEY", "WANDB_API_KEY", "DB_PASS", "SSHPASS",
+                           "OPENAI_KEY", "SLURM_JOB_ID", "TMPDIR", "HOME", "CUDA_VISIBLE_DEVICES", "RUN_TASK_CPUS"}) {
+    EXPECT_EQ(with(name, "hunter2hunter2hunter2", sformat("echo ${}", name)), Strings()) << name;
   }
-  for (const char* name : {"MAX_TOKENS", "SORT_KEY", "PASSES"}) {
+  for (const char* name : {"MAX_TOKENS", "SORT_KEY", "PASS", "EOS_TOKEN", "PAT", "PMID", "TEMP", "HOST", "COLUMNS"}) {
     EXPECT_EQ(with(name, "x", sformat("echo ${}", name)).size(), 1U) << name;
   }
+  EXPECT_EQ(with("DSN", "host=a password=b", "psql $DSN"), Strings());
   EXPECT_EQ(with("URL", "pg://u:one@host/a", "psql $URL"), with("URL", "pg://u:two@host/a", "psql $URL"));
   EXPECT_NE(with("URL", "pg://u:one@host/a", "psql $URL"), with("URL", "pg://u:one@host/b", "psql $URL"));
 }

@@ -21,7 +21,11 @@ namespace {
 // Beyond this, a copy would fill TMPDIR for the sake of a retry that is seldom needed.
 constexpr off_t kLargestCopy = kGiB;
 
-// The command's pipe holds one page, so it has room only when the command has read all that it was given.
+// A command that has read this much will read on, so from there speed matters more than what is left in the pipe.
+constexpr off_t kEnoughToReadAhead = 64 * kKiB;
+constexpr size_t kPage = 4096;
+
+// At first the command's pipe holds one page, so it has room only when the command has read all that it was given.
 class Feeder {
  public:
   Feeder(int source, int copy, Fd to_command, int control)
@@ -29,10 +33,9 @@ class Feeder {
 
   // Returns whether the copy is whole, once run-task has said that the attempt is over.
   bool run() {
-    if (replay()) {
-      while (await(source_, POLLIN) && pass_on_some()) {
-      }
-    }
+    bool goes_on = replay();
+    while (goes_on && copied_ < kEnoughToReadAhead) goes_on = await(source_, POLLIN) && pass_on_some();
+    while (goes_on) goes_on = await(source_, POLLIN) && read_ahead();
     to_command_.reset();
     readable(control_, -1);
     return is_whole_;
@@ -47,28 +50,48 @@ class Feeder {
     return watched[1].revents == 0;
   }
 
-  bool replay() {
-    for (ssize_t size = 0; (size = pread(copy_, block_.data(), block_.size(), copied_)) > 0; copied_ += size) {
-      if (write(to_command_.get(), block_.data(), size) != size || !await(to_command_.get(), POLLOUT)) return false;
+  bool give(std::string_view bytes) {
+    if (copied_ >= kEnoughToReadAhead && !std::exchange(is_wide_, true)) widen_pipe(to_command_.get());
+    for (ssize_t given = 0; !bytes.empty(); bytes.remove_prefix(given)) {
+      given = std::max<ssize_t>(write(to_command_.get(), bytes.data(), bytes.size()), 0);
+      if ((given == 0 && errno != EAGAIN) || !await(to_command_.get(), POLLOUT)) return false;
     }
     return true;
   }
 
+  void add_to_copy(ssize_t size) {
+    is_whole_ = is_whole_ && size >= 0 && copied_ < kLargestCopy &&
+                (size == 0 || pwrite(copy_, block_.data(), size, copied_) == size);
+    copied_ += size;
+  }
+
+  bool replay() {
+    for (ssize_t size = 0; (size = pread(copy_, block_.data(), block_.size(), copied_)) > 0;) {
+      copied_ += size;
+      if (!give({block_.data(), static_cast<size_t>(size)})) return false;
+    }
+    return true;
+  }
+
+  bool read_ahead() {
+    const ssize_t size = read(source_, block_.data(), block_.size());
+    if (size <= 0) return size < 0 && errno == EAGAIN;
+    add_to_copy(size);
+    return give({block_.data(), static_cast<size_t>(size)});
+  }
+
   // Shows the command some bytes without taking them, and then takes those that it has read.
   bool pass_on_some() {
-    ssize_t shown = tee(source_, to_command_.get(), block_.size(), 0);
+    ssize_t shown = tee(source_, to_command_.get(), kPage, 0);
     if (shown < 0 && errno == EINVAL) {
-      shown = recv(source_, block_.data(), block_.size(), MSG_PEEK);
+      shown = recv(source_, block_.data(), kPage, MSG_PEEK);
       if (shown > 0) shown = write(to_command_.get(), block_.data(), shown);
     }
     if (shown <= 0) return shown < 0 && errno == EAGAIN;
     const bool goes_on = await(to_command_.get(), POLLOUT);
     int unread = 0;
     ioctl(to_command_.get(), FIONREAD, &unread);
-    const ssize_t size = shown > unread ? read(source_, block_.data(), shown - unread) : 0;
-    is_whole_ = is_whole_ && size >= 0 && copied_ < kLargestCopy &&
-                (size == 0 || pwrite(copy_, block_.data(), size, copied_) == size);
-    copied_ += size;
+    add_to_copy(shown > unread ? read(source_, block_.data(), shown - unread) : 0);
     return goes_on && unread == 0;
   }
 
@@ -76,7 +99,8 @@ class Feeder {
   int copy_;
   Fd to_command_;
   int control_;
-  std::array<char, 4096> block_{};
+  std::array<char, 65536> block_{};
+  bool is_wide_ = false;
   off_t copied_ = 0;
   bool is_whole_ = true;
 };
@@ -109,6 +133,7 @@ bool ReplayedInput::start_again() {
 void ReplayedInput::start_feeder() {
   Pipe to_command = make_pipe();
   fcntl(to_command.write.get(), F_SETPIPE_SZ, 1);
+  fcntl(to_command.write.get(), F_SETFL, O_NONBLOCK);
   auto [ours, its] = socket_pair(SOCK_STREAM);
   feeder_ = fork();
   if (feeder_ < 0) throw os_error("cannot start a process");

@@ -1,7 +1,7 @@
 // Gives each attempt at one command the whole of run-task's standard input.
 //
 // A file is rewound. A pipe cannot be, so a small process stands between it and the command and keeps a copy of what
-// the command has read. It takes no more than that from the pipe, so the rest is left for whoever reads it next.
+// the command has read. Where that is little or nothing, the rest is left in the pipe for whoever reads it next.
 #pragma once
 
 #include <sys/types.h>

@@ -101,10 +101,12 @@ int run_single(SingleCommand command, const MakeExecutor& here, std::optional<At
   const int fatal = last.launched ? last.signal : tally.cancellation;
   const bool raises = fatal == SIGINT || fatal == SIGTERM || fatal == SIGHUP || (command.is_recipe && fatal != 0);
   if (raises && !broke_a_limit(last)) die_by(fatal);
-  // A task that is over its memory limit, or cancelled, has failed, even if it leaves politely. One that has handled a
-  // signal to run-task has chosen its own status.
-  const bool was_handled = last.status == Status::cancelled && tally.cancellation != 0 && !tally.was_cut_short;
-  return last.status != Status::ok && !was_handled && last.exit_status == 0 ? 128 + SIGTERM : last.exit_status;
+  if (last.status == Status::ok || last.exit_status != 0) return last.exit_status;
+  // A command that has handled a signal has chosen its own status, unless a script is to rely on its results.
+  const bool was_signalled = last.status == Status::cancelled && tally.cancellation != 0 && !tally.was_cut_short;
+  if (was_signalled && !settings.notes_named_files && !task.has_files()) return 0;
+  if (was_signalled) die_by(tally.cancellation);
+  return 128 + SIGTERM;
 }
 
 }  // namespace tu::run

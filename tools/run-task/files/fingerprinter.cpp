@@ -151,10 +151,12 @@ std::string Fingerprinter::hash_of_file(const std::string& place) const {
 std::string Fingerprinter::sum_of_directory(const File& directory, const Files& left_out,
                                             const std::function<std::string(const DirectoryEntry&)>& describe) const {
   bool all_read = true;
+  size_t files = 0;
   uint64_t sum = 0;
   walk_directory(directory, left_out, rules_, [&](const DirectoryEntry& entry) {
     sum += part_of(entry, [&](const DirectoryEntry& file) {
-      std::string text = all_read && !(should_give_up_ && should_give_up_()) ? describe(file) : "";
+      const bool gives_up = ++files % 100 == 0 && should_give_up_ && should_give_up_();
+      std::string text = all_read && !gives_up ? describe(file) : "";
       all_read = !text.empty();
       return text;
     });
@@ -216,7 +218,9 @@ bool Fingerprinter::has_changed_since(const Fingerprint& then, Micros taken, con
   // A large file was hashed only once the clock had moved on from its last write.
   if (then.stamp == now.print.stamp && (is_slow_to_hash(now) || !is_within_a_tick(now.changed, taken))) return false;
   // A new link to the file, or a new mode, changes its stamp too.
-  if (!then.hash.empty()) return then.hash != read_hash(now, file, left_out);
+  if (const std::string hash = then.hash.empty() ? "" : read_hash(now, file, left_out); !hash.empty())
+    return then.hash != hash;
+  if (!then.hash.empty()) return then.stamp != now.print.stamp;  // the reading was given up
   return !then.sample.empty() && then.sample != sample_of(now, file, left_out);
 }
 

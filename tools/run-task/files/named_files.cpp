@@ -1,5 +1,6 @@
 #include "files/named_files.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include <unordered_set>
 
 #include "sys/environment.h"
+#include "sys/fd.h"
 #include "task/kind.h"
 #include "task/task_paths.h"
 
@@ -131,7 +133,11 @@ std::vector<NamedFile> NamedFiles::candidates(const Task& task, const Files& inp
 
 bool is_its_own_code(const Task& task, const NamedFile& named) {
   if (named.use == Use::target) return false;
-  return named.use != Use::operand || named.is_on_path || base_name(named.file.path) == default_kind(task.cmd);
+  if (named.use != Use::operand || named.is_on_path || base_name(named.file.path) == default_kind(task.cmd))
+    return true;
+  std::array<char, 2> start{};
+  return read(try_open(named.file.place, O_RDONLY | O_NONBLOCK).get(), start.data(), start.size()) == 2 &&
+         start == std::array{'#', '!'};
 }
 
 }  // namespace tu::run

@@ -36,6 +36,7 @@ Record blank_record(const Attempt& attempt, const Settings& settings) {
   record.spec = spec_of(task);
   record.directory = directory_of(task, settings);
   record.variables = attempt.variables;
+  record.gathered = attempt.files.is_gathered;
   record.worker = attempt.worker;
   record.requested = task.resources;
   return record;

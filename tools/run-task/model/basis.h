@@ -52,12 +52,13 @@ struct Supplier {
 
 // What the driver knows of a task's files, for whoever runs the task.
 struct FileContext {
-  Strings promised;     // see inputs_of()
-  Fingerprints made;    // its outputs and redirections, as its last success left them
-  Fingerprints left;    // likewise, as the last attempt that did not succeed left them
-  Strings read_inside;  // the keys of other tasks' inputs that lie inside its outputs
-  // Another task reads a directory that holds its stdout or stderr, so no earlier attempt's may be kept there.
-  std::optional<bool> logs_are_read;
+  Strings promised;                 // see inputs_of()
+  Fingerprints made;                // its outputs and redirections, as its last success left them
+  Fingerprints left;                // likewise, as the last attempt that did not succeed left them
+  Strings read_inside;              // the keys of other tasks' inputs that lie inside its outputs
+  Strings temps_read;               // the keys of its inputs that are temp files, which it may consume
+  Strings written;                  // named files that like tasks keep writing, which are not worth hashing
+  std::optional<bool> is_gathered;  // another task reads a directory that holds its files
   // The rest is for a Slurm job, which has no driver to judge it or to delete its temp files.
   std::optional<Basis> unless_unchanged;
   std::vector<Supplier> suppliers;  // its prerequisites
@@ -65,8 +66,8 @@ struct FileContext {
   Fingerprints temps_made;          // by earlier runs
 
   bool empty() const {
-    return promised.empty() && made.empty() && left.empty() && read_inside.empty() && !logs_are_read &&
-           !unless_unchanged && temps.empty();
+    return promised.empty() && made.empty() && left.empty() && read_inside.empty() && temps_read.empty() &&
+           written.empty() && !is_gathered && !unless_unchanged && temps.empty();
   }
 
   static void each_field(auto& self, auto&& field) {
@@ -74,7 +75,9 @@ struct FileContext {
     field("made", self.made);
     field("left", self.left);
     field("read_inside", self.read_inside);
-    field("logs_are_read", self.logs_are_read);
+    field("temps_read", self.temps_read);
+    field("written", self.written);
+    field("gathered", self.is_gathered);
     field("unless_unchanged", self.unless_unchanged);
     field("suppliers", self.suppliers);
     field("temps", self.temps);

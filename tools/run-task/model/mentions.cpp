@@ -8,6 +8,7 @@
 #include "sys/environment.h"
 #include "sys/ids.h"
 #include "task/kind.h"
+#include "task/task_paths.h"
 
 namespace tu::run {
 namespace {
@@ -111,10 +112,21 @@ class WordCollector {
     return word;
   }
 
-  // Follows a dollar. Anything but $NAME and ${NAME} is left as it is, and so names no file.
+  // Follows a dollar. Anything but $NAME, ${NAME}, ${NAME:-default} and $(pwd) is left as it is, and so names no file.
   std::string read_variable(std::string_view& text) const {
+    if (text.starts_with("(pwd)")) {
+      text.remove_prefix(std::string_view("(pwd)").size());
+      return ".";
+    }
     const size_t brace = text.starts_with('{') ? 1 : 0;
     const std::string_view name = leading_name(text.substr(brace));
+    const size_t close = text.find('}');
+    if (brace > 0 && close != text.npos && text.substr(1 + name.size()).starts_with(":-")) {
+      const std::string fallback(text.substr(name.size() + 3, close - name.size() - 3));
+      const std::string value = value_of(std::string(name));
+      text.remove_prefix(close + 1);
+      return is_one_of(value, {"", "$"}) ? fallback : value;
+    }
     if (name.empty() || (brace > 0 && !text.substr(1 + name.size()).starts_with('}'))) return "$";
     text.remove_prefix(name.size() + 2 * brace);
     return value_of(std::string(name));
@@ -123,6 +135,7 @@ class WordCollector {
   std::string value_of(const std::string& name) const {
     if (name == "RUN_TASK_NAME") return task_.name;
     if (name == "PWD") return ".";
+    if (const auto assigned = assigned_.find(name); assigned != assigned_.end()) return assigned->second;
     const std::string* own = lookup(task_.env, name);
     return own != nullptr ? *own : env(name.c_str()).value_or("$");
   }
@@ -132,10 +145,21 @@ class WordCollector {
     for (size_t equals = word.find('='); equals != std::string::npos; equals = word.find('=', equals + 1)) {
       if (word.size() - equals < kLongestPath) add(word.substr(equals + 1), Use::operand);
     }
-    if (word.starts_with('-')) return;
-    if (next_use_ == Use::command && precedes_a_command(word)) return;
+    if (const std::string_view name = leading_name(word); !name.empty() && word[name.size()] == '=' &&
+                                                          word.size() < kLongestPath &&
+                                                          (next_use_ == Use::command || command_ == "export")) {
+      assigned_[std::string(name)] = word.substr(name.size() + 1);
+    }
+    if (word == "-f" && is_one_of(base_name(command_), {"awk", "gawk", "sed", "jq", "make"})) next_use_ = Use::script;
+    if (word.starts_with('-') || (next_use_ == Use::command && precedes_a_command(word))) return;
     add(word, next_use_);
-    if (std::exchange(follows_cd_, next_use_ == Use::command && word == "cd")) directory_ = word;
+    if (next_use_ == Use::command) {
+      command_ = word;
+    } else if (is_one_of(command_, {"cd", "pushd"})) {
+      command_.clear();
+      directory_ = directory_.size() < kLongestPath ? from_cwd(directory_, word) : "";
+      last_directory_ = word;
+    }
     next_use_ = next_use_ != Use::target && is_an_interpreter(word) ? Use::script : Use::operand;
   }
 
@@ -148,7 +172,9 @@ class WordCollector {
     if (word.empty() || word.size() >= kLongestPath) return;
     add_once(word, use);
     const bool is_on_path = use == Use::command && word.find('/') == std::string::npos;
-    if (!directory_.empty() && !is_on_path && !word.starts_with('/')) add_once(directory_ + '/' + word, use);
+    if (directory_.empty() || is_on_path || word.starts_with('/')) return;
+    // A `cd` in a subshell does not last, so the latest one may start from the task's own directory.
+    for (const std::string* directory : {&directory_, &last_directory_}) add_once(*directory + '/' + word, use);
   }
 
   void add_once(const std::string& word, Use use) {
@@ -171,52 +197,35 @@ class WordCollector {
   std::vector<Mention> mentions_;
   std::unordered_map<std::string, size_t> places_;
   Use next_use_ = Use::command;
-  bool follows_cd_ = false;
+  std::string command_;  // the first word of the one that is being read
   std::string directory_;
+  std::string last_directory_;
+  std::unordered_map<std::string, std::string> assigned_;
 };
 
-bool differs_by_place(std::string_view name) {
+bool differs_by_place(std::string_view name, std::string_view value) {
   const auto starts_it = [name](std::string_view prefix) { return name.starts_with(prefix); };
-  constexpr std::array kPrefixes{"SLURM", "SBATCH_", "SRUN_", "SALLOC_", "RUN_TASK_", "COMPSS_", "PMI",
-                                 "OMPI_", "MPI_",    "SSH_",  "XDG_",    "DBUS_",     "TMUX",    "BASH"};
+  constexpr std::array kPrefixes{"SLURM_", "SLURMD_", "SBATCH_",   "SRUN_", "SALLOC_", "RUN_TASK_", "COMPSS_", "PMI_",
+                                 "PMIX_",  "OMPI_",   "MPI_LOCAL", "SSH_",  "XDG_",    "DBUS_",     "TMUX",    "BASH_"};
   return std::ranges::any_of(kPrefixes, starts_it) || name.ends_with("_VISIBLE_DEVICES") ||
-         (name.ends_with("_NUM_THREADS")) ||
-         is_one_of(name, {"HOME",
-                          "PATH",
-                          "LD_LIBRARY_PATH",
-                          "TMPDIR",
-                          "TMP",
-                          "TEMP",
-                          "PWD",
-                          "OLDPWD",
-                          "USER",
-                          "LOGNAME",
-                          "HOSTNAME",
-                          "HOST",
-                          "SHELL",
-                          "SHLVL",
-                          "TERM",
-                          "DISPLAY",
-                          "COLUMNS",
-                          "LINES",
-                          "MAKEFLAGS",
-                          "MAKELEVEL",
-                          "GPU_DEVICE_ORDINAL",
-                          "ZE_AFFINITY_MASK",
-                          "CUDA_DEVICE_ORDER",
-                          "_"});
+         name.ends_with("_NUM_THREADS") || (is_one_of(name, {"TMP", "TEMP"}) && value.starts_with('/')) ||
+         is_one_of(name, {"HOME", "PATH", "LD_LIBRARY_PATH", "TMPDIR", "PWD", "OLDPWD", "USER", "LOGNAME", "HOSTNAME",
+                          "SHELL", "SHLVL", "TERM", "DISPLAY", "MAKEFLAGS", "MAKELEVEL", "GPU_DEVICE_ORDINAL",
+                          "ZE_AFFINITY_MASK", "CUDA_DEVICE_ORDER", "_"});
 }
 
-// Even a hash would let a guess be checked. MAX_TOKENS and SORT_KEY are settings, and no secrets.
-bool is_a_secret(std::string_view name) {
+// Even a hash would let a guess be checked. Some names, such as PASS and SORT_KEY, may be a setting's too, and there a
+// value that is too short for a secret decides.
+bool is_a_secret(std::string_view name, std::string_view value) {
   const std::string lower = lower_case(name);
-  const std::vector<std::string_view> parts = split(lower, '_');
-  const auto is_telling = [](std::string_view part) {
-    return part.ends_with("token") || is_one_of(part, {"pass", "pw", "pwd", "pat", "pin", "auth", "cookie", "creds"});
+  const auto may_be_a_password = [](std::string_view part) {
+    return part.ends_with("token") || part.ends_with("pass") ||
+           is_one_of(part, {"pw", "pwd", "auth", "cookie", "creds"});
   };
-  const bool is_a_key = lower.ends_with("key") && mentions(lower, {"api", "access", "private", "licen", "aws", "ssh"});
-  return is_a_key || std::ranges::any_of(parts, is_telling) ||
-         mentions(lower, {"password", "passwd", "passphrase", "secret", "credential"});
+  const bool may_be_a_key = lower.ends_with("key") || lower.ends_with("_pat");
+  return mentions(lower, {"password", "passwd", "passphrase", "secret", "credential", "apikey", "api_key"}) ||
+         mentions(lower_case(value), {"password=", "pwd="}) || (may_be_a_key && value.size() >= 16) ||
+         (value.size() >= 6 && std::ranges::any_of(split(lower, '_'), may_be_a_password));
 }
 
 // scheme://user:password@host
@@ -246,9 +255,9 @@ Strings variables_mentioned(const Task& task) {
   Strings variables;
   for (const std::string& name : names) {
     // Those that the task sets are part of its command.
-    if (name.empty() || lookup(task.env, name) != nullptr || differs_by_place(name) || is_a_secret(name)) continue;
-    const auto value = env(name.c_str());
-    if (value) variables.push_back(name + '=' + stable_id({task.name, name, without_password(*value)}).substr(0, 8));
+    const auto value = name.empty() || lookup(task.env, name) != nullptr ? std::nullopt : env(name.c_str());
+    if (!value || differs_by_place(name, *value) || is_a_secret(name, *value)) continue;
+    variables.push_back(name + '=' + stable_id({task.name, name, without_password(*value)}).substr(0, 8));
   }
   return variables;
 }

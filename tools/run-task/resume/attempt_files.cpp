@@ -35,6 +35,12 @@ static std::string first_of(const Strings& paths) {
   return quote(paths.front()) + (paths.size() > 1 ? sformat(" (and {} more)", paths.size() - 1) : "");
 }
 
+// Empty unless the file is a symbolic link. The key has no slash at its end that would lead through one.
+static std::string link_of(const File& file) {
+  std::error_code ignored;
+  return std::filesystem::read_symlink(file.key, ignored);
+}
+
 static Fingerprint written_file(const std::string& path) { return {.path = path, .written = true}; }
 
 AttemptFiles::AttemptFiles(const Attempt& attempt, const Settings& settings, Pause pause)
@@ -94,7 +100,9 @@ void AttemptFiles::note_inputs(Record& record) {
   Fingerprints& prints = record.named.emplace();
   for (const NamedFile& each : named_) {
     const bool is_read = each.use != Mention::Use::target && is_regular_file(each.file.place);
-    Fingerprint& print = prints.emplace_back(is_read ? fingerprinter_.take(each.file) : Fingerprint{each.file.path});
+    const bool is_worth_hashing = std::ranges::count(attempt_.files.written, each.file.path) == 0;
+    Fingerprint& print = prints.emplace_back(Fingerprint{each.file.path});
+    if (is_read) print = is_worth_hashing ? fingerprinter_.take(each.file) : fingerprinter_.look_at(each.file).print;
     print.link = each.is_on_path ? each.file.key : "";
   }
 }
@@ -112,6 +120,9 @@ void AttemptFiles::clear_outputs() {
                 quote(code.path)));
   }
   clearing_.clear();
+  for (const File& file : own_) {
+    if (clearing_.is_prepared(file)) prepared_links_[file.key] = link_of(file);
+  }
 }
 
 void AttemptFiles::make_output_directories() {
@@ -136,7 +147,27 @@ CommandLine AttemptFiles::command(size_t cpus) const {
   return final_command(task_, declared_paths(present), declared_paths(outputs_), cpus);
 }
 
+// After `gzip a` or `mv inbox/* archive`, the outputs hold the only copy of what the user had.
+bool AttemptFiles::has_consumed_an_input(const Record& record) {
+  const auto is_gone = [this](const Fingerprint& then, const File& file) {
+    if (!then.mtime || (then.listing.empty() ? path_exists(file.place)
+                                             : fingerprinter_.look_at(file, own_).print.listing == then.listing))
+      return false;
+    const auto holds_it = [&file](const std::string& temp) { return is_inside(file.key + '/', temp); };
+    return std::ranges::none_of(attempt_.files.temps_read, holds_it);
+  };
+  for (size_t i = 0; i < record.inputs.size() && i < inputs_.size() && !outputs_.empty(); ++i) {
+    if (is_gone(record.inputs[i], inputs_[i])) return true;
+  }
+  for (size_t i = 0; record.named && i < named_.size() && !outputs_.empty(); ++i) {
+    if (is_gone((*record.named)[i], named_[i].file)) return true;
+  }
+  return false;
+}
+
 void AttemptFiles::note_changes(Record& record) {
+  holds_the_users_data_ = has_consumed_an_input(record);
+  if (record.status != Status::ok) return;
   Strings changed;
   for (size_t i = 0; i < record.inputs.size(); ++i) {
     Fingerprint& then = record.inputs[i];
@@ -162,7 +193,8 @@ void AttemptFiles::note_named_changes(Record& record) {
     if (!is_a_target && !is_regular_file(each.file.place)) continue;
     if (!prints[i].bytes) {
       prints[i] = written_file(each.file.path);
-    } else if (fingerprinter_.has_changed_since(prints[i], noted_at_, each.file)) {
+    } else if (fingerprinter_.has_changed_since(prints[i], noted_at_, each.file) &&
+               !fingerprinter_.is_unchanged(prints[i], each.file)) {
       (is_its_own_code(task_, each) ? prints[i].changed : prints[i].written) = true;
     }
   }
@@ -175,6 +207,8 @@ Fingerprint AttemptFiles::take_output(const File& file, bool with_content) {
 
   // Where only kept files were there, the rest is the task's work.
   if (found_.contains(file.key) && (kept.empty() || settings_.kept_log.empty())) print.found = true;
+  if (holds_the_users_data_) print.found = true;
+  if (clearing_.is_prepared(file) && link_of(file) == prepared_links_[file.key]) print.prepared = true;
   return print;
 }
 
@@ -188,13 +222,13 @@ void AttemptFiles::note_outputs(Record& record) {
                        "exited with status 0, but did not make its output " + first_of(missing));
     return note_leavings(record);
   }
-  if (const auto raw = clearing_.put_back_raw_inputs()) {
-    record.set_outcome(
-        Status::failed, "setup",
-        sformat(
-            "its output holds {}, a raw input of another task, which has been put back; name the files that it makes",
-            quote(*raw)));
-    has_put_back_ = true;
+  Files read_inside;
+  for (const std::string& key : attempt_.files.read_inside) read_inside.emplace_back("", key);
+  if (const Strings missing = missing_after_a_wait(read_inside); !missing.empty()) {
+    record.set_outcome(Status::failed, "missing_output",
+                       sformat("did not make {}, which another task reads; an output may not hold a raw input, so name "
+                               "the files that it makes",
+                               first_of(missing)));
     return note_leavings(record);
   }
   for (const File& output : outputs_) record.outputs.push_back(take_output(output, true));
@@ -205,9 +239,10 @@ void AttemptFiles::note_outputs(Record& record) {
 // They are not read, so that an interrupted run ends at once.
 void AttemptFiles::note_leavings(Record& record) {
   record.named.reset();
+  if (clearing_.put_back_inputs()) holds_the_users_data_ = true;
   for (const File& file : own_) {
     Fingerprint print = take_output(file, false);
-    if (has_put_back_) print.found = true;
+
     if (print.mtime || !print.link.empty()) record.left.push_back(std::move(print));
   }
   if (settings_.delete_on_error) clearing_.discard(record.left);
@@ -224,6 +259,7 @@ std::optional<std::string> AttemptFiles::accept(Record& record) {
     if (!print.bytes && !file.is_temp) return file.path;
     // What the task did not write is never deleted, even once it has been accepted.
     if (print.bytes && (then == nullptr || then->found || !has_same_content(*then, print))) print.found = true;
+    if (then != nullptr) print.prepared = then->prepared;
     (i < outputs_.size() ? record.outputs : record.left).push_back(print.bytes || then == nullptr ? print : *then);
   }
   note_inputs(record);

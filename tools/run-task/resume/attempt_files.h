@@ -30,7 +30,7 @@ class AttemptFiles {
   const Strings& messages() const { return clearing_.messages(); }
   CommandLine command(size_t cpus) const;
 
-  // After a success: marks the inputs and named files that are no longer as they were.
+  // After the command. Of a success, it marks the inputs and named files that are no longer as they were.
   void note_changes(Record& record);
   // After a success, which a missing output turns into a failure.
   void note_outputs(Record& record);
@@ -46,6 +46,7 @@ class AttemptFiles {
   Strings missing_after_a_wait(const Files& files) const;
   Fingerprint take_output(const File& file, bool with_content);
   void note_named_changes(Record& record);
+  bool has_consumed_an_input(const Record& record);
 
   const Attempt& attempt_;
   const Task& task_ = attempt_.task;
@@ -59,8 +60,9 @@ class AttemptFiles {
   Files own_;  // both of those
   std::vector<NamedFile> named_;
   Micros noted_at_{};
-  bool has_put_back_ = false;
-  std::set<std::string> found_;  // the keys of outputs that were not cleared
+  bool holds_the_users_data_ = false;                  // so no output may ever be deleted
+  std::map<std::string, std::string> prepared_links_;  // by key; the task may yet replace a link
+  std::set<std::string> found_;                        // the keys of outputs that were not cleared
 };
 
 // The command as it will be once all that is promised has been made.

@@ -6,6 +6,8 @@
 #include "model/policy.h"
 #include "resume/attempt_files.h"
 #include "resume/log_reader.h"
+#include "sys/paths.h"
+#include "task/kind.h"
 #include "task/task_paths.h"
 
 namespace tu::run {
@@ -77,6 +79,27 @@ bool Examiner::may_have_succeeded(std::string_view name) const {
   return knows_the_log_ ? history_.of(name).has_succeeded() : !log_was_empty_;
 }
 
+void Examiner::tell_of_earlier_files(Attempt& attempt) const {
+  const Task& task = attempt.task;
+  const Past& past = history_.of(task.name);
+  Basis basis = past.basis();
+  FileContext& context = attempt.files;
+  context.left = history_.left_by(task.name);
+  // In another checkout, files of the same names are not the ones that the task made.
+  if (!basis.directory.empty() && basis.directory != directory_of(task, settings_)) return;
+  context.made = std::move(basis.outputs);
+  // An earlier release cleared nothing, so its outputs hold whatever was there before them.
+  for (Fingerprint& print : past.is_older ? std::span(context.made) : std::span<Fingerprint>()) print.found = true;
+  context.made.insert(context.made.end(), basis.left.begin(), basis.left.end());
+  // Without a file that it named, the task may never make its outputs again, so they stay until it has.
+  const auto is_gone = [&task](const Fingerprint& named) {
+    return named.bytes && !named.written && named.link.empty() && !path_exists(from_cwd(task.cwd, named.path));
+  };
+  if (!basis.named || std::ranges::none_of(*basis.named, is_gone)) return;
+  context.left.insert(context.left.begin(), context.made.begin(), context.made.end());
+  context.made.clear();
+}
+
 Attempt Examiner::first_attempt(Task task, bool is_forced) const {
   Attempt attempt{std::move(task)};
   const std::string& name = attempt.task.name;
@@ -84,14 +107,12 @@ Attempt Examiner::first_attempt(Task task, bool is_forced) const {
   if (settings_.kept_log.empty()) return attempt;
   if (renamed_.contains(name)) attempt.former_name = renamed_.at(name);
   attempt.variables = variables_mentioned(attempt.task);
-  if (attempt.task.has_files()) {
-    Basis basis = history_.of(name).basis();
-    // In another checkout, files of the same names are not the ones that the task made.
-    if (basis.directory.empty() || basis.directory == directory_of(attempt.task, settings_)) {
-      attempt.files.made = std::move(basis.outputs);
-      attempt.files.made.insert(attempt.files.made.end(), basis.left.begin(), basis.left.end());
+  if (attempt.task.has_files()) tell_of_earlier_files(attempt);
+  if (!often_written_.empty()) {
+    const std::string kind = kind_of(attempt.task);
+    for (const auto& [its_kind, path] : often_written_) {
+      if (its_kind == kind) attempt.files.written.push_back(path);
     }
-    attempt.files.left = history_.left_by(name);
   }
   const Record* last = resumes_ ? history_.last_try(name) : nullptr;
   return last != nullptr ? resumed_attempt(std::move(attempt), *last, settings_.retry_grow) : attempt;
@@ -100,6 +121,8 @@ Attempt Examiner::first_attempt(Task task, bool is_forced) const {
 void Examiner::prepare_to_touch(Attempt& attempt, const Surroundings& around) const {
   const Past& past = history_.of(attempt.task.name);
   attempt.number = 1;
+  attempt.files.left = history_.left_by(attempt.task.name);
+  if (attempt.files.made.empty() && past.last.ok()) attempt.files.made = past.basis().outputs;
   attempt.files.promised = with_deleted_files(attempt.task, past.basis(), around);
   if (past.last.ok()) attempt.files.unless_unchanged = past.basis();
 }
@@ -111,10 +134,15 @@ void Examiner::note_outcome(const std::string& name, const std::string& kind, co
 
   files_.note(kind, outcome.basis);
   const auto is_in_doubt = [](const Fingerprint& print) { return print.written && print.bytes; };
+  constexpr size_t kMostOftenWritten = 100;
+  for (const Fingerprint& print : *outcome.basis.named) {
+    if (is_in_doubt(print) && print.bytes >= kMiB && often_written_.size() < kMostOftenWritten)
+      often_written_.emplace(kind, print.path);
+  }
   if (!resumes_ || std::ranges::none_of(*outcome.basis.named, is_in_doubt)) return;
   const Fingerprints named = history_.of(name).basis().named.value_or(Fingerprints());
   for (size_t place = 0; place < named.size(); ++place) {
-    if (!is_in_doubt(named[place]) || !files_.like_tasks_read(kind, named, place)) continue;
+    if (!is_in_doubt(named[place]) || files_.use_by_like_tasks(kind, named, place) != FileHistory::Use::read) continue;
     cli::warn(printable(name) + ": " + changed_while_running(quote(named[place].path)));
   }
 }
@@ -143,7 +171,7 @@ Touch touch_record(const Attempt& attempt, const Settings& settings) {
   if (const auto missing = AttemptFiles(attempt, settings).accept(record))
     return {.obstacle = "lacks " + quote(*missing)};
   for (const Fingerprint& output : record.outputs) {
-    const auto is_it = [&](const Fingerprint& left) { return !left.found && left.stamp && left.stamp == output.stamp; };
+    const auto is_it = [&](const Fingerprint& left) { return left.stamp && left.stamp == output.stamp; };
     if (std::ranges::any_of(attempt.files.left, is_it)) return {.obstacle = "failed as it wrote " + quote(output.path)};
   }
   return {std::move(record)};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <set>
 
 #include "host/log.h"
 #include "resume/facts.h"
@@ -44,6 +45,7 @@ class Examiner {
   void flush(Log& log);
 
  private:
+  void tell_of_earlier_files(Attempt& attempt) const;
   const Settings& settings_;
   bool resumes_;
   bool knows_the_log_;
@@ -51,7 +53,8 @@ class Examiner {
   History history_;
   FileHistory files_{settings_};
   FormerNames former_names_;
-  std::unordered_map<std::string, std::string> renamed_;  // from a task's name to its former one
+  std::unordered_map<std::string, std::string> renamed_;         // from a task's name to its former one
+  std::set<std::pair<std::string, std::string>> often_written_;  // large named files, by kind and path
   std::atomic<bool> has_completed_any_ = false;
   std::string renewals_;
 };

@@ -129,7 +129,8 @@ void FactFinder::compare_outputs(const Task& task, const Basis& then, const File
     const Files kept = task.keep.empty() ? Files() : kept_inside(output, outputs);
     const Look now = fingerprinter_.look_at(output, kept);
     if (made != nullptr && fingerprinter_.is_unchanged(*made, now, output, kept)) continue;
-    const Change change = !now.print.bytes ? Change::absent : made != nullptr ? Change::content : Change::added;
+    const bool is_absent = !now.print.bytes || (output.is_temp && !is_there(output.place, made));
+    const Change change = is_absent ? Change::absent : made != nullptr ? Change::content : Change::added;
     // One command never deletes its temp file, and cannot go back for one.
     const bool is_deleted_temp = change == Change::absent && output.is_temp && made != nullptr && settings_.in_graph;
     facts.files.push_back({Role::output, change, output.path, is_deleted_temp});
@@ -156,7 +157,7 @@ void FactFinder::compare_inputs(const Task& task, const Basis& then, const Files
     const bool is_promised =
         fact->change == Change::added && (!input.is_match || std::ranges::count(around.promised, input.key) > 0);
     fact->may_be_restored = fact->change != Change::meanwhile && !is_promised && around.is_made(input.key);
-    fact->is_deleted_temp = read != nullptr && fact->change == Change::absent && deleted.would_restore(input, *read);
+    fact->is_deleted_temp = read != nullptr && fact->change != Change::meanwhile && deleted.would_restore(input, *read);
     facts.files.push_back(std::move(*fact));
     // One new input decides the matter, and a pattern may have very many.
     if (is_promised) return;
@@ -186,6 +187,7 @@ void FactFinder::compare_named(const Task& task, const Basis& then, const std::v
                                const Surroundings& around, Facts& facts) {
   static const Fingerprints none;
   const Fingerprints& named = then.named ? *then.named : none;
+  std::string kind;
   std::unordered_map<std::string_view, size_t> unseen;
   for (size_t place = 0; place < named.size(); ++place) unseen.emplace(named[place].path, place);
   for (const NamedFile& each : now) {
@@ -205,7 +207,11 @@ void FactFinder::compare_named(const Task& task, const Basis& then, const std::v
     } else if (!is_regular_file(file.place)) {
       fact.change = Change::absent;
     }
-    if (place) fact.is_written_by_tasks = is_written_by_tasks(task, then, place.mapped());
+    if (place && fact.change != Change::absent && !named[place.mapped()].changed) {
+      if (kind.empty()) kind = kind_of(task);
+      const bool may_be_written = named[place.mapped()].written || each.use == Mention::Use::operand;
+      fact.is_written_by_tasks = may_be_written && is_written_by_tasks(kind, named, place.mapped(), !then.touched);
+    }
     fact.may_be_restored = fact.change == Change::content && around.is_made(file.key);
     facts.files.push_back(std::move(fact));
   }
@@ -219,14 +225,13 @@ void FactFinder::compare_named(const Task& task, const Basis& then, const std::v
 }
 
 // A named file that changed while the task ran is taken as written by it, unless like tasks have only read the file.
-// A --touch ran nothing, so there like tasks alone can tell.
-bool FactFinder::is_written_by_tasks(const Task& task, const Basis& then, size_t place) {
-  const Fingerprints& named = then.named.value_or(Fingerprints());
-  const Fingerprint& print = named[place];
-  if (print.written && !print.bytes) return true;
-  if (!print.written && !then.touched) return false;
-  const std::string kind = kind_of(task);
-  return (print.written || files_.like_tasks_write(kind, named, place)) && !files_.like_tasks_read(kind, named, place);
+// One that did not change then may still be a table to which others append.
+bool FactFinder::is_written_by_tasks(const std::string& kind, const Fingerprints& named, size_t place, bool has_run) {
+  using Use = FileHistory::Use;
+  if (named[place].written && !named[place].bytes) return true;
+  const Use use = files_.use_by_like_tasks(kind, named, place);
+  if (named[place].written) return use != Use::read;
+  return use == Use::surely_written || (use == Use::written && !has_run);
 }
 
 }  // namespace tu::run

@@ -9,6 +9,8 @@
 
 namespace tu::run {
 
+constexpr size_t kTooManyForEdits = 3;
+
 static uint64_t role_of(const std::string& kind, const Fingerprints& named, size_t place) {
   return hash_bytes(sformat("{} {} {}/{}", place, named.size(), kind, named[place].path));
 }
@@ -24,8 +26,11 @@ void FileHistory::read() {
     const std::string base = directory_holding_log(settings_.kept_log);
     each_record(settings_.kept_log, [&](const Record& record) {
       const std::string cwd = directory_from_here(record, settings_, base);
+      const bool is_of_a_graph = !record.worker.empty() || record.touched;
       for (const Fingerprints* prints : {&record.outputs, &record.left}) {
-        for (const Fingerprint& print : *prints) outputs_[file_key(cwd, print.path)] = print;
+        for (const Fingerprint& print : *prints)
+          outputs_[file_key(cwd, print.path)] = {print, is_of_a_graph ? hash_bytes(record.run) : 0,
+                                                 record.gathered.has_value()};
       }
       if (!record.named && record.start)
         busy_.emplace_back(*record.start, *record.start + record.wall.value_or(Micros(0)));
@@ -43,8 +48,14 @@ void FileHistory::read() {
 
 void FileHistory::note_roles(const std::string& kind, const Fingerprints& named, bool has_run) {
   for (size_t place = 0; place < named.size(); ++place) {
-    if (named[place].written) written_roles_.insert(role_of(kind, named, place));
-    if (!named[place].written && has_run) read_roles_.insert(role_of(kind, named, place));
+    const Fingerprint& print = named[place];
+    Role& role = roles_[role_of(kind, named, place)];
+    role.is_read = role.is_read || (!print.written && has_run);
+    role.is_made = role.is_made || (print.written && !print.bytes);
+    const uint64_t state = hash_bytes(print.hash) + print.bytes.value_or(0);
+    const bool is_news =
+        print.written && role.states.size() < kTooManyForEdits && std::ranges::count(role.states, state) == 0;
+    if (is_news) role.states.push_back(state);
   }
 }
 
@@ -52,20 +63,32 @@ void FileHistory::note(const std::string& kind, const Basis& basis) {
   if (is_read_ && basis.named) note_roles(kind, *basis.named, !basis.touched);
 }
 
-bool FileHistory::like_tasks_read(const std::string& kind, const Fingerprints& named, size_t place) {
+FileHistory::Use FileHistory::use_by_like_tasks(const std::string& kind, const Fingerprints& named, size_t place) {
   read();
-  return read_roles_.contains(role_of(kind, named, place));
+  const auto found = roles_.find(role_of(kind, named, place));
+  if (found == roles_.end()) return Use::none;
+  const Role& role = found->second;
+  if (role.is_made || role.states.size() == kTooManyForEdits) return Use::surely_written;
+  return role.is_read ? Use::read : role.states.empty() ? Use::none : Use::written;
 }
 
-bool FileHistory::like_tasks_write(const std::string& kind, const Fingerprints& named, size_t place) {
+bool FileHistory::was_made_in_our_graph(const std::string& key, const std::function<bool(std::string_view)>& is_ours) {
   read();
-  return written_roles_.contains(role_of(kind, named, place));
+  const Output& output = outputs_.at(key);
+  if (output.is_gathered || output.run == 0) return output.is_gathered;
+  if (!our_runs_) {
+    std::unordered_set<uint64_t>& runs = our_runs_.emplace();
+    each_record(settings_.kept_log, [&](const Record& record) {
+      if (is_ours(record.name)) runs.insert(hash_bytes(record.run));
+    });
+  }
+  return our_runs_->contains(output.run);
 }
 
 const Fingerprint* FileHistory::output(const std::string& key) {
   read();
   const auto found = outputs_.find(key);
-  return found != outputs_.end() ? &found->second : nullptr;
+  return found != outputs_.end() ? &found->second.print : nullptr;
 }
 
 Strings FileHistory::outputs_inside(const std::string& directory) {

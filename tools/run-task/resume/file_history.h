@@ -2,8 +2,10 @@
 // at the first question. Several threads may ask at once.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "model/attempt.h"
@@ -17,29 +19,48 @@ class FileHistory {
   // Adds a success that may have come after the log was read.
   void note(const std::string& kind, const Basis& basis);
 
-  // Like tasks are of one kind, and name the same file in the same `place` of their commands.
-  bool like_tasks_read(const std::string& kind, const Fingerprints& named, size_t place);
-  bool like_tasks_write(const std::string& kind, const Fingerprints& named, size_t place);
+  // What like tasks do with a file: those of one kind, which name it in the same `place` of their commands.
+  enum class Use {
+    none,
+    read,            // some have only read it, so a change under another was the user's
+    written,         // all have changed it
+    surely_written,  // one has made it, or it has changed under them too often to have been edited
+  };
+  Use use_by_like_tasks(const std::string& kind, const Fingerprints& named, size_t place);
 
   // The output with this key, as the latest attempt that had it left it. Null if no task had it.
   const Fingerprint* output(const std::string& key);
   // The keys of all such outputs that lie inside the directory.
   Strings outputs_inside(const std::string& directory);
+  // Whether that attempt was of the graph whose tasks are `ours`: it was gathered, or ran in one run with them.
+  // Other graphs and commands may share the log.
+  bool was_made_in_our_graph(const std::string& key, const std::function<bool(std::string_view name)>& is_ours);
   // Whether any task has written the file, as an output or as a named file.
   bool was_written(const std::string& key);
   // Whether a task whose named files were not looked at was running at that time.
   bool was_a_task_running(Micros time);
 
  private:
+  struct Role {
+    bool is_read = false;
+    bool is_made = false;
+    std::vector<uint64_t> states;  // the first few from which it changed under a task
+  };
+  struct Output {
+    Fingerprint print;
+    uint64_t run = 0;  // a hash; 0 for one command
+    bool is_gathered = false;
+  };
+
   void read();
   void note_roles(const std::string& kind, const Fingerprints& named, bool has_run);
 
   const Settings& settings_;
   std::once_flag once_;
   bool is_read_ = false;
-  std::unordered_set<uint64_t> read_roles_;
-  std::unordered_set<uint64_t> written_roles_;
-  std::map<std::string, Fingerprint> outputs_;
+  std::unordered_map<uint64_t, Role> roles_;
+  std::map<std::string, Output> outputs_;
+  std::optional<std::unordered_set<uint64_t>> our_runs_;
   std::unordered_set<std::string> written_;
   std::vector<std::pair<Micros, Micros>> busy_;  // by start, and each with the latest end so far
 };

@@ -25,9 +25,12 @@ uint64_t hash_of_contents(const Fingerprints& prints) {
 void settle_written_files(Fingerprints& named, const Past& past) {
   const auto is_in_doubt = [](const Fingerprint& print) { return print.written && print.bytes; };
   if (std::ranges::none_of(named, is_in_doubt)) return;
+  std::unordered_set<std::string> written_before;
   for (const Fingerprint& earlier : past.basis().named.value_or(Fingerprints())) {
-    const auto print = std::ranges::find(named, earlier.path, &Fingerprint::path);
-    if (earlier.written && print != named.end() && print->written) *print = {.path = earlier.path, .written = true};
+    if (earlier.written) written_before.insert(earlier.path);
+  }
+  for (Fingerprint& print : named) {
+    if (print.written && written_before.contains(print.path)) print = {.path = print.path, .written = true};
   }
 }
 
@@ -109,9 +112,10 @@ void History::note_request(Node task, const Record& record) {
 void History::note_success(Node task, Basis basis) {
   Past& past = pasts_[task];
   // A --touch that finds the outputs as they were has done nothing that other tasks must follow.
-  const bool only_confirms =
-      basis.touched && past.has_succeeded() && std::ranges::none_of(basis.outputs, &Fingerprint::is_found);
   const uint64_t outputs = hash_of_contents(basis.outputs);
+  const bool are_the_same =
+      past.is_older || outputs == past.outputs || std::ranges::none_of(basis.outputs, &Fingerprint::is_found);
+  const bool only_confirms = basis.touched && past.has_succeeded() && are_the_same;
   if (!only_confirms) past.ran_at = place_;
   if (!only_confirms && outputs != past.outputs) past.changed_at = place_;
   past.outputs = outputs;

@@ -34,23 +34,31 @@ bool is_link(const std::string& entry) {
   return fs::is_symlink(entry, ignored);
 }
 
-// A device or a pipe holds nothing, and the shell that started us may have opened our own output on the file.
+bool is_an_empty_directory(const std::string& place) { return is_directory(place) && list_directory(place).empty(); }
+
+// A device or a pipe holds nothing.
 bool is_clearable(const File& file) {
-  if (is_device_path(file.key) || !is_present(entry_of(file))) return false;
-  struct stat info {};
-  if (stat(file.place.c_str(), &info) != 0) return true;  // a link that leads nowhere
-  const auto is_open_on = [&info](int fd) {
-    struct stat ours {};
-    return fstat(fd, &ours) == 0 && ours.st_ino == info.st_ino && ours.st_dev == info.st_dev;
-  };
-  return S_ISDIR(info.st_mode) || (S_ISREG(info.st_mode) && !is_open_on(STDOUT_FILENO) && !is_open_on(STDERR_FILENO));
+  std::error_code ignored;
+  return !is_device_path(file.key) && is_present(entry_of(file)) && !fs::is_other(file.place, ignored);
+}
+
+// The shell that started us may have opened our own stdout and stderr on an output, or on files inside one.
+Files our_own_streams() {
+  Files files;
+  for (const char* descriptor : {"/proc/self/fd/1", "/proc/self/fd/2"}) {
+    std::error_code ignored;
+    if (fs::is_regular_file(descriptor, ignored))
+      files.emplace_back("", fs::read_symlink(descriptor, ignored)).is_kept = true;
+  }
+  return files;
 }
 
 bool is_as_left(const Fingerprint* then, const File& file, const Files& kept, Fingerprinter& fingerprinter) {
   if (then == nullptr || then->found) return false;
   const Look now = fingerprinter.look_at(file, kept);
-  // Removing a link leaves what it leads to. Earlier releases did not record links.
-  if (!then->link.empty() || (!now.print.link.empty() && then->stamp)) return then->link == now.print.link;
+  // Removing a link leaves what it leads to, so only its text matters.
+  const bool is_a_link = !then->link.empty() || !now.print.link.empty();
+  if (is_a_link && (!then->prepared || then->link != now.print.link)) return then->link == now.print.link;
   if (now.holds_set_aside || (now.has_unread_entries && then->stamp != now.print.stamp)) return false;
   return fingerprinter.is_unchanged(*then, now, file, kept);
 }
@@ -68,11 +76,14 @@ Strings entries_inside(const std::string& directory, const std::string& key, con
   return entries;
 }
 
-// "out/" may be the user's link to a scratch directory, and then the link stays.
-Strings entries_of(const File& file, const Files& kept) {
-  const bool stays =
-      is_directory(file.place) && (!kept.empty() || (file.place.ends_with('/') && is_link(entry_of(file))));
-  return stays ? entries_inside(entry_of(file), file.key, kept) : Strings{entry_of(file)};
+// What has to go. An output that `stays` loses only its content.
+Strings entries_of(const File& file, const Files& kept, bool stays) {
+  const std::string entry = entry_of(file);
+  if (is_directory(entry) && (stays || !kept.empty())) return entries_inside(entry, file.key, kept);
+  if (!stays) return {entry};
+  std::error_code leads_nowhere;
+  const std::string target = fs::canonical(entry, leads_nowhere);
+  return leads_nowhere ? Strings() : Strings{target};
 }
 
 // The files that were written in that time, where a directory may hold others too. No link is followed.
@@ -100,8 +111,6 @@ Strings remove_entries(Strings entries) {
 }
 
 void keep_beside(const std::string& entry) {
-  std::error_code ignored;
-  if (fs::is_empty(entry, ignored)) return;
   int number = 1;
   while (is_present(sformat("{}{}{}", entry, kEarlierAttemptMark, number))) ++number;
   rename_path(entry, sformat("{}{}{}", entry, kEarlierAttemptMark, number));
@@ -135,9 +144,26 @@ void Clearing::clear() {
   Files files = with_redirections(task_, outputs_of(task_));
   // A directory goes before the task's other outputs inside it.
   std::ranges::sort(files, {}, &File::key);
+  std::optional<Files> kept;
   for (const File& file : files) {
-    if (!file.is_kept && is_clearable(file)) clear(file, task_.keep.empty() ? Files() : kept_inside(file, files));
+    if (file.is_kept || !is_clearable(file)) continue;
+    if (!kept) {
+      kept = our_own_streams();
+      std::ranges::copy_if(files, std::back_inserter(*kept), &File::is_kept);
+    }
+    if (std::ranges::count(*kept, file.key, &File::key) == 0) clear(file, kept_inside(file, *kept));
   }
+}
+
+// A user may prepare a place for an output: an empty directory, or a link to one or to a file that is yet to be made.
+bool Clearing::stays(const File& file) {
+  const auto was_prepared = [](const Fingerprint* print) { return print != nullptr && print->prepared; };
+  const std::string entry = entry_of(file);
+  if (was_prepared(made_[file.key]) || was_prepared(left_[file.key])) return is_link(entry) || is_directory(entry);
+  const bool is_new = (made_[file.key] == nullptr && left_[file.key] == nullptr) || file.path.ends_with('/');
+  // A temp directory is deleted whole, and one that ends in a slash is made again anyway.
+  if (!is_new || (!is_link(entry) && (file.is_temp || file.path.ends_with('/')))) return false;
+  return is_an_empty_directory(entry) || !path_exists(entry);
 }
 
 Clearing::Origin Clearing::origin_of(const File& file, const Files& kept) {
@@ -147,13 +173,16 @@ Clearing::Origin Clearing::origin_of(const File& file, const Files& kept) {
 
 void Clearing::clear(const File& file, const Files& kept) {
   const std::string entry = entry_of(file);
-  Strings entries = entries_of(file, kept);
-  const bool is_an_empty_directory = !is_link(entry) && is_directory(entry) && list_directory(entry).empty();
-  if (entries.empty() || (is_an_empty_directory && (file.path.ends_with('/') || rmdir(entry.c_str()) == 0))) return;
+  if (stays(file)) prepared_.insert(file.key);
+  const Strings entries = entries_of(file, kept, is_prepared(file));
+  std::error_code ignored;
+  const bool holds_nothing = !is_link(entry) && fs::is_empty(entry, ignored);
+  const bool can_stay = file.is_implied || file.path.ends_with('/');
+  if (entries.empty() || (holds_nothing && (can_stay || rmdir(entry.c_str()) == 0))) return;
 
   const Origin origin = origin_of(file, kept);
   if (origin == Origin::success) return set_aside(file, remove_entries(entries));
-  if (origin == Origin::failure && file.is_implied && !context_.logs_are_read) return keep_beside(entry);
+  if (origin == Origin::failure && file.is_implied && !context_.is_gathered) return keep_beside(entries.front());
   if (origin == Origin::failure && !file.is_implied) {
     for (const std::string& each : entries) set_aside_until_success(each, entry, owner_of(task_));
   } else if (origin == Origin::failure) {
@@ -164,7 +193,9 @@ void Clearing::clear(const File& file, const Files& kept) {
     set_aside(file, entries_changed(entry, kept, Micros(0), *settings_.ranks_began));
   } else {
     // What a link leads to is not known to be the task's, so only the link moves.
-    set_aside(file, is_link(entry) && kept.empty() ? Strings{entry} : entries);
+    const bool moves_the_link = is_link(entry) && kept.empty();
+    if (moves_the_link) prepared_.erase(file.key);
+    set_aside(file, moves_the_link ? Strings{entry} : entries);
   }
 }
 
@@ -179,8 +210,8 @@ void Clearing::set_aside(const File& file, const Strings& entries) {
   }
 }
 
-std::optional<std::string> Clearing::put_back_raw_inputs() {
-  std::optional<std::string> raw;
+bool Clearing::put_back_inputs() {
+  bool any = false;
   for (const std::string& key : moved_.empty() ? Strings() : context_.read_inside) {
     for (const auto& [moved, place] : moved_) {
       if ((key != moved && !is_inside(key, moved)) || is_present(key)) continue;
@@ -188,10 +219,10 @@ std::optional<std::string> Clearing::put_back_raw_inputs() {
       if (!is_present(aside)) continue;
       make_directories(std::string(parent_key(key)));
       rename_path(aside, key);
-      raw = key;
+      any = true;
     }
   }
-  return raw;
+  return any;
 }
 
 void Clearing::drop_leavings() const {
@@ -213,18 +244,19 @@ void Clearing::discard(const Fingerprints& left) {
 }
 
 bool is_there(const std::string& place, const Fingerprint* made) {
-  const bool is_behind_a_link = made != nullptr && made->path.ends_with('/') && made->bytes > 0 && is_link(place);
-  return path_exists(place) && !(is_behind_a_link && is_directory(place) && list_directory(place).empty());
+  return path_exists(place) && !(made != nullptr && made->prepared && made->bytes > 0 && is_an_empty_directory(place));
 }
 
 void delete_temp(const std::string& place, std::span<const Fingerprint> made, Fingerprinter& fingerprinter) try {
   const bool has_a_slash =
       std::ranges::any_of(made, [](const Fingerprint& print) { return print.path.ends_with('/'); });
+  const bool stays =
+      is_link(place) && std::ranges::any_of(made, [](const Fingerprint& print) { return print.prepared.has_value(); });
   const File temp("", has_a_slash ? place + '/' : place);
-  if (!is_clearable(temp) || entries_of(temp, {}).empty()) return;
+  if (!is_clearable(temp) || entries_of(temp, {}, stays).empty()) return;
   const bool is_as_made =
       std::ranges::any_of(made, [&](const Fingerprint& print) { return is_as_left(&print, temp, {}, fingerprinter); });
-  for (const std::string& entry : is_as_made ? remove_entries(entries_of(temp, {})) : Strings{place}) {
+  for (const std::string& entry : is_as_made ? remove_entries(entries_of(temp, {}, stays)) : Strings{place}) {
     cli::say(sformat("the temp file {} is not as its task left it, and has been set aside as {}", quote(entry),
                      printable(set_aside_for_good(entry, place))));
   }
@@ -232,10 +264,17 @@ void delete_temp(const std::string& place, std::span<const Fingerprint> made, Fi
   cli::warn(error.what());
 }
 
-void note_unknown_leavings(const Task& task, const Settings& settings, Record& record) try {
-  for (const File& file : with_redirections(task, outputs_of(task))) {
-    if (is_present(entry_of(file))) record.left.push_back({.path = file.path, .found = true});
+Fingerprints unknown_leavings(const Files& files) {
+  Fingerprinter fingerprinter({});
+  Fingerprints left;
+  for (const File& file : files) {
+    if (is_present(entry_of(file))) left.emplace_back(fingerprinter.look_at(file).print).found = true;
   }
+  return left;
+}
+
+void note_unknown_leavings(const Task& task, const Settings& settings, Record& record) try {
+  record.left = unknown_leavings(with_redirections(task, outputs_of(task)));
   if (!settings.delete_on_error) return;
   Fingerprinter fingerprinter(settings);
   const Attempt attempt{task};

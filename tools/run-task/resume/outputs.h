@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "files/fingerprinter.h"
 
@@ -23,9 +24,12 @@ class Clearing {
   // A sentence for each file that was set aside for good.
   const Strings& messages() const { return messages_; }
 
-  // After a success. Another task's input that was set aside with a directory, and has not been made again, was never
-  // this task's to make. This puts such files back, and returns the key of one.
-  std::optional<std::string> put_back_raw_inputs();
+  // Whether the output is the user's directory or link, which clear() has left in place.
+  bool is_prepared(const File& output) const { return prepared_.contains(output.key); }
+
+  // After an attempt. Another task's input that was set aside with a directory, and has not been made again, may never
+  // have been this task's to make. This puts such files back, and returns whether there were any.
+  bool put_back_inputs();
   // Deletes what was set aside until the task should succeed.
   void drop_leavings() const;
   // For --delete-on-error. Outputs that the attempt `found` may hold what it did not write, and are set aside.
@@ -34,6 +38,7 @@ class Clearing {
  private:
   enum class Origin { success, failure, unknown };
 
+  bool stays(const File& file);
   Origin origin_of(const File& file, const Files& kept);
   void clear(const File& file, const Files& kept);
   void set_aside(const File& file, const Strings& entries);
@@ -45,17 +50,19 @@ class Clearing {
   bool is_a_retry_;
   std::map<std::string, const Fingerprint*> made_;  // by key
   std::map<std::string, const Fingerprint*> left_;
+  std::set<std::string> prepared_;
   StringMap moved_;  // from a key to where the file is now
   Strings messages_;
 };
 
 // `made` is how its maker may have left it. One that is none of those is set aside.
 void delete_temp(const std::string& place, std::span<const Fingerprint> made, Fingerprinter& fingerprinter);
-// Whether a temp file has not been deleted. A directory that is the user's link is deleted by emptying it.
+// Whether a temp file has not been deleted. Behind the user's link, a directory is deleted by emptying it.
 bool is_there(const std::string& place, const Fingerprint* made);
 
-// For an attempt whose supervisor could not say what it left: notes in the record which outputs may be its work.
-// With --delete-on-error, they are set aside.
+// For an attempt whose supervisor could not say what it left: the files that may be its work, or may not.
+Fingerprints unknown_leavings(const Files& files);
+// Notes those in the record. With --delete-on-error, they are set aside.
 void note_unknown_leavings(const Task& task, const Settings& settings, Record& record);
 
 }  // namespace tu::run

@@ -15,8 +15,10 @@
 #include "host/process_tree.h"
 #include "host/range_lock.h"
 #include "resume/log_reader.h"
+#include "resume/outputs.h"
 #include "sys/ids.h"
 #include "task/task_files.h"
+#include "task/task_paths.h"
 
 namespace tu::run {
 namespace {
@@ -56,6 +58,7 @@ struct Note {
   std::optional<bool> owed;
   std::string directory;
   Strings outputs;
+  std::optional<bool> gathered;
 
   static void each_field(auto& self, auto&& field) {
     field("name", self.name);
@@ -63,12 +66,24 @@ struct Note {
     field("owed", self.owed);
     field("dir", self.directory);
     field("outputs", self.outputs);
+    field("gathered", self.gathered);
   }
 };
 
 void append_line(std::string& text, const auto& content) {
   JsonWriter(text).value(content);
   text += '\n';
+}
+
+// A crash of the machine may leave any bytes, and such a line says nothing.
+template <class Content>
+Content parsed(std::string_view line) try {
+  thread_local JsonParser parser;
+  Content content;
+  read_json(parser.parse(line), content);
+  return content;
+} catch (const Error&) {
+  return {};
 }
 
 struct KilledRun {
@@ -82,9 +97,8 @@ struct KilledRun {
 std::optional<KilledRun> read_if_killed(const std::string& path) {
   KilledRun run{path, try_open(path, O_RDWR | O_NOFOLLOW)};
   const std::string first = run.lock ? read_rest(run.lock.get(), path) : "";
-  JsonParser parser;
   if (first.find('\n') == std::string::npos) return std::nullopt;
-  read_json(parser.parse(first.substr(0, first.find('\n'))), run.owner);
+  run.owner = parsed<Owner>(split(first, '\n').front());
   if (run.owner.is_known_to_live()) return std::nullopt;
   const Clock::time_point patience = Clock::now() + (run.owner.is_on_this_machine() ? 5s : 0s);
   while (!lock_byte(run.lock.get(), 0, F_WRLCK, false)) {
@@ -94,9 +108,8 @@ std::optional<KilledRun> read_if_killed(const std::string& path) {
   const std::string text = try_read_file(path).value_or("");
   const std::vector<std::string_view> lines = split(text, '\n');
   for (size_t i = 1; i + 1 < lines.size(); ++i) {
-    Note note;
-    read_json(parser.parse(lines[i]), note);
-    run.notes[note.name] = note;
+    const Note note = parsed<Note>(lines[i]);
+    if (!note.name.empty()) run.notes[note.name] = note;
   }
   return run;
 }
@@ -105,12 +118,8 @@ std::vector<KilledRun> killed_runs(const std::string& log_path) {
   std::vector<KilledRun> runs;
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(live_directory(log_path), ignored)) {
-    try {
-      if (auto run = entry.path().extension() == kSuffix ? read_if_killed(entry.path()) : std::nullopt)
-        runs.push_back(std::move(*run));
-    } catch (const Error& error) {
-      throw error.at(entry.path().native());
-    }
+    if (auto run = entry.path().extension() == kSuffix ? read_if_killed(entry.path()) : std::nullopt)
+      runs.push_back(std::move(*run));
   }
   return runs;
 }
@@ -129,7 +138,9 @@ std::set<std::string> strike_out_the_recorded(const std::string& log_path, std::
   return succeeded;
 }
 
-std::vector<Record> missing_records(const std::vector<KilledRun>& runs, const std::set<std::string>& succeeded) {
+std::vector<Record> missing_records(const std::string& log_path, const std::vector<KilledRun>& runs,
+                                    const std::set<std::string>& succeeded) {
+  const std::string base = directory_holding_log(log_path);
   std::vector<Record> records;
   for (const KilledRun& run : runs) {
     for (const auto& [name, note] : run.notes) {
@@ -138,7 +149,10 @@ std::vector<Record> missing_records(const std::vector<KilledRun>& runs, const st
       record.directory = note.directory;
       record.noted = since_epoch();
       record.redo = note.owed;
-      for (const std::string& path : note.outputs) record.left.push_back({.path = path, .found = true});
+      record.gathered = note.gathered;
+      Files outputs;
+      for (const std::string& path : note.outputs) outputs.emplace_back(from_cwd(base, note.directory), path);
+      record.left = unknown_leavings(outputs);
       record.set_outcome(note.owed ? Status::skipped : Status::cancelled, note.owed ? "stopped" : "cancelled",
                          "its run was killed, and left no record of it");
     }
@@ -180,6 +194,7 @@ void StartNotes::note_start(const Attempt& attempt, const Settings& settings) {
   if (log_path_.empty()) return;
   Note note{attempt.task.name, attempt.id};
   for (const File& output : outputs_of(attempt.task)) note.outputs.push_back(output.path);
+  note.gathered = attempt.files.is_gathered;
   if (!note.outputs.empty()) note.directory = directory_of(attempt.task, settings);
   append_line(unwritten_, note);
   flush();
@@ -215,7 +230,7 @@ void StartNotes::remove() {
 std::vector<Record> records_of_killed_runs(const std::string& log_path) {
   std::vector<KilledRun> runs = killed_runs(log_path);
   if (runs.empty()) return {};
-  return missing_records(runs, strike_out_the_recorded(log_path, runs));
+  return missing_records(log_path, runs, strike_out_the_recorded(log_path, runs));
 }
 
 void make_up_for_killed_runs(const std::string& log_path, const std::function<Log&()>& log) {
@@ -227,7 +242,7 @@ void make_up_for_killed_runs(const std::string& log_path, const std::function<Lo
     if (Clock::now() > patience) throw Error(ErrorKind::system, "a killed run has left processes that do not end");
     std::this_thread::sleep_for(10ms);
   }
-  if (const std::vector<Record> records = missing_records(runs, succeeded); !records.empty())
+  if (const std::vector<Record> records = missing_records(log_path, runs, succeeded); !records.empty())
     log().append_or_throw(records);
   for (const KilledRun& run : runs) unlink(run.path.c_str());
   rmdir(live_directory(log_path).c_str());

@@ -78,7 +78,10 @@ Attempt GraphExaminer::first_attempt(Node number, bool is_forced) const {
   for (const Node output : files_.outputs_of(number))
     context.read_inside = std::move(context.read_inside) + files_.inputs_inside(output);
   const auto is_read_whole = [this](const File& file) { return files_.is_in_a_read_directory(file.key); };
-  if (std::ranges::any_of(redirections_of(attempt.task, {}), is_read_whole)) context.logs_are_read = true;
+  if (std::ranges::any_of(with_redirections(attempt.task, outputs_of(attempt.task)), is_read_whole))
+    context.is_gathered = true;
+  for (const Node temp : graph_.temps_used_by(number))
+    context.temps_read = std::move(context.temps_read) + files_.names(temp);
   return attempt;
 }
 

@@ -73,6 +73,8 @@ std::map<Node, Why> clear_input_directories(const GraphExaminer& examiner, const
       std::error_code ignored;
       if (files.is_made(key) || !exists(std::filesystem::symlink_status(key, ignored)) || is_the_graphs(files, key))
         continue;
+      const auto is_ours = [&examiner](std::string_view name) { return examiner.graph().find(name).has_value(); };
+      if (!examiner.examiner().files().was_made_in_our_graph(key, is_ours)) continue;
       if (!inputs) inputs = declared_inputs(examiner.graph());
       const auto inner = inputs->lower_bound(key + '/');
       if (inputs->contains(key) || (inner != inputs->end() && is_inside(*inner, key))) continue;

@@ -143,10 +143,10 @@ class AttemptRunner {
   // Those of several ranks wait for whoever collects all their records.
   void see_to_outputs() {
     const bool has_succeeded = record_.status == Status::ok;
-    if (has_succeeded) files_->note_changes(record_);
+    files_->note_changes(record_);
     if (has_peers() || !attempt_.task.has_files()) return;
-    if (!has_succeeded) return files_->note_leavings(record_);
     try {
+      if (!has_succeeded) return files_->note_leavings(record_);
       phase("outputs", [this] { files_->note_outputs(record_); });
     } catch (const Error& error) {
       record_.set_outcome(Status::failed, "setup", error.what());
