@@ -30,7 +30,7 @@ class History:
         self.stage = Stage(directory / "control", self.project, mode, self.transcript)
         self.results_at_last_resume = {}
         self.is_up_to_date = False  # A whole run has succeeded, and nothing has happened since.
-        self.tasks_with_kept_outputs = []
+        self.tasks_with_kept_outputs = None
 
     def play(self):
         with contextlib.closing(self.stage):
@@ -73,8 +73,10 @@ class History:
     def start(self, options=(), **fault):
         self.counts["resumes"] += 1
         self.is_up_to_date = False
-        keepers = [task for task in tasks_of(self.pipeline) if task.step.declaration == "keep"]
-        self.tasks_with_kept_outputs = [task.name for task in keepers if (self.project.root / task.output).exists()]
+        # Runs that overlap share a journal, which is checked against the outputs that the first of them found.
+        if self.tasks_with_kept_outputs is None:
+            keepers = [task for task in tasks_of(self.pipeline) if task.step.declaration == "keep"]
+            self.tasks_with_kept_outputs = [task.name for task in keepers if (self.project.root / task.output).exists()]
         return self.stage.start(options, **fault)
 
     def start_to_gate(self, victim, options=(), waits=True):
@@ -88,7 +90,8 @@ class History:
         self.stage.calm_down()
         journal = self.stage.read_journal()
         checks.attempts_are_single(journal, may_repeat)
-        checks.kept_outputs_stayed(journal, self.tasks_with_kept_outputs)
+        checks.kept_outputs_stayed(journal, self.tasks_with_kept_outputs or [])
+        self.tasks_with_kept_outputs = None
         checks.user_bytes_are_intact(self.project)
         return journal
 
