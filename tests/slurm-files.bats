@@ -83,7 +83,9 @@ write_chain() {
   write_chain a
   as_jobs --resume
   eventually test -s a
-  echo new >in
+  touch in
+  as_jobs --resume
+  ln -sfn tasks in
   fails 1 "'in' has changed since it started" as_jobs --resume
 }
 
@@ -104,12 +106,16 @@ write_chain() {
 
 @test "a step that has outlived its run is ended before its task runs again" {
   echo '{"name":"t","cmd":"exec 9>>lock; flock -n 9; [ -s r ] || { echo 1 >r; sleep 600; }"}' >tasks
-  on_cluster salloc -Q -N1 -n2 bash -c 'run-task --graph tasks --log log --resume --slurm &
-    until [ -s r ]; do sleep 0.05; done
-    kill -KILL $!
-    wait
-    run-task --graph tasks --log log --resume --slurm'
-  holds log '.[-1].status == "ok"'
+  for option in --resume -j2; do
+    rm -f r log
+    # shellcheck disable=SC2016  # the inner shell expands it
+    on_cluster salloc -Q -N1 -n2 bash -c 'run-task --graph tasks --log log --slurm $0 &
+      until [ -s r ]; do sleep 0.05; done
+      kill -KILL $!
+      wait
+      run-task --graph tasks --log log --slurm $0' $option
+    holds log '.[-1].status == "ok"'
+  done
 }
 
 @test "the outputs of a task with ranks are cleared once, before any rank starts" {
@@ -120,4 +126,47 @@ write_chain() {
     same "$(sort o | words)" "0 1"
   done
   [ ! -e .run-task-aside ]
+}
+
+@test "a failure can be mended and resumed while other jobs are alive" {
+  cat >tasks <<'END'
+{"name":"x","cmd":"until [ -e p.started ]; do sleep 0.05; done; test -e mended"}
+{"name":"p","cmd":"touch p.started; until [ -e g? ]; do sleep 0.05; done"}
+{"name":"y","cmd":"true","deps":["p"]}
+{"name":"m","cmd":"touch m.out","deps":["x","y"]}
+END
+  as_jobs --resume
+  eventually grep -qs '"name":"x"' log
+  touch mended
+  as_jobs --resume
+  touch go
+  eventually test -e m.out
+}
+
+@test "a job that was cancelled in Slurm is recorded before one command runs its task" {
+  echo '{"name":"t","cmd":"true"}' >tasks
+  on_cluster scancel "$(as_jobs --slurm-arg=--hold | cut -f 1)"
+  eventually queue_is_empty
+  for _ in 1 2; do on_cluster run-task --log log --resume --name t -c true; done
+  same "$(jq -r .status log | words)" "cancelled ok"
+}
+
+@test "a job with ranks that succeeds on a retry is done" {
+  # shellcheck disable=SC2016  # the task's shell expands it
+  echo '{"name":"t","ranks":2,"retries":1,"cmd":"[ $SLURM_PROCID$RUN_TASK_ATTEMPT != 11 ]"}' >tasks
+  as_jobs --resume --wait
+  fails 0 "1 of 1 task done already" as_jobs --resume --wait
+}
+
+@test "a dropped sample's result is not taken from under a job that is reading its directory" {
+  pipeline() {
+    run-task --print-tasks --vary "s=$1" --output 'd/{s}' touch 'd/{s}'
+    run-task --print-tasks --name all --input d -c 'touch started; until [ -e g? ]; do sleep 0.05; done'
+  }
+  pipeline a,b >tasks
+  as_jobs --resume
+  eventually test -e started
+  pipeline a >tasks
+  fails 1 "whose inputs have since changed" as_jobs --resume
+  [ -e d/b ]
 }

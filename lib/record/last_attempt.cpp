@@ -17,8 +17,10 @@ void LastAttempt::note(const Record& record) {
                           record.retries.value_or(0),
                           record.requested.ranks.value_or(1) - 1,
                           record.status};
-  const bool another_rank = record.requested.ranks > 1 && other.run == run && other.attempt == attempt &&
-                            other.spec == spec && (ranks_missing > 0 || other.start < end);
+  const bool is_of_these_ranks = record.requested.ranks > 1 && other.run == run && other.spec == spec;
+  // A Slurm job of an earlier release logged all the attempts of one rank before those of the next.
+  if (is_of_these_ranks && ranks_missing > 0 && other.attempt < attempt) return;
+  const bool another_rank = is_of_these_ranks && other.attempt == attempt && (ranks_missing > 0 || other.start < end);
   if (another_rank) {
     start = std::min(start, other.start);
     end = std::max(end, other.end);

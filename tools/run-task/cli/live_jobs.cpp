@@ -1,7 +1,5 @@
 #include "cli/live_jobs.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <set>
 
@@ -17,52 +15,73 @@ Error outdated(const Job& job, std::string_view what) {
       sformat("job {} runs {}, {}; --cancel it first", job.slurm_id(), quote(job.attempt.task.name), what));
 }
 
-// By the clock of the file system, which the task's files share.
-std::optional<Micros> start_of(const Job& job) {
-  struct stat info {};
-  return stat((job.stem + ".claim").c_str(), &info) == 0 ? std::optional(micros(info.st_mtim)) : std::nullopt;
+// Of the files that a running job names, it may be writing any but its own code and those that it has only read before.
+bool is_only_read(const std::string& word, const Task& task, Examiner& examiner, FactFinder& finder) {
+  for (const Fingerprint& print : examiner.history().of(task.name).basis().named.value_or(Fingerprints())) {
+    if (print.path == word) return !print.written;
+  }
+  const auto is_its_code = [&](const NamedFile& named) {
+    return named.file.path == word && is_its_own_code(task, named);
+  };
+  return std::ranges::any_of(finder.named_files().candidates(task, {}, {}), is_its_code);
 }
 
-// The job has no record yet to compare with. Of the files that it names, it may be writing any but its own code.
-std::optional<std::string> file_edited_since(Micros start, const Attempt& attempt, FactFinder& finder) {
-  const Task& task = attempt.task;
-  Files files = inputs_of(task, attempt.files.promised);
-  const Files own = with_redirections(task, outputs_of(task));
-  for (NamedFile& named : finder.named_files().candidates(task, files, own)) {
-    if (is_its_own_code(task, named)) files.push_back(std::move(named.file));
-  }
-  for (const File& file : files) {
-    if (finder.fingerprinter().look_at(file, own).changed > start) return file.path;
+std::optional<std::string> file_edited_under(const Job& job, const Attempt& now, Examiner& examiner) {
+  const auto start = read_start_basis(job.stem);
+  if (!start) return std::nullopt;
+  FactFinder finder(examiner.settings(), examiner.files());
+  for (const FileFact& file : finder.gather(now.task, *start, {.promised = now.files.promised}).files) {
+    // The job may have consumed a file that is absent.
+    if (file.role == FileFact::Role::output || file.change == FileFact::Change::absent) continue;
+    if (file.role == FileFact::Role::input || is_only_read(file.path, now.task, examiner, finder)) return file.path;
   }
   return std::nullopt;
 }
 
 // Such a job will only record that it has been skipped.
 bool will_skip_itself(const Job& job) {
-  return std::ranges::any_of(job.prerequisites, [](const Prerequisite& before) {
-    const auto result = read_result(before.stem);
-    return result && skipped_after(result->status, before.on_failure) != Skip::nothing;
-  });
+  return is_stopped(job.submission->stop_file) ||
+         std::ranges::any_of(job.prerequisites, [](const Prerequisite& before) {
+           const auto result = read_result(before.stem);
+           return result && skipped_after(result->status, before.on_failure) != Skip::nothing;
+         });
+}
+
+// Why a job is outdated, whatever becomes of its prerequisites. Empty if it is not.
+std::string own_reason(const Job& job, Node number, bool has_started, Planned& planned) {
+  const Attempt now = planned.examiner().first_attempt(number, false);
+  if (planned.plan().is_named_by_redo(number)) return "which --redo names";
+  if (!has_started && will_skip_itself(job)) return "which an earlier failure has stopped";
+  if (planned.reads_strays(number)) return "whose inputs have since changed";
+  // An earlier release had no variables, and matched its patterns on the disk.
+  const bool is_of_this_release = !job.submission->settings.kept_log.empty();
+  if (is_of_this_release && now.variables != job.attempt.variables) return "whose variables have since changed";
+  const bool has_other_inputs = now.files.promised != job.attempt.files.promised;
+  if (has_other_inputs && (is_of_this_release || !has_started)) return "whose inputs have since changed";
+  const auto edited = has_started ? file_edited_under(job, now, planned.examiner().examiner()) : std::nullopt;
+  return edited ? sformat("and {} has changed since it started", quote(*edited)) : "";
 }
 
 }  // namespace
 
-Strings refuse_beside_jobs(const Options& options, SlurmClient& slurm, const History::IsOurs& is_ours) {
-  Strings unrecorded;
-  if (options.settings.kept_log.empty()) return unrecorded;
+bool refuse_beside_jobs(const Options& options, SlurmClient& slurm, const History::IsOurs& is_ours) {
+  bool any_unrecorded = false;
+  if (options.settings.kept_log.empty()) return false;
   for (const JobStatus& job : peek_at_jobs(slurm, options.log, is_ours)) {
     // A task of that job may run further tasks on the log.
     if (job.slurm_id == split(slurm_id(), '.').front()) continue;
-    if (job.has_ended) {
-      unrecorded.push_back(job.name);
-      continue;
-    }
+    any_unrecorded = any_unrecorded || job.has_ended;
+    if (job.has_ended) continue;
     throw Error(
         ErrorKind::system,
         sformat("{} has a job in Slurm, {}; --slurm --resume takes up the jobs of this log, and --cancel ends them",
                 quote(job.name), job.slurm_id));
   }
-  return unrecorded;
+  return any_unrecorded;
+}
+
+void settle_jobs(const Options& options, SlurmClient& slurm, Log& log, const History::IsOurs& is_ours) {
+  if (refuse_beside_jobs(options, slurm, is_ours)) Journal(slurm, options.log, log).collect(true);
 }
 
 void note_live_jobs(const std::list<Job>& jobs, const TaskGraph& graph, const Settings& settings, History& history) {
@@ -82,12 +101,14 @@ void note_live_jobs(const std::list<Job>& jobs, const TaskGraph& graph, const Se
 }
 
 void cancel_outdated_jobs(Journal& journal, Planned& planned) {
-  if (journal.jobs().empty()) return;
   const TaskGraph& graph = planned.examiner().graph();
-  Examiner& examiner = planned.examiner().examiner();
-  FactFinder finder(examiner.settings(), examiner.files());
   std::map<Node, const Job*> jobs;
-  for (const Job& job : journal.jobs()) jobs[graph.find(job.attempt.task.name).value_or(0)] = &job;
+  std::map<Node, std::set<std::string_view>> awaited;
+  for (const Job& job : journal.jobs()) {
+    const Node number = graph.find(job.attempt.task.name).value_or(0);
+    jobs[number] = &job;
+    for (const Prerequisite& before : job.prerequisites) awaited[number].insert(before.name);
+  }
 
   // For each task, why a job that it has is outdated.
   std::vector<std::string> reasons(graph.size());
@@ -95,27 +116,20 @@ void cancel_outdated_jobs(Journal& journal, Planned& planned) {
   for (const Node number : topological_order(graph.successors())) {
     const Job* job = jobs.contains(number) ? jobs[number] : nullptr;
     std::string& reason = reasons[number];
-    const std::optional<Micros> start = job != nullptr ? start_of(*job) : std::nullopt;
-    if (job != nullptr && reason.empty()) {
-      const Attempt now = planned.examiner().first_attempt(number, false);
-      const bool is_of_this_release = !job->submission->settings.kept_log.empty();
-      const auto edited = start ? file_edited_since(*start, now, finder) : std::nullopt;
-      if (edited) reason = sformat("and {} has changed since it started", quote(*edited));
-      if (is_of_this_release && now.variables != job->attempt.variables) reason = "whose variables have since changed";
-      if (is_of_this_release && now.files.promised != job->attempt.files.promised)
-        reason = "whose inputs have since changed";
-      if (planned.plan().is_named_by_redo(number)) reason = "which --redo names";
-    }
-    if (job != nullptr && !reason.empty() && start && !will_skip_itself(*job)) throw outdated(*job, reason);
+    const bool has_started = job != nullptr && path_exists(job->stem + ".claim");
+    if (job != nullptr && reason.empty()) reason = own_reason(*job, number, has_started, planned);
+    if (job != nullptr && !reason.empty() && has_started) throw outdated(*job, reason);
     if (job != nullptr && !reason.empty()) to_cancel.insert(job->attempt.task.name);
     const bool is_submitted_anew = planned.plan().includes(number) && (job == nullptr || !reason.empty());
-    for (const Node next : is_submitted_anew ? graph.successors()[number] : std::span<const Node>()) {
-      reasons[next] = sformat("whose prerequisite {} is to run again", quote(graph.name(number)));
+    const std::string_view name = graph.name(number);
+    for (const Node next : graph.successors()[number]) {
+      const bool is_a_new_edge = job != nullptr && jobs.contains(next) && !awaited[next].contains(name);
+      if (is_submitted_anew || is_a_new_edge)
+        reasons[next] = sformat("whose prerequisite {} is to run again", quote(name));
     }
   }
   if (to_cancel.empty()) return;
-  cli::say(
-      sformat("cancelling {} whose basis has changed, to submit them again", counted(to_cancel.size(), "waiting job")));
+  cli::say(sformat("cancelling {} whose basis has changed", counted(to_cancel.size(), "waiting job")));
   journal.cancel([&to_cancel](const std::string& name) { return to_cancel.contains(name); });
   for (const Job& job : journal.jobs()) {
     if (to_cancel.contains(job.attempt.task.name)) throw outdated(job, "and has not ended yet");

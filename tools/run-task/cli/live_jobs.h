@@ -7,8 +7,10 @@
 namespace tu::run {
 
 // For a run that submits no jobs. Throws a system error if one of these tasks has a job that is alive, and returns
-// the names of those whose jobs have ended with no record.
-Strings refuse_beside_jobs(const Options& options, SlurmClient& slurm, const History::IsOurs& is_ours);
+// whether one has ended with no record.
+bool refuse_beside_jobs(const Options& options, SlurmClient& slurm, const History::IsOurs& is_ours);
+// Also writes those records. The caller must hold a lock on the log, so that no driver of the jobs is at work.
+void settle_jobs(const Options& options, SlurmClient& slurm, Log& log, const History::IsOurs& is_ours);
 
 // For a run that takes the jobs up. Their tasks are not done, and one that has changed since is refused.
 void note_live_jobs(const std::list<Job>& jobs, const TaskGraph& graph, const Settings& settings, History& history);

@@ -69,10 +69,9 @@ class AttendedRun {
     }
 
     Workplace workplace(options_, *capacity_, slurm_);
-    const Strings unrecorded =
-        refuse_beside_jobs(options_, slurm_, [&graph](std::string_view name) { return graph.find(name).has_value(); });
-    settle_earlier_runs(options_, slurm_, workplace.log());
-    if (!unrecorded.empty() && options_.resume) Journal(slurm_, options_.log, workplace.log()).collect(true);
+    settle_jobs(options_, slurm_, workplace.log(),
+                [&graph](std::string_view name) { return graph.find(name).has_value(); });
+    settle_earlier_runs(options_, slurm_, [&workplace]() -> Log& { return workplace.log(); });
     Planned planned(options_, loaded, early ? early->take() : history_for(options_, loaded),
                     Remake::for_those_that_run);
     planned.announce();
@@ -95,10 +94,8 @@ class AttendedRun {
     const Amounts needs = needs_of(options_.task);
     Workplace workplace(options_, *capacity_, slurm_);
     // Which tasks the list has is not known yet, so any job may be one's.
-    const bool is_nested = !options_.settings.parent.empty();
-    const Strings unrecorded = is_nested ? Strings() : refuse_beside_jobs(options_, slurm_, {});
-    settle_earlier_runs(options_, slurm_, workplace.log());
-    if (!unrecorded.empty() && options_.resume) Journal(slurm_, options_.log, workplace.log()).collect(true);
+    if (options_.settings.parent.empty()) settle_jobs(options_, slurm_, workplace.log(), {});
+    settle_earlier_runs(options_, slurm_, [&workplace]() -> Log& { return workplace.log(); });
     std::optional<History> history;
     if (needs_history(options_, options_.task.has_files())) history = History::read(options_.settings.kept_log);
     Examiner examiner(options_.settings, options_.resume, std::move(history),
@@ -138,7 +135,7 @@ Tally run_as_jobs(const Options& options, SlurmClient& slurm) {
   const Fd lock = options.dry_run ? Fd() : lock_log(options.log, log, true);
   const auto journal = options.dry_run ? nullptr : std::make_unique<Journal>(slurm, options.log, log);
   if (journal) {
-    settle_earlier_runs(options, slurm, log);
+    settle_earlier_runs(options, slurm, [&log]() -> Log& { return log; });
     journal->collect(true);
   }
   if (journal && !journal->jobs().empty() && !options.resume) {
@@ -148,8 +145,12 @@ Tally run_as_jobs(const Options& options, SlurmClient& slurm) {
   std::optional<History> history = history_for(options, loaded);
   if (history && journal) note_live_jobs(journal->jobs(), loaded.graph, options.settings, *history);
   if (history && !journal) note_killed_runs(options, *history);
-  Planned planned(options, loaded, std::move(history), Remake::for_those_that_may);
-  if (journal) cancel_outdated_jobs(*journal, planned);
+  const bool has_live_jobs = journal && !journal->jobs().empty();
+  Planned planned(options, loaded, std::move(history), Remake::for_those_that_may, has_live_jobs);
+  if (has_live_jobs) {
+    cancel_outdated_jobs(*journal, planned);
+    planned.set_strays_aside();
+  }
   planned.announce();
   if (journal) {
     planned.renew_records([&log]() -> Log& { return log; });
@@ -179,8 +180,8 @@ Tally touch_graph(const Options& options, SlurmClient& slurm) {
   if (options.dry_run) return show_plan(options, loaded, history_for(options, loaded), {});
   Log log = Log::open(options.log);
   const Fd lock = lock_log(options.log, log, true);
-  refuse_beside_jobs(options, slurm, [&loaded](std::string_view name) { return loaded.graph.find(name).has_value(); });
-  settle_earlier_runs(options, slurm, log);
+  settle_jobs(options, slurm, log, [&loaded](std::string_view name) { return loaded.graph.find(name).has_value(); });
+  settle_earlier_runs(options, slurm, [&log]() -> Log& { return log; });
   return touch(options, loaded, History::read(options.settings.kept_log), log);
 }
 

@@ -7,34 +7,55 @@
 
 namespace tu::run {
 
-static std::map<Node, Why> clear_the_way(const Options& options, const GraphExaminer& examiner, const Choice& choice) {
-  if (options.mode != Mode::graph || options.touch) return {};
-  return clear_input_directories(examiner, choice, options.dry_run);
+// Returns why tasks will run once the strays are gone, if they are left for now.
+static std::map<Node, Why> deal_with(const std::vector<Stray>& strays, bool is_a_dry_run, bool has_live_jobs) {
+  std::map<Node, Why> presumed;
+  for (const Stray& stray : strays) {
+    if (is_a_dry_run) cli::say(stray.problem() + ", so it would be set aside");
+    if (!is_a_dry_run && !has_live_jobs) {
+      stray.set_aside();
+      continue;
+    }
+    for (const Node reader : stray.readers) presumed[reader] = {Reason::input_removed, stray.key};
+  }
+  return presumed;
 }
 
 bool needs_history(const Options& options, bool tasks_have_files) {
   return !options.settings.kept_log.empty() && (options.resume || tasks_have_files);
 }
 
-void settle_earlier_runs(const Options& options, SlurmClient& slurm, Log& log) {
-  if (options.settings.kept_log.empty()) return;
-  // Only a run that has the log to itself knows that the steps beside it are no other run's.
-  if (options.resume) end_abandoned_steps(slurm, state_directory(options.log), log);
-  make_up_for_killed_runs(options.settings.kept_log, [&log]() -> Log& { return log; });
+void settle_earlier_runs(const Options& options, SlurmClient& slurm, const std::function<Log&()>& log) {
+  const std::string& path = options.settings.kept_log;
+  if (path.empty()) return;
+  // A run that has the log to itself knows that no step beside it is a live run's.
+  const bool is_alone = options.resume && options.mode == Mode::graph;
+  const std::string directory = state_directory(options.log);
+  const std::set<std::string> killed =
+      is_alone || !is_directory(directory) ? std::set<std::string>() : attempts_of_killed_runs(path);
+  end_abandoned_steps(slurm, directory, log, [&](const std::string& id) { return is_alone || killed.contains(id); });
+  make_up_for_killed_runs(path, log);
 }
 
 void note_killed_runs(const Options& options, History& history) {
   for (Record& record : records_of_killed_runs(options.settings.kept_log)) history.note(record);
 }
 
-Planned::Planned(const Options& options, const Loaded& loaded, std::optional<History> history, Remake remake)
+Planned::Planned(const Options& options, const Loaded& loaded, std::optional<History> history, Remake remake,
+                 bool has_live_jobs)
     : options_(options),
       graph_(loaded.graph),
       examiner_(options.settings, options.resume, std::move(history),
                 [&](std::string_view name) { return options.mode == Mode::graph && graph_.find(name); }),
-      plan_(graph_examiner_, loaded.choice, remake, clear_the_way(options, graph_examiner_, loaded.choice)),
+      strays_(options.touch ? std::vector<Stray>() : find_strays(graph_examiner_, loaded.choice)),
+      presumed_(deal_with(strays_, options.dry_run, has_live_jobs)),
+      plan_(graph_examiner_, loaded.choice, remake, presumed_),
       choice_(loaded.choice) {
   plan_.refuse_absent_inputs();
+}
+
+void Planned::set_strays_aside() const {
+  for (const Stray& stray : strays_) stray.set_aside();
 }
 
 void Planned::announce() const {

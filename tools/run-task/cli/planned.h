@@ -3,6 +3,7 @@
 
 #include "cli/loaded.h"
 #include "slurm/client.h"
+#include "sources/strays.h"
 
 namespace tu::run {
 
@@ -10,14 +11,20 @@ namespace tu::run {
 bool needs_history(const Options& options, bool tasks_have_files);
 
 // Before the log is read: ends what killed runs and their steps have left running, and records it.
-void settle_earlier_runs(const Options& options, SlurmClient& slurm, Log& log);
+// The log is asked for only if there is anything to record.
+void settle_earlier_runs(const Options& options, SlurmClient& slurm, const std::function<Log&()>& log);
 // A dry run changes nothing, so it only adds to the history what that would record.
 void note_killed_runs(const Options& options, History& history);
 
 class Planned {
  public:
-  // Refuses absent inputs.
-  Planned(const Options& options, const Loaded& loaded, std::optional<History> history, Remake remake);
+  // Sets strays aside, and refuses absent inputs. Where jobs may be reading the strays, it only plans as if it had.
+  Planned(const Options& options, const Loaded& loaded, std::optional<History> history, Remake remake,
+          bool has_live_jobs = false);
+
+  // For those that were left.
+  bool reads_strays(Node task) const { return presumed_.contains(task); }
+  void set_strays_aside() const;
 
   const Plan& plan() const { return plan_; }
   GraphExaminer& examiner() { return graph_examiner_; }
@@ -32,6 +39,8 @@ class Planned {
   const TaskGraph& graph_;
   Examiner examiner_;
   GraphExaminer graph_examiner_{graph_, examiner_};
+  std::vector<Stray> strays_;
+  std::map<Node, Why> presumed_;
   Plan plan_;
   const Choice& choice_;
 };

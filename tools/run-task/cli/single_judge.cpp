@@ -4,6 +4,7 @@
 #include "cli/live_jobs.h"
 #include "cli/modes.h"
 #include "cli/program.h"
+#include "host/log_locks.h"
 #include "host/wire.h"
 #include "resume/log_reader.h"
 #include "sys/environment.h"
@@ -63,11 +64,14 @@ int judge_single(const Options& options, SlurmClient& slurm) {
   };
   if (options.dry_run) return show_plan(options, loaded, log_path.empty() ? History() : history(), {}).conclude();
 
-  const Strings unrecorded =
+  const bool has_an_unrecorded_job =
       refuse_beside_jobs(options, slurm, [&name](std::string_view other) { return other == name; });
-  make_up_for_killed_runs(log_path, log);
+  if (has_an_unrecorded_job) {
+    const Fd lock = lock_log(options.log, log(), false);
+    Journal(slurm, options.log, log()).collect(true);
+  }
+  settle_earlier_runs(options, slurm, log);
   History past = history();
-  if (!unrecorded.empty()) past.note_unfinished(name);
   if (options.touch) return touch(options, loaded, std::move(past), log()).conclude();
 
   Planned planned(options, loaded, std::move(past), Remake::for_none);

@@ -16,8 +16,9 @@ std::unique_ptr<Executor> local_executor(const Settings& settings, Log& log, Job
 // `directory`.
 std::unique_ptr<Executor> step_executor(Executor& local, SlurmClient& slurm, const Settings& settings, Log& log,
                                         std::string directory);
-// Ends the steps of a killed driver, and logs what they left there.
-void end_abandoned_steps(SlurmClient& slurm, const std::string& directory, Log& log);
+// Ends the steps of a killed driver, and logs what they left there. `is_abandoned` is given each one's attempt id.
+void end_abandoned_steps(SlurmClient& slurm, const std::string& directory, const std::function<Log&()>& log,
+                         const std::function<bool(const std::string& id)>& is_abandoned);
 
 // Inside one too: has the crew's workers run the attempts, and `steps` those that must be steps.
 std::unique_ptr<Executor> worker_executor(Crew& crew, Executor& steps, const Settings& settings, Log& log);

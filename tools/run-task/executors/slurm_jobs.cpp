@@ -210,7 +210,12 @@ class JobExecutor : public Executor {
       if (!started_.contains(name)) return false;
       no_submission_before_ = {};
       // It may have been skipped for the earlier run's failures.
-      const auto inherited = inherited_.extract(name);
+      auto inherited = inherited_.extract(name);
+      // Its counts of the users of temp files were for the earlier run's ledger.
+      if (inherited) {
+        job.attempt.files.temps.clear();
+        inherited.mapped().attempt.files.temps.clear();
+      }
       if (inherited && job.outcome.status == Status::skipped && !reason_to_skip(job.attempt)) {
         started_.at(name).job.reset();
         unsubmitted_.push_back(inherited.mapped().attempt);

@@ -81,16 +81,17 @@ std::unique_ptr<Executor> step_executor(Executor& local, SlurmClient& slurm, con
   return std::make_unique<StepExecutor>(local, slurm, settings, log, std::move(directory));
 }
 
-void end_abandoned_steps(SlurmClient& slurm, const std::string& directory, Log& log) {
+void end_abandoned_steps(SlurmClient& slurm, const std::string& directory, const std::function<Log&()>& log,
+                         const std::function<bool(const std::string&)>& is_abandoned) {
   for (const std::string& name : is_directory(directory) ? list_directory(directory) : Strings()) {
-    if (!name.ends_with(".step")) continue;
+    if (!name.ends_with(".step") || !is_abandoned(name.substr(0, name.rfind('.')))) continue;
     const std::string path = sformat("{}/{}", directory, name);
     const Attempt attempt = read_orders(path).orders.at(0).attempt();
     end_step(slurm, stem_of(path, 0));
     std::vector<Record> records = read_left_records(stem_of(path, 0), attempt);
     // No one saw to the outputs of several ranks, so they have not succeeded.
     if (attempt.task.resources.ranks > 1 && attempt.task.has_files()) records.clear();
-    log.append_or_throw(records);
+    log().append_or_throw(records);
     remove_files(path, attempt);
   }
 }

@@ -227,6 +227,14 @@ void StartNotes::remove() {
   rmdir(path_.substr(0, path_.rfind('/')).c_str());
 }
 
+std::set<std::string> attempts_of_killed_runs(const std::string& log_path) {
+  std::set<std::string> ids;
+  for (const KilledRun& run : killed_runs(log_path)) {
+    for (const auto& [name, note] : run.notes) ids.insert(note.id);
+  }
+  return ids;
+}
+
 std::vector<Record> records_of_killed_runs(const std::string& log_path) {
   std::vector<KilledRun> runs = killed_runs(log_path);
   if (runs.empty()) return {};

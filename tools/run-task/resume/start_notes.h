@@ -4,6 +4,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "host/log.h"
 #include "model/attempt.h"
@@ -32,6 +33,8 @@ class StartNotes {
   std::string unwritten_;
 };
 
+// The ids of the attempts that killed runs had started.
+std::set<std::string> attempts_of_killed_runs(const std::string& log_path);
 // The records that killed runs did not write, where they make a difference. It changes nothing.
 std::vector<Record> records_of_killed_runs(const std::string& log_path);
 // Also ends the processes that those runs left, appends the records, and removes the notes.

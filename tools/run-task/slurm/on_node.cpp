@@ -149,6 +149,7 @@ int run_job(const std::string& orders_path, size_t index, const MakeExecutor& ma
     return 0;
   }
 
+  write_start_basis(stem, attempt, orders.settings);
   const bool as_step = needs_srun(attempt.task);
   Settings settings = settings_here(orders.settings);
   std::error_code ignored;

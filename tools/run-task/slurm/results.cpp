@@ -72,6 +72,18 @@ void forget_step(const std::string& stem) {
   for (const char* suffix : {".step-id", ".cancelled"}) unlink((stem + suffix).c_str());
 }
 
+void write_start_basis(const std::string& stem, const Attempt& attempt, const Settings& settings) {
+  Record record = blank_record(attempt, settings);
+  AttemptFiles(attempt, settings).note_inputs(record);
+  if (record.named) std::erase_if(*record.named, [](const Fingerprint& print) { return !print.bytes; });
+  store(stem + ".basis", Basis::take_from(record));
+}
+
+std::optional<Basis> read_start_basis(const std::string& stem) {
+  const auto text = try_read_file(stem + ".basis");
+  return text ? std::optional(parse_stored<Basis>(*text)) : std::nullopt;
+}
+
 void write_result(const std::string& stem, const Outcome& outcome) {
   Result result{outcome.status, outcome.reason, outcome.warnings, {}, outcome.basis};
   if (outcome.up_to_date) result.up_to_date = true;
@@ -99,6 +111,7 @@ std::vector<Record> read_left_records(const std::string& stem, const Attempt& at
       reader.read_line(line, {}, [&records](Record& record) { records.push_back(std::move(record)); });
     }
   }
+  std::ranges::stable_sort(records, {}, &Record::attempt);
   return records;
 }
 

@@ -4,6 +4,7 @@
 //   STEM.N.claim     likewise, for the Nth time that Slurm has requeued its job
 //   STEM.RANK.jsonl  a rank's records, until they have been logged
 //   STEM.cancelled   --cancel has named it, so its end stops only its dependants
+//   STEM.basis       the files that its job found as it started
 //   STEM.step-id     the id of its step, once that has started
 //   STEM.ended       its job has ended in a way that only Slurm can explain
 //   STEM.result      its records have been logged
@@ -27,6 +28,10 @@ void forget_step(const std::string& stem);
 
 void stop_run(const std::string& stop_file);
 bool is_stopped(const std::string& stop_file);
+
+// A running job has no record yet, so a second submission compares the task's files with this.
+void write_start_basis(const std::string& stem, const Attempt& attempt, const Settings& settings);
+std::optional<Basis> read_start_basis(const std::string& stem);
 
 void write_result(const std::string& stem, const Outcome& outcome);
 std::optional<Outcome> read_result(const std::string& stem);

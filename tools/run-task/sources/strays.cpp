@@ -62,11 +62,22 @@ class Mentioned {
 
 }  // namespace
 
-std::map<Node, Why> clear_input_directories(const GraphExaminer& examiner, const Choice& choice, bool is_a_dry_run) {
+std::string Stray::problem() const {
+  return sformat("no task makes {} any more, and {} is an input", quote(key), quote(directory));
+}
+
+// It may have gone already, with a directory that held it or by another of its names.
+void Stray::set_aside() const {
+  std::error_code ignored;
+  if (!exists(std::filesystem::symlink_status(key, ignored))) return;
+  cli::say(sformat("{}, so it has been set aside as {}", problem(), printable(set_aside_for_good(key, directory))));
+}
+
+std::vector<Stray> find_strays(const GraphExaminer& examiner, const Choice& choice) {
   const FileLinks& files = examiner.graph().files();
-  std::map<Node, Why> affected;
+  std::vector<Stray> strays;
   std::optional<std::set<std::string>> inputs;
-  if (examiner.examiner().settings().kept_log.empty()) return affected;
+  if (examiner.examiner().settings().kept_log.empty()) return strays;
   for (const auto& [directory, readers] : files.read_directories()) {
     if (std::ranges::none_of(readers, [&choice](Node reader) -> bool { return choice.wanted[reader]; })) continue;
     for (const std::string& key : examiner.examiner().files().outputs_inside(directory)) {
@@ -78,17 +89,10 @@ std::map<Node, Why> clear_input_directories(const GraphExaminer& examiner, const
       if (!inputs) inputs = declared_inputs(examiner.graph());
       const auto inner = inputs->lower_bound(key + '/');
       if (inputs->contains(key) || (inner != inputs->end() && is_inside(*inner, key))) continue;
-      const std::string problem =
-          sformat("no task makes {} any more, and {} is an input", quote(key), quote(directory));
-      if (is_a_dry_run) {
-        cli::say(problem + ", so it would be set aside");
-        for (const Node reader : readers) affected[reader] = {Reason::input_removed, key};
-      } else {
-        cli::say(sformat("{}, so it has been set aside as {}", problem, printable(set_aside_for_good(key, directory))));
-      }
+      strays.push_back({key, directory, readers});
     }
   }
-  return affected;
+  return strays;
 }
 
 void mention_what_patterns_leave_out(const GraphExaminer& examiner, const Choice& choice, bool is_a_dry_run) {

@@ -7,9 +7,19 @@
 
 namespace tu::run {
 
-// Sets aside what tasks that are no longer in the graph made in the directories that wanted tasks read.
-// A dry run only says so, and returns why those tasks would then run.
-std::map<Node, Why> clear_input_directories(const GraphExaminer& examiner, const Choice& choice, bool is_a_dry_run);
+// What a task that is no longer in the graph made, in a directory that other tasks read.
+struct Stray {
+  std::string key;
+  std::string directory;
+  std::vector<Node> readers;
+
+  std::string problem() const;
+  // It says where.
+  void set_aside() const;
+};
+
+// In the directories that wanted tasks read.
+std::vector<Stray> find_strays(const GraphExaminer& examiner, const Choice& choice);
 
 // Names the files that a pattern leaves out because it stands for outputs, unless the log knows them or an earlier
 // run has named them.
