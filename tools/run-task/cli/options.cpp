@@ -6,8 +6,8 @@
 
 #include "cli/command.h"
 #include "cli/deadline.h"
+#include "fingerprint/log_places.h"
 #include "host/identity.h"
-#include "host/log_places.h"
 #include "model/shell_script.h"
 #include "resources/binding.h"
 #include "slurm/requests.h"

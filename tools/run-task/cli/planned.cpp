@@ -2,7 +2,7 @@
 
 #include "engine/engine.h"
 #include "executors/executors.h"
-#include "files/file_clock.h"
+#include "fingerprint/file_clock.h"
 #include "sources/strays.h"
 
 namespace tu::run {

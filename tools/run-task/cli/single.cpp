@@ -4,7 +4,7 @@
 #include "cli/replayed_input.h"
 #include "engine/engine.h"
 #include "engine/single_source.h"
-#include "host/log_places.h"
+#include "fingerprint/log_places.h"
 #include "model/expand.h"
 #include "model/mentions.h"
 #include "sys/paths.h"

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "engine/deadline.h"
-#include "files/file_clock.h"
+#include "fingerprint/file_clock.h"
 #include "resume/facts.h"
 #include "sys/ids.h"
 #include "task/task_paths.h"

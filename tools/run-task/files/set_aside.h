@@ -5,10 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace tu::run {
+#include "fingerprint/directory_walk.h"
 
-// It is made in run-task's working directory, or for a file on another file system, beside the output.
-constexpr std::string_view kSetAsideDirectory = ".run-task-aside";
+namespace tu::run {
 
 // Both return the new place, or throw a system error if the file cannot be moved. `output` is the place of the output
 // that is the file, or holds it.

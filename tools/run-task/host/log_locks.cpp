@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 
 #include "cli/program.h"
+#include "fingerprint/range_lock.h"
 #include "host/identity.h"
-#include "host/range_lock.h"
 #include "record/log_files.h"
 #include "sys/ids.h"
 #include "sys/paths.h"

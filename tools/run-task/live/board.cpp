@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "host/range_lock.h"
+#include "fingerprint/range_lock.h"
 #include "sys/ids.h"
 #include "sys/paths.h"
 

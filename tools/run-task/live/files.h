@@ -5,8 +5,8 @@
 //   STEM.cancel  its owner appends a task's number, or "all"
 #pragma once
 
+#include "fingerprint/log_places.h"
 #include "graph/adjacency.h"
-#include "host/log_places.h"
 #include "model/attempt.h"
 
 namespace tu::run {

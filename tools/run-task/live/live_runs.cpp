@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "host/range_lock.h"
+#include "fingerprint/range_lock.h"
 #include "io/text_input.h"
 #include "json/json_fields.h"
 #include "sys/paths.h"

@@ -1,6 +1,7 @@
 // One try at a task, how it ended, and the records that can be written of it without running it.
 #pragma once
 
+#include "fingerprint/fingerprinter.h"
 #include "model/basis.h"
 
 namespace tu::run {
@@ -39,6 +40,8 @@ struct Settings {
   bool returns_records = false;       // in the outcome, and not to the log
   std::optional<Micros> ranks_began;  // for one rank of a launch: files written since may be its peers' work
   std::string hosts;                  // of a task with several ranks, joined by commas
+
+  operator FingerprintSettings() const { return {hash_limit, kept_log}; }
 
   // What Slurm's orders carry to a node.
   static void each_field(auto& self, auto&& field) {

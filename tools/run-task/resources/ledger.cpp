@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "host/range_lock.h"
+#include "fingerprint/range_lock.h"
 #include "sys/ids.h"
 
 namespace tu::run {

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "cli/program.h"
-#include "files/file_clock.h"
+#include "fingerprint/file_clock.h"
 #include "host/log_locks.h"
 #include "model/expand.h"
 #include "model/reason.h"

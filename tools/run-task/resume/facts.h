@@ -2,8 +2,9 @@
 // All that --resume reads of the disk is read here.
 #pragma once
 
-#include "files/fingerprinter.h"
 #include "files/named_files.h"
+#include "fingerprint/fingerprinter.h"
+#include "model/attempt.h"
 #include "resume/file_history.h"
 #include "resume/judge.h"
 

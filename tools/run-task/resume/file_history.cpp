@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/log_places.h"
+#include "fingerprint/log_places.h"
 #include "resume/log_reader.h"
 #include "sys/ids.h"
 #include "task/task_paths.h"

@@ -5,7 +5,8 @@
 #include <map>
 #include <set>
 
-#include "files/fingerprinter.h"
+#include "fingerprint/fingerprinter.h"
+#include "model/attempt.h"
 
 namespace tu::run {
 

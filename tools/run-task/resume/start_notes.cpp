@@ -10,10 +10,10 @@
 #include <set>
 #include <thread>
 
+#include "fingerprint/log_places.h"
+#include "fingerprint/range_lock.h"
 #include "host/identity.h"
-#include "host/log_places.h"
 #include "host/process_tree.h"
-#include "host/range_lock.h"
 #include "resume/log_reader.h"
 #include "resume/outputs.h"
 #include "sys/ids.h"

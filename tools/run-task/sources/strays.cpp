@@ -8,7 +8,7 @@
 
 #include "cli/program.h"
 #include "files/set_aside.h"
-#include "host/log_places.h"
+#include "fingerprint/log_places.h"
 #include "resume/outputs.h"
 #include "sys/ids.h"
 

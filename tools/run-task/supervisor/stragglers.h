@@ -4,8 +4,9 @@
 // now and then to look at something, as a monitor does, is idle: waiting for it would never end.
 #pragma once
 
-#include "files/fingerprinter.h"
+#include "fingerprint/fingerprinter.h"
 #include "host/process_tree.h"
+#include "model/attempt.h"
 
 namespace tu::run {
 

@@ -7,7 +7,10 @@
 
 #include "task/task_files.h"
 
-namespace tu::run {
+namespace tu {
+
+// run-task makes this directory in its working directory, or for a file on another file system, beside the output.
+constexpr std::string_view kSetAsideDirectory = ".run-task-aside";
 
 struct DirectoryEntry {
   enum class Type {
@@ -32,4 +35,4 @@ struct WalkRules {
 void walk_directory(const File& directory, const Files& left_out, const WalkRules& rules,
                     const std::function<void(const DirectoryEntry&)>& visit);
 
-}  // namespace tu::run
+}  // namespace tu

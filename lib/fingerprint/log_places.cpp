@@ -1,4 +1,4 @@
-#include "host/log_places.h"
+#include "fingerprint/log_places.h"
 
 #include <sys/stat.h>
 
@@ -7,7 +7,7 @@
 #include "sys/paths.h"
 #include "text/text.h"
 
-namespace tu::run {
+namespace tu {
 
 namespace fs = std::filesystem;
 
@@ -34,4 +34,4 @@ std::string directory_from_log(const std::string& log_path) {
   return fs::path(absolute_path("")).lexically_relative(directory_holding_log(log_path));
 }
 
-}  // namespace tu::run
+}  // namespace tu

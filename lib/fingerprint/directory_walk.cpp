@@ -1,14 +1,13 @@
-#include "files/directory_walk.h"
+#include "fingerprint/directory_walk.h"
 
 #include <unistd.h>
 
 #include <filesystem>
 #include <set>
 
-#include "files/set_aside.h"
 #include "task/task_paths.h"
 
-namespace tu::run {
+namespace tu {
 namespace {
 
 namespace fs = std::filesystem;
@@ -94,4 +93,4 @@ void walk_directory(const File& directory, const Files& left_out, const WalkRule
   }
 }
 
-}  // namespace tu::run
+}  // namespace tu

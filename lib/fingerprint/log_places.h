@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace tu::run {
+namespace tu {
 
 // A directory of run-task's own: .LOG.SUFFIX beside a file, or .SUFFIX inside a log directory. It is hidden, so that
 // no task's wildcard finds it.
@@ -20,4 +20,4 @@ std::string directory_holding_log(const std::string& log_path);
 // Our working directory, as seen from there.
 std::string directory_from_log(const std::string& log_path);
 
-}  // namespace tu::run
+}  // namespace tu

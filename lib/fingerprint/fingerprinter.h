@@ -4,10 +4,15 @@
 
 #include <unordered_map>
 
-#include "files/directory_walk.h"
-#include "model/attempt.h"
+#include "fingerprint/directory_walk.h"
+#include "record/record.h"
 
-namespace tu::run {
+namespace tu {
+
+struct FingerprintSettings {
+  int64_t hash_limit = kGiB;
+  std::string kept_log;  // empty for none
+};
 
 // A file as it is now, unread.
 struct Look {
@@ -26,7 +31,7 @@ bool has_same_content(const Fingerprint& a, const Fingerprint& b);
 class Fingerprinter {
  public:
   // Hashing ends once `should_give_up` says so.
-  explicit Fingerprinter(const Settings& settings, std::function<bool()> should_give_up = {})
+  explicit Fingerprinter(const FingerprintSettings& settings, std::function<bool()> should_give_up = {})
       : hash_limit_(settings.hash_limit), rules_{settings.kept_log}, should_give_up_(std::move(should_give_up)) {}
 
   Look look_at(const File& file, const Files& left_out = {});
@@ -42,6 +47,8 @@ class Fingerprinter {
   void assume_directories_rest() { directories_.emplace(); }
   // For the fingerprints of earlier releases.
   void count_python_caches() { rules_.with_python_caches = true; }
+  // For a program that must write nothing beside the log.
+  void leave_the_cache_alone() { shares_hashes_ = false; }
 
  private:
   Look look_at_directory(const File& directory, const Files& left_out) const;
@@ -54,8 +61,9 @@ class Fingerprinter {
 
   int64_t hash_limit_;
   WalkRules rules_;
+  bool shares_hashes_ = true;
   std::function<bool()> should_give_up_;
   std::optional<std::unordered_map<std::string, Look>> directories_;
 };
 
-}  // namespace tu::run
+}  // namespace tu

@@ -6,7 +6,7 @@
 
 #include "text/units.h"
 
-namespace tu::run {
+namespace tu {
 
 inline Micros file_clock() {
   timespec coarse{};
@@ -20,4 +20,4 @@ inline void await_the_file_clock() {
   for (int waits = 0; waits < 40 && file_clock() <= now; ++waits) std::this_thread::sleep_for(Micros(500));
 }
 
-}  // namespace tu::run
+}  // namespace tu

@@ -11,7 +11,7 @@
 #define F_OFD_SETLKW 38
 #endif
 
-namespace tu::run {
+namespace tu {
 
 // A length of 0 reaches to the end.
 inline struct flock byte_range(short type, off_t start, off_t length) {
@@ -28,4 +28,4 @@ inline bool lock_byte(int fd, off_t byte, short type, bool wait) {
   return fcntl(fd, wait ? F_OFD_SETLKW : F_OFD_SETLK, &range) == 0 || (errno != EAGAIN && errno != EACCES);
 }
 
-}  // namespace tu::run
+}  // namespace tu

@@ -1,4 +1,4 @@
-#include "files/fingerprinter.h"
+#include "fingerprint/fingerprinter.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -6,14 +6,14 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "files/file_clock.h"
-#include "files/hash_cache.h"
+#include "fingerprint/file_clock.h"
+#include "fingerprint/hash_cache.h"
 #include "sys/fd.h"
 #include "sys/ids.h"
 #include "task/disk_matches.h"
 #include "task/task_paths.h"
 
-namespace tu::run {
+namespace tu {
 namespace {
 
 using namespace std::chrono_literals;
@@ -177,8 +177,9 @@ std::string Fingerprinter::hash_of(const Look& look, const File& file, const Fil
   if (is_too_fresh_to_tell(look) || (is_fresh && !is_large)) return compute();
   if (look.changed >= file_clock()) await_the_file_clock();
   const int64_t stamp = look.print.stamp.value_or(0);
-  return remembered_hash(stamp,
-                         [&] { return is_large ? shared_hash(rules_.log, file.key, stamp, compute) : compute(); });
+  return remembered_hash(stamp, [&] {
+    return is_large && shares_hashes_ ? shared_hash(rules_.log, file.key, stamp, compute) : compute();
+  });
 }
 
 // Of a directory, about a hundred files are sampled, and their names choose them.
@@ -224,4 +225,4 @@ bool Fingerprinter::has_changed_since(const Fingerprint& then, Micros taken, con
   return !then.sample.empty() && then.sample != sample_of(now, file, left_out);
 }
 
-}  // namespace tu::run
+}  // namespace tu

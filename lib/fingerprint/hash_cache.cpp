@@ -1,17 +1,17 @@
-#include "files/hash_cache.h"
+#include "fingerprint/hash_cache.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <unordered_map>
 
-#include "host/log_places.h"
-#include "host/range_lock.h"
+#include "fingerprint/log_places.h"
+#include "fingerprint/range_lock.h"
 #include "sys/fd.h"
 #include "sys/ids.h"
 #include "text/text.h"
 
-namespace tu::run {
+namespace tu {
 
 std::string remembered_hash(int64_t stamp, const std::function<std::string()>& compute) {
   constexpr size_t kMostRemembered = 1000;
@@ -44,4 +44,4 @@ std::string shared_hash(const std::string& log_path, std::string_view identity, 
   return hash;
 }
 
-}  // namespace tu::run
+}  // namespace tu

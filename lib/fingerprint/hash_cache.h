@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-namespace tu::run {
+namespace tu {
 
 // Each returns what `compute` returns, or what it returned before for the same stamp. An empty hash is not kept.
 
@@ -16,4 +16,4 @@ std::string remembered_hash(int64_t stamp, const std::function<std::string()>& c
 std::string shared_hash(const std::string& log_path, std::string_view identity, int64_t stamp,
                         const std::function<std::string()>& compute);
 
-}  // namespace tu::run
+}  // namespace tu
