@@ -13,6 +13,7 @@
 #include "views/report.h"
 #include "views/summary.h"
 #include "views/trace.h"
+#include "views/why.h"
 #include "wait.h"
 
 namespace tu::profile {
@@ -79,6 +80,8 @@ int run(Options options) {
     write_report(options.selection, options.predict.risk, out);
   } else if (options.subcommand == "table") {
     write_task_table(options.selection, options.table, options.json, out);
+  } else if (options.subcommand == "why") {
+    write_why(options.traced_file, options.selection, options.json, out);
   } else if (options.subcommand == "fit") {
     write_fit(Experience::read(options.selection), options.predict.risk, options.json, out);
   } else if (const PredictOptions& wanted = options.predict; options.subcommand == "predict") {

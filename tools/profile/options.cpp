@@ -74,6 +74,11 @@ void declare_questions(cli::Command& profile, Options& options) {
               });
   diff.flag("--json", options.json, "for scripts");
   declare_filters(diff, options.selection);
+
+  cli::Command& why = profile.subcommand("why", "Say which tasks made a file, and what has changed since.",
+                                         "profile why calls.vcf run.jsonl");
+  why.operands("FILE [LOG]", options.selection.files);
+  why.flag("--json", options.json, "for scripts");
 }
 
 void declare_views(cli::Command& profile, Options& options) {
@@ -125,6 +130,12 @@ std::optional<Options> parse_options(int argc, char** argv) {
     if (options.awaited.size() < 2) throw usage_error("wait needs a log and the name of a task");
     options.selection.files = {options.awaited.front()};
     options.awaited.erase(options.awaited.begin());
+  }
+  if (Strings& operands = options.selection.files; subcommand == "why") {
+    if (operands.empty() || operands.size() > 2 || operands.front().empty())
+      throw usage_error("why takes one file and one log");
+    options.traced_file = operands.front();
+    operands.erase(operands.begin());
   }
   if (options.selection.files.empty()) options.selection.files = {"-"};
   return options;

@@ -15,6 +15,7 @@ struct Options {
   std::string group_by = "kind";
   std::optional<int> width;
   Strings awaited;
+  std::string traced_file;
   std::optional<Micros> timeout;
   TableOptions table;
   std::optional<double> fail_above;

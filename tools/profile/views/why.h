@@ -1,0 +1,12 @@
+// profile why: the task that made a file, and those behind it, as text or as JSON.
+#pragma once
+
+#include "io/output.h"
+#include "selection.h"
+
+namespace tu::profile {
+
+// The selection has one log. Throws a data error if no task of it made the file.
+void write_why(const std::string& file, const Selection& selection, bool as_json, Output& out);
+
+}  // namespace tu::profile

@@ -1,0 +1,28 @@
+// Walks from the makers of a file back to the raw inputs, nearest first, and compares each task's files with the disk.
+#pragma once
+
+#include "why/makers.h"
+
+namespace tu::profile {
+
+struct TracedFile {
+  Fingerprint print;
+  std::string key;
+  FileState state;
+  Origin origin;  // only of what the task read
+};
+
+struct TracedTask {
+  Record record;  // without its files, which follow
+  std::string directory;
+  std::vector<TracedFile> inputs;
+  std::vector<TracedFile> named;
+  std::vector<TracedFile> outputs;
+  std::vector<TracedFile> left;
+};
+
+// Each attempt is visited once, however many paths lead to it.
+void walk_lineage(const Attempts& attempts, Makers& makers, FileStates& states, const Origin& start,
+                  const std::function<void(const TracedTask&)>& visit);
+
+}  // namespace tu::profile

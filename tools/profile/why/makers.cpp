@@ -1,0 +1,202 @@
+#include "why/makers.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "sys/paths.h"
+
+namespace tu::profile {
+
+FileState Makers::state_of(const Write& write) {
+  const std::string& directory = attempts_.directory(write.record);
+  const Fingerprint print = write.print();
+  Files own;
+  if (!print.listing.empty()) {
+    for (const Fingerprint& output : attempts_.whole_attempt(write.record).outputs)
+      own.push_back(file_in(directory, output.path));
+  }
+  return states_.of(print, file_in(directory, print.path), own);
+}
+
+// A touched record ran nothing, so the maker is the attempt that left the same content, under whatever name.
+Maker Makers::behind(const Candidate& candidate) const {
+  const RecordNumber record = candidate.write->record;
+  if (!attempts_[record].is_touched) return {record};
+  const RecordNumber older = attempts_[record].completes;
+  const Fingerprint accepted = candidate.write->print();
+  const Writes& writes = *candidate.among;
+  for (auto earlier = std::ranges::lower_bound(writes, candidate.write); earlier != writes.begin();) {
+    const Write& write = **--earlier;
+    if (attempts_[write.record].is_touched || !attempts_[write.record].is_success) continue;
+    const Fingerprint made = write.print();
+    const bool is_the_maker = tells_content(made) && tells_content(accepted)
+                                  ? has_same_content(made, accepted)
+                                  : !accepted.found && attempts_.name(write.record) == attempts_.name(record);
+    if (is_the_maker) return {write.record, write.record == older ? record : kNoRecord};
+  }
+  // run-task marks a file as found unless it takes the file to be what the task's last success left.
+  return older != kNoRecord && !accepted.found ? Maker{older, record} : Maker{record};
+}
+
+// `read` is null where the write is of a directory around the file that was read, or of a file inside the directory.
+Makers::Match Makers::match_of(const Write& write, const Fingerprint* read, RecordNumber reader) const {
+  const Attempts::Entry& writer = attempts_[write.record];
+  if (reader != kNoRecord && writer.attempt == attempts_[reader].attempt) return Match::none;
+  const Fingerprint made = write.print();
+  if (read == nullptr || !tells_content(*read) || !tells_content(made)) {
+    // A record is written at the end, so a task that began while the reader ran may come before the reader.
+    const bool began_later = reader != kNoRecord && !writer.is_touched && writer.start > attempts_[reader].start &&
+                             writer.start < attempts_[reader].end;
+    return writer.is_success && !began_later ? Match::perhaps : Match::none;
+  }
+  if (!has_same_content(made, *read)) return writer.is_success ? Match::other_content : Match::none;
+  // A failed attempt that found the file there did not make it.
+  if (!writer.is_success && made.found) return Match::none;
+  return made.mtime == read->mtime ? Match::same_version : Match::same_content;
+}
+
+Makers::Candidate Makers::best_for(const Writes& writes, const Fingerprint* read, RecordNumber reader) const {
+  Candidate best{.among = &writes};
+  const auto consider = [&](const Write* write) {
+    const Match match = match_of(*write, read, reader);
+    if (match > best.match) std::tie(best.match, best.write) = std::pair(match, write);
+    return match == Match::same_version || match == Match::perhaps;
+  };
+  const auto later = std::ranges::lower_bound(writes, reader, {}, &Write::record);
+  for (auto earlier = later; earlier != writes.begin();) {
+    if (consider(*--earlier)) return best;
+  }
+  // In a log directory each writer has its own file, so a maker may come after its reader.
+  for (auto after = writes.end(); after != later && best.match < Match::same_content;) {
+    const Attempts::Entry& writer = attempts_[(*--after)->record];
+    if (!writer.is_touched && writer.end <= attempts_[reader].start) consider(*after);
+  }
+  return best;
+}
+
+void Makers::add_makers_inside(const std::string& real_directory, bool is_as_read, RecordNumber reader,
+                               Origin& origin) {
+  std::unordered_set<RecordNumber> known;
+  for (const Maker& maker : origin.makers) known.insert(attempts_[maker.record].attempt);
+  for (const std::string& path : index_.written_inside(real_directory)) {
+    // What an unchanged directory lacks had gone before it was read, as has the output of a dropped task.
+    if (is_as_read && !path_exists(path)) continue;
+    const Candidate best = best_for(index_.writes_of(path), nullptr, reader);
+    if (best.write == nullptr) continue;
+    const Maker maker = behind(best);
+    if (known.insert(attempts_[maker.record].attempt).second) origin.makers.push_back(maker);
+  }
+}
+
+Origin Makers::of_input(const std::string& key, const Fingerprint& read, FileState state, RecordNumber reader) {
+  Origin origin;
+  if (!read.mtime) return origin;
+  const Strings paths = index_.real_paths(key);
+  Candidate best;
+  // A task that made a link is nearer than the task that made the link's target.
+  for (const std::string& path : paths) {
+    const Candidate candidate = best_for(index_.writes_of(path), &read, reader);
+    if (candidate.match > best.match) best = candidate;
+    if (best.match >= Match::same_content) break;
+  }
+  if (best.match < Match::same_content) {
+    for (const std::string& path : index_.real_paths_around(key)) {
+      const Candidate outer = best_for(index_.writes_of(path), nullptr, reader);
+      if (outer.write != nullptr && (best.write == nullptr || best.write < outer.write)) best = outer;
+    }
+  }
+  const bool is_success = best.write != nullptr && attempts_[best.write->record].is_success;
+  if (best.write != nullptr && !is_success) origin.left_by = best.write->record;
+  if (is_success && best.match > Match::other_content) origin.makers.push_back(behind(best));
+  if (!read.listing.empty() && (best.match < Match::same_content || best.write->print().found))
+    add_makers_inside(paths.back(), state == FileState::same, reader, origin);
+  if (best.match == Match::other_content) {
+    // A directory differs from what its maker left once other tasks have added to it.
+    if (origin.makers.empty()) return {.edited_after = best.write->record};
+    origin.makers.insert(origin.makers.begin(), behind(best));
+  }
+  return origin;
+}
+
+// Of a file's paths the first that was written counts, and of the directories around it the one written last.
+Makers::Candidate Makers::latest(const Strings& real_paths, bool of_successes, bool of_directories) {
+  Candidate last;
+  for (const std::string& path : real_paths) {
+    const Writes& writes = index_.writes_of(path);
+    const auto found = std::find_if(writes.rbegin(), writes.rend(), [&](const Write* write) {
+      return attempts_[write->record].is_success == of_successes && !(of_directories && write->print().listing.empty());
+    });
+    if (found != writes.rend()) last = std::max(last, {Match::perhaps, *found, &writes});
+    if (last.write != nullptr && !of_directories) break;
+  }
+  return last;
+}
+
+bool Makers::is_as_left_by(const Write& failure, const Write* success) {
+  if (success == nullptr) return true;
+  if (success > &failure) return false;
+  const Fingerprint left = failure.print();
+  if (left.found && state_of(*success) == FileState::same) return false;
+  const FileState state = state_of(failure);
+  // A failure's files have no hash, so in a copied tree they can only be told from what the success left.
+  return state == FileState::same || (state != FileState::missing && state_of(*success) != FileState::same);
+}
+
+Subject Makers::find_subject(const std::string& key) {
+  const Strings paths = index_.real_paths(key);
+  const Strings around = index_.real_paths_around(key);
+  Candidate made = latest(paths, true, false);
+  const Candidate outer = latest(around, true, true);
+  // The file's own write says more than a later one of a directory, for as long as the file is as that write left it.
+  const bool is_inside = made < outer && (made.write == nullptr || state_of(*made.write) != FileState::same);
+  if (is_inside) made = outer;
+  const Candidate failed = std::max(latest(paths, false, false),
+                                    is_inside || made.write == nullptr ? latest(around, false, true) : Candidate());
+  if (failed.write != nullptr && is_as_left_by(*failed.write, made.write)) return {{.left_by = failed.write->record}};
+
+  Subject subject{.write = made.write, .is_inside = is_inside};
+  if (made.write == nullptr) {
+    add_makers_inside(paths.back(), is_directory(key), kNoRecord, subject.origin);
+    return subject;
+  }
+  subject.state = state_of(*made.write);
+  // An unchanged directory never held a file that it now lacks.
+  if (is_inside && subject.state == FileState::same && !path_exists(key)) return {};
+  subject.origin.makers = {behind(made)};
+  if (made.write->print().written) {
+    std::unordered_set<std::string_view> writers;
+    for (const Write* write : *made.among) writers.insert(attempts_.name(write->record));
+    subject.other_writers = writers.size() - 1;
+  }
+  return subject;
+}
+
+Subject Makers::of_present_file(const std::string& key) {
+  Subject subject = find_subject(key);
+  if (!subject.origin.makers.empty() || subject.origin.left_by != kNoRecord) return subject;
+  index_.follow_written_links();
+  return find_subject(key);
+}
+
+RecordNumber Makers::last_reader(const std::string& key) {
+  const Strings paths = index_.real_paths(key);
+  Strings wanted = paths;
+  // Any directory may be an input, but searching for those that hold the whole project would only be slow.
+  for (const std::string& outer : path_exists(key) ? index_.real_paths_around(key) : Strings()) {
+    if (outer != attempts_.base() && !is_inside(attempts_.base(), outer)) wanted.push_back(outer);
+  }
+  for (RecordNumber number = attempts_.size(); number-- > 0;) {
+    const std::string_view packed = attempts_[number].packed;
+    const auto is_mentioned = [packed](const std::string& path) { return mentions(packed, {base_name(path)}); };
+    if (std::ranges::none_of(wanted, is_mentioned)) continue;
+    const Record record = unpack_record(packed.data());
+    const auto is_it = [&](const Fingerprint& print) {
+      const Strings its = index_.real_paths(absolute_key(attempts_.directory(number), print.path));
+      return print.bytes && std::ranges::find_first_of(its, wanted) != its.end();
+    };
+    if (std::ranges::any_of(record.inputs, is_it) || std::ranges::any_of(*record.named, is_it)) return number;
+  }
+  return kNoRecord;
+}
+
+}  // namespace tu::profile
