@@ -22,7 +22,10 @@ replay() {
 @test "every page passes mandoc's lint" {
   needs_command mandoc
   # Its remaining notes are of references to pages that are not installed.
-  same "$(mandoc -T lint "$root"/man/* 2>&1 | grep -v 'referenced manual not found\|outdated mandoc.db')" ""
+  # Each page has its own call, because a full stdout buffer would be flushed in mid-line, among the lines of stderr.
+  for page in "$root"/man/*; do
+    same "$(mandoc -T lint "$page" 2>&1 | grep -v 'referenced manual not found\|outdated mandoc.db')" ""
+  done
 }
 
 @test "the examples in the pages and the README do what they show" {
