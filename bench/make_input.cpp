@@ -8,6 +8,7 @@
 #include "error/error.h"
 #include "io/output.h"
 #include "record/record.h"
+#include "sys/ids.h"
 #include "text/text.h"
 #include "text/units.h"
 
@@ -44,8 +45,8 @@ class Maker {
       for (const size_t link : links) pair(link, (link + 1) % count);
     } else if (shape == "two-cycles") {
       for (size_t i = 0; i < count; ++i) pair(i, i ^ 1);
-    } else if (shape == "records") {
-      records();
+    } else if (shape == "records" || shape == "records-with-files") {
+      records(shape != "records");
     } else {
       throw usage_error("unknown shape");
     }
@@ -84,8 +85,29 @@ class Maker {
     if (as_dot) out_ << "}\n";
   }
 
+  static Fingerprint fingerprint(const std::string& path) {
+    const uint64_t hash = hash_bytes(path);
+    return {.path = path,
+            .bytes = hash % 1'000'000'000,
+            .mtime = Micros(1'700'000'000'000'000 + hash % 1'000'000'000),
+            .stamp = hash >> 12,
+            .hash = stable_id({path})};
+  }
+
+  // Each batch of 16,000 tasks starts from raw files. The last output of a batch has 1,000 tasks behind it.
+  static void add_files(Record& record, size_t task) {
+    const auto output_of = [](size_t maker) { return fingerprint(sformat("out/{}/{}.bam", maker / 1000, maker)); };
+    const size_t in_batch = task % 16'000;
+    record.directory = ".";
+    for (const size_t back : {16, 64})
+      record.inputs.push_back(in_batch >= back ? output_of(task - back)
+                                               : fingerprint(sformat("raw/{}.{}", task, back)));
+    record.named = {fingerprint("./step")};
+    record.outputs = {output_of(task)};
+  }
+
   // One run on 16 slots of 4 hosts, in which each task has two prerequisites.
-  void records() {
+  void records(bool with_files) {
     std::array<Micros, 16> free_at;
     free_at.fill(Micros(1'700'000'000'000'000));
     for (size_t i = 0; i < shuffled_.size(); ++i) {
@@ -111,6 +133,7 @@ class Maker {
       record.mem_bytes = size * static_cast<int64_t>(100'000 + below(20'000));
       record.mem_method = "pss";
       free_at[i % 16] += *record.wall;
+      if (with_files) add_files(record, i);
       append_record(out_.spill().buffer(), record);
     }
   }

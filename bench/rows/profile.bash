@@ -16,3 +16,10 @@ make-input records 10000000 >ten.jsonl
 sync ten.jsonl
 race 3 ours='profile trace million.jsonl 2>/dev/null' ten='profile trace ten.jsonl 2>/dev/null'
 ratio "10M records / 1M records" ten ours '<=' 12
+
+rm million.jsonl ten.jsonl
+make-input records-with-files 1000000 >files.jsonl
+sync files.jsonl
+race 3 why='profile why out/991/991999.bam files.jsonl' summary='profile summary files.jsonl'
+ratio "1M records with files: profile why / summary" why summary '<=' 1
+row "  memory" "$(megabytes profile why out/991/991999.bam files.jsonl)" MB '<=' 600
