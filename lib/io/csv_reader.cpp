@@ -29,34 +29,16 @@ size_t agreement(std::string_view head, char separator) {
   return best;
 }
 
-}  // namespace
-
-CsvReader::CsvReader(TextInput& input) : input_(input) {
-  constexpr size_t kHead = 32768;
-  const std::string_view head = input.bytes().peek(kHead).substr(0, kHead);
-  if (head.starts_with("sep=") && head.size() > 5 && is_blank(head[5])) {
-    separator_ = head[4];
-    input.next_line();
-    return;
-  }
-  // On a tie the rarer character wins: commas also stand in names and decimals.
-  size_t most = 0;
-  for (const char candidate : {'\t', ';', ','}) {
-    const size_t rows = agreement(head, candidate);
-    if (rows > most) separator_ = candidate;
-    most = std::max(most, rows);
-  }
-}
-
-void CsvReader::read_quoted(std::string_view& rest, std::string& field) {
+// Moves the quoted field that `rest` starts with to `field`.
+void read_quoted(std::string_view& rest, const NextLine& next_line, const Location& where, std::string& field) {
   for (rest.remove_prefix(1);;) {
     const size_t end = rest.find('"');
     field.append(rest.substr(0, end));
     if (end == std::string_view::npos) {
-      const auto line = input_.next_line();
-      if (!line) throw data_error(where(), "a quoted field is not closed");
+      const auto line = next_line();
+      if (!line) throw data_error(where, "a quoted field is not closed");
       if (field.size() + line->size() > TextInput::kLongestLine)
-        throw data_error(where(), "a quoted field is longer than the limit of 256 MiB, or is not closed");
+        throw data_error(where, "a quoted field is longer than the limit of 256 MiB, or is not closed");
       field += '\n';
       rest = *line;
       continue;
@@ -68,25 +50,54 @@ void CsvReader::read_quoted(std::string_view& rest, std::string& field) {
   }
 }
 
+}  // namespace
+
+void split_csv_row(std::string_view line, char separator, const NextLine& next_line, const Location& where,
+                   std::vector<std::string>& fields) {
+  fields.clear();
+  for (bool more = true; more;) {
+    if (fields.size() == kMostFields) throw data_error(where, "the row has more fields than the limit of 100000");
+    std::string& field = fields.emplace_back();
+    line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
+    const bool quoted = line.starts_with('"');
+    if (quoted) read_quoted(line, next_line, where, field);
+    const size_t end = line.find(separator);
+    const std::string_view bare = trim(line.substr(0, end));
+    if (quoted && !bare.empty()) throw data_error(where, "text follows a closing quote; double a quote inside a field");
+    field.append(bare);
+    more = end != std::string_view::npos;
+    if (more) line.remove_prefix(end + 1);
+  }
+}
+
+char likeliest_separator(std::string_view head) {
+  // On a tie the rarer character wins: commas also stand in names and decimals.
+  char separator = ',';
+  size_t most = 0;
+  for (const char candidate : {'\t', ';', ','}) {
+    const size_t rows = agreement(head, candidate);
+    if (rows > most) separator = candidate;
+    most = std::max(most, rows);
+  }
+  return separator;
+}
+
+CsvReader::CsvReader(TextInput& input) : input_(input) {
+  constexpr size_t kHead = 32768;
+  const std::string_view head = input.bytes().peek(kHead).substr(0, kHead);
+  if (head.starts_with("sep=") && head.size() > 5 && is_blank(head[5])) {
+    separator_ = head[4];
+    input.next_line();
+    return;
+  }
+  separator_ = likeliest_separator(head);
+}
+
 bool CsvReader::next(std::vector<std::string>& fields) {
+  const NextLine next_line = [this] { return input_.next_line(); };
   while (const auto line = input_.next_line()) {
     line_ = input_.where().line;
-    fields.clear();
-    std::string_view rest = *line;
-    for (bool more = true; more;) {
-      if (fields.size() == kMostFields) throw data_error(where(), "the row has more fields than the limit of 100000");
-      std::string& field = fields.emplace_back();
-      rest.remove_prefix(std::min(rest.find_first_not_of(' '), rest.size()));
-      const bool quoted = rest.starts_with('"');
-      if (quoted) read_quoted(rest, field);
-      const size_t end = rest.find(separator_);
-      const std::string_view bare = trim(rest.substr(0, end));
-      if (quoted && !bare.empty())
-        throw data_error(where(), "text follows a closing quote; double a quote inside a field");
-      field.append(bare);
-      more = end != std::string_view::npos;
-      if (more) rest.remove_prefix(end + 1);
-    }
+    split_csv_row(*line, separator_, next_line, where(), fields);
     if (std::any_of(fields.begin(), fields.end(), [](const std::string& field) { return !field.empty(); })) return true;
   }
   return false;

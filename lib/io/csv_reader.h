@@ -1,11 +1,20 @@
 // CSV as spreadsheets and people write it: separated by commas, semicolons or tabs, quoted or not.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "io/text_input.h"
 
 namespace tu {
+
+using NextLine = std::function<std::optional<std::string_view>()>;
+
+// Splits the row that starts with `line`. A quoted field that holds a line break takes more lines from `next_line`.
+void split_csv_row(std::string_view line, char separator, const NextLine& next_line, const Location& where,
+                   std::vector<std::string>& fields);
+// The tab, semicolon or comma that splits the most lines of `head` into the same number of fields.
+char likeliest_separator(std::string_view head);
 
 class CsvReader {
  public:
@@ -19,8 +28,6 @@ class CsvReader {
   char separator() const { return separator_; }
 
  private:
-  void read_quoted(std::string_view& rest, std::string& field);
-
   TextInput& input_;
   char separator_ = ',';
   uint64_t line_ = 0;
