@@ -9,6 +9,8 @@
 #include "slurm/client.h"
 #include "slurm/requests.h"
 #include "slurm/results.h"
+#include "sources/table.h"
+#include "sources/task_text.h"
 #include "task/kind.h"
 #include "task/task_paths.h"
 #include "text/text.h"
@@ -65,8 +67,7 @@ void fuzz_lists(const std::string& bytes) {
   TextInput items = input_of(rest);
   list.read_items(items);
   for (Node task = 0; task < list.size(); ++task) list.task(task);
-  read_table(
-      input_of(rest), [&command](std::string_view heading) { return mentions(command, {heading}); }, 1000);
+  read_table(input_of(rest), braces_in({command}), {}, 1000);
 }
 
 }  // namespace

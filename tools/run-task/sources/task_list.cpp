@@ -5,6 +5,7 @@
 
 #include "model/shell_script.h"
 #include "sources/list_mistakes.h"
+#include "sources/table.h"
 #include "sources/task_text.h"
 #include "sys/paths.h"
 #include "task/task_paths.h"
@@ -45,14 +46,8 @@ TaskList::TaskList(Task pattern, const ListOptions& options)
   for (const Values& values : variations) combinations_ *= values.rows();
   if (!options.each.empty()) axes_.emplace_back(Strings{""}, options.each == "-" ? "stdin" : options.each);
   if (!options.table.empty()) {
-    std::set<std::string> used;
-    for (const std::string& braces : braces_in(all_text_of(pattern_))) {
-      used.insert({folded(braces), folded(Placeholder::parse(braces).value_or(Placeholder()).key)});
-    }
-    const auto is_used = [&used](std::string_view heading) {
-      return !heading.empty() && used.contains(folded(heading));
-    };
-    axes_.push_back(read_table(TextInput(options.table), is_used, kMostListTasks / combinations_));
+    const Strings braces = braces_in(all_text_of(pattern_));
+    axes_.push_back(read_table(TextInput(options.table), braces, variations, kMostListTasks / combinations_));
     combinations_ *= axes_.back().rows();
   }
   for (Values& values : variations) {
@@ -96,7 +91,7 @@ std::optional<TaskList::Column> TaskList::column_called(std::string_view key) co
     for (size_t axis = 0; axis < axes_.size(); ++axis) {
       const Strings& keys = axes_[axis].keys();
       const auto found = std::ranges::find_if(keys, [&](const std::string& each) {
-        return exactly ? each == key : axes_[axis].is_a_table() && folded(each) == folded(key);
+        return exactly ? each == key : axes_[axis].has_headings() && folded(each) == folded(key);
       });
       if (found != keys.end()) return Column{axis, static_cast<size_t>(found - keys.begin())};
     }
@@ -243,6 +238,8 @@ Task TaskList::task(Node number) const {
   }
   for (size_t axis = has_items() ? 1 : 0; axis < axes_.size(); ++axis) {
     const Values& values = axes_[axis];
+    // A column's number means something else in each table, so it is no name for a numeric or a category.
+    if (values.is_numbered()) continue;
     for (size_t place = 0; place < values.keys().size(); ++place) {
       const std::string_view value = values.at(rows[axis], place);
       if (values.is_numeric(place)) {

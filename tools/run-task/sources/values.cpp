@@ -1,10 +1,7 @@
 #include "sources/values.h"
 
 #include <algorithm>
-#include <set>
 
-#include "cli/program.h"
-#include "io/csv_reader.h"
 #include "task/task_options.h"
 
 namespace tu::run {
@@ -62,54 +59,18 @@ Values variation(const std::string& option) {
   return values;
 }
 
-struct Row {
-  Strings cells;
-  uint64_t line = 0;
-
-  size_t filled() const { return cells.size() - static_cast<size_t>(std::ranges::count(cells, "")); }
-};
-
-// A title has fewer cells than the header below it, and none that the task mentions.
-size_t place_of_header(const std::vector<Row>& rows, const std::function<bool(std::string_view)>& is_used) {
-  size_t widest = 0;
-  for (size_t place = 0; place < rows.size(); ++place) {
-    const bool is_wider = rows[place].filled() > widest || (widest == 1 && rows[place].cells.size() == 1);
-    if (is_wider && std::ranges::any_of(rows[place].cells, is_used)) return place;
-    widest = std::max(widest, rows[place].filled());
-  }
-  const auto is_wide = [](const Row& row) { return row.filled() > 1; };
-  const auto first_wide = std::ranges::find_if(rows, is_wide);
-  const bool has_title = rows.end() - first_wide >= 2 && is_wide(first_wide[1]);
-  return has_title ? static_cast<size_t>(first_wide - rows.begin()) : 0;
-}
-
-// The places of the columns that have a heading.
-std::vector<size_t> named_columns(const Row& header, const std::string& file) {
-  std::vector<size_t> columns;
-  std::set<std::string> seen;
-  for (size_t column = 0; column < header.cells.size(); ++column) {
-    const std::string& heading = header.cells[column];
-    if (heading.empty()) continue;
-    if (!seen.insert(heading).second) throw data_error({file, header.line}, "two columns are called " + quote(heading));
-    columns.push_back(column);
-  }
-  return columns;
-}
-
-// Empty cells at the end of a row, or of the header, are a spreadsheet's padding.
-void refuse_ragged(const Row& row, size_t width, const std::string& file) {
-  const auto is_filled = [](const std::string& cell) { return !cell.empty(); };
-  if (row.cells.size() >= width &&
-      std::none_of(row.cells.begin() + static_cast<ptrdiff_t>(width), row.cells.end(), is_filled))
-    return;
-  throw data_error({file, row.line},
-                   sformat("the row has {}, and the header {}", counted(row.cells.size(), "field"), width));
-}
-
 }  // namespace
 
 Error too_many_tasks(const Location& where) {
   return data_error(where, sformat("the list would have more tasks than the limit of {}", kMostListTasks));
+}
+
+Values Values::numbered(size_t columns, std::string file) {
+  Strings keys;
+  for (size_t column = 1; column <= columns; ++column) keys.push_back(std::to_string(column));
+  Values values(std::move(keys), std::move(file));
+  values.is_numbered_ = true;
+  return values;
 }
 
 void Values::add_row(std::span<const std::string> row, uint64_t line) {
@@ -134,42 +95,9 @@ std::vector<Values> parse_variations(const Strings& options) try {
 }
 
 std::string folded(std::string_view heading) {
-  std::string key = lower_case(heading);
+  std::string key = lower_case(heading.substr(heading.size() > 1 && heading[0] == '#' ? 1 : 0));
   std::erase_if(key, [](char c) { return c == ' ' || c == '-' || c == '_'; });
   return key;
-}
-
-Values read_table(TextInput input, const std::function<bool(std::string_view)>& is_used, size_t most_rows) {
-  constexpr size_t kRowsToFindAHeaderIn = 20;
-  CsvReader reader(input);
-  const auto read_row = [&reader](Row& row) {
-    const bool has_row = reader.next(row.cells);
-    row.line = reader.where().line;
-    return has_row;
-  };
-  std::vector<Row> first_rows;
-  for (Row row; first_rows.size() < kRowsToFindAHeaderIn && read_row(row);) first_rows.push_back(row);
-  if (first_rows.empty()) throw data_error({input.name()}, "the table has no header");
-  const size_t header_place = place_of_header(first_rows, is_used);
-  const Row& header = first_rows[header_place];
-  if (header_place > 0)
-    cli::say(Location{input.name(), header.line}.text() + ": taking this for the header, below a title");
-
-  const std::vector<size_t> columns = named_columns(header, input.name());
-  const auto named_cells = [&columns](const Row& row) {
-    Strings cells;
-    for (const size_t column : columns) cells.push_back(row.cells[column]);
-    return cells;
-  };
-  Values values(named_cells(header), input.name());
-  const auto add = [&](const Row& row) {
-    refuse_ragged(row, columns.back() + 1, input.name());
-    if (values.rows() == most_rows) throw too_many_tasks({input.name(), row.line});
-    values.add_row(named_cells(row), row.line);
-  };
-  for (size_t place = header_place + 1; place < first_rows.size(); ++place) add(first_rows[place]);
-  for (Row row; read_row(row);) add(row);
-  return values;
 }
 
 }  // namespace tu::run

@@ -13,6 +13,8 @@ Error too_many_tasks(const Location& where);
 class Values {
  public:
   explicit Values(Strings keys, std::string file = "") : keys_(std::move(keys)), file_(std::move(file)) {}
+  // A table with no header has the keys 1, 2 and so on.
+  static Values numbered(size_t columns, std::string file);
 
   void add_row(std::span<const std::string> row, uint64_t line = 0);
 
@@ -21,12 +23,15 @@ class Values {
   std::string_view at(size_t row, size_t column) const { return cells_[row * keys_.size() + column]; }
   bool is_numeric(size_t column) const { return is_numeric_[column]; }
   bool is_a_table() const { return !file_.empty() && !keys_[0].empty(); }
+  bool is_numbered() const { return is_numbered_; }
+  bool has_headings() const { return is_a_table() && !is_numbered_; }
   // The file is empty for --vary.
   Location where(size_t row) const { return {file_, lines_[row]}; }
 
  private:
   Strings keys_;
   std::string file_;
+  bool is_numbered_ = false;
   std::vector<bool> is_numeric_ = std::vector<bool>(keys_.size(), true);
   Arena text_;
   LargeVector<std::string_view> cells_;
@@ -36,9 +41,7 @@ class Values {
 // Each of `options` is KEY=A,B,1..5. Refuses a product that is too large before it has cost anything.
 std::vector<Values> parse_variations(const Strings& options);
 
-// A CSV or TSV. `is_used` knows the headings that the task mentions, which tell the header from a title above it.
-Values read_table(TextInput input, const std::function<bool(std::string_view heading)>& is_used, size_t most_rows);
-// Letter case, spaces, dashes and underscores do not tell two headings apart.
+// Letter case, spaces, dashes, underscores and a leading # do not tell two headings apart.
 std::string folded(std::string_view heading);
 
 }  // namespace tu::run
