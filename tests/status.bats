@@ -172,7 +172,7 @@ no_files_are_left() { same "$(find . -name '*live*')" ""; }
   run-task --cancel --log log --name a
   wait "$driver"
   same "$(states)" "a:cancelled b:ok"
-  holds log '.[1].waited_for == "gpus"'
+  holds log 'map(select(.name == "b").waited_for) == ["gpus"]'
   same "$(run-task --status)" "no leases"
   rm log
   printf 'all: first ; true\nfirst: ; cat gate\n' >Makefile

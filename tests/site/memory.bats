@@ -25,14 +25,13 @@ both_ways=(as_steps "as_jobs --wait")
   holds log 'map(.status) == ["oom"]'
 }
 
-@test "a kill in the middle of a pipe keeps the status, and is said and recorded in every mode" {
-  echo '{"name":"a","mem":"100M","cmd":"workload brief 600 | cat"}' >tasks
+@test "a kill in the middle of a pipe is oom in every mode, though the task exits with 0" {
+  echo '{"name":"a","mem":"100M","shell":"sh","cmd":"workload brief 600 | cat"}' >tasks
   for way in "in_400M run-task --graph tasks --log log" "${both_ways[@]}"; do
     read -ra words <<<"$way"
-    fails 0 "warning: a: the kernel killed 1 of its processes" "${words[@]}"
-    same "$(grep -c 'kernel killed' .stderr)" 1
+    fails 1 "a: " "${words[@]}"
   done
-  holds log 'length == 3 and all(.status == "ok" and .oom_kills == 1 and (.warnings[0] | contains("may be incomplete")))'
+  holds log 'length == 3 and all(.status == "oom" and .oom_kills == 1 and .exit == 0)'
 }
 
 @test "a neighbour in the same cgroup is not blamed, however it ends" {

@@ -251,8 +251,8 @@ TEST_F(Jobs, ResumeTakesUpLiveOnesAndSubmitsAgainThoseThatAnEarlierFailureSkips)
   slurm.run(slurm.jobs.at(0));
   EXPECT_EQ(run_as_jobs("--resume --wait").ended.at(Status::ok), 3U);
   EXPECT_EQ(statuses_of("a"), "failed ok");
-  EXPECT_EQ(statuses_of("b"), "skipped failed ok");
-  EXPECT_EQ(statuses_of("c"), "skipped ok");
+  EXPECT_EQ(statuses_of("b"), "cancelled failed ok");
+  EXPECT_EQ(statuses_of("c"), "cancelled ok");
 }
 
 TEST_F(Jobs, AnInheritedJobThatSkipsItselfHasOneRecordAndIsWaitedFor) {

@@ -34,8 +34,10 @@ Maker Makers::behind(const Candidate& candidate) const {
                                   : !accepted.found && attempts_.name(write.record) == attempts_.name(record);
     if (is_the_maker) return {write.record, write.record == older ? record : kNoRecord};
   }
-  // run-task marks a file as found unless it takes the file to be what the task's last success left.
-  return older != kNoRecord && !accepted.found ? Maker{older, record} : Maker{record};
+  // An earlier release may have taken no fingerprint. The file is then its work if nothing has written it since.
+  constexpr Micros kClockSlack{20'000};
+  const bool is_the_older_ones = older != kNoRecord && accepted.mtime <= attempts_[older].end + kClockSlack;
+  return is_the_older_ones ? Maker{older, record} : Maker{record};
 }
 
 // `read` is null where the write is of a directory around the file that was read, or of a file inside the directory.

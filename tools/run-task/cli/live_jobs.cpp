@@ -100,7 +100,7 @@ void note_live_jobs(const std::list<Job>& jobs, const TaskGraph& graph, const Se
   }
 }
 
-void cancel_outdated_jobs(Journal& journal, Planned& planned) {
+bool cancel_outdated_jobs(Journal& journal, Planned& planned) {
   const TaskGraph& graph = planned.examiner().graph();
   std::map<Node, const Job*> jobs;
   std::map<Node, std::set<std::string_view>> awaited;
@@ -128,12 +128,13 @@ void cancel_outdated_jobs(Journal& journal, Planned& planned) {
         reasons[next] = sformat("whose prerequisite {} is to run again", quote(name));
     }
   }
-  if (to_cancel.empty()) return;
+  if (to_cancel.empty()) return false;
   cli::say(sformat("cancelling {} whose basis has changed", counted(to_cancel.size(), "waiting job")));
   journal.cancel([&to_cancel](const std::string& name) { return to_cancel.contains(name); });
   for (const Job& job : journal.jobs()) {
     if (to_cancel.contains(job.attempt.task.name)) throw outdated(job, "and has not ended yet");
   }
+  return true;
 }
 
 }  // namespace tu::run

@@ -16,7 +16,7 @@ void settle_jobs(const Options& options, SlurmClient& slurm, Log& log, const His
 void note_live_jobs(const std::list<Job>& jobs, const TaskGraph& graph, const Settings& settings, History& history);
 
 // Once there is a plan: cancels the waiting jobs whose basis has changed, so that they are submitted again.
-// Throws a data error if such a job has started.
-void cancel_outdated_jobs(Journal& journal, Planned& planned);
+// Returns whether there were any, and throws a data error if such a job has started.
+bool cancel_outdated_jobs(Journal& journal, Planned& planned);
 
 }  // namespace tu::run

@@ -142,15 +142,18 @@ Tally run_as_jobs(const Options& options, SlurmClient& slurm) {
     const std::string mend = "--resume takes them up, and --cancel ends them";
     throw Error(ErrorKind::system, "jobs of an earlier run on this log are still in Slurm; " + mend);
   }
-  std::optional<History> history = history_for(options, loaded);
-  if (history && journal) note_live_jobs(journal->jobs(), loaded.graph, options.settings, *history);
-  if (history && !journal) note_killed_runs(options, *history);
-  const bool has_live_jobs = journal && !journal->jobs().empty();
-  Planned planned(options, loaded, std::move(history), Remake::for_those_that_may, has_live_jobs);
-  if (has_live_jobs) {
-    cancel_outdated_jobs(*journal, planned);
-    planned.set_strays_aside();
+  std::optional<Planned> plan;
+  // Other jobs may end while the outdated ones are being cancelled, so the plan is then made again.
+  for (bool is_settled = false; !is_settled;) {
+    std::optional<History> history = history_for(options, loaded);
+    if (history && journal) note_live_jobs(journal->jobs(), loaded.graph, options.settings, *history);
+    if (history && !journal) note_killed_runs(options, *history);
+    const bool has_live_jobs = journal && !journal->jobs().empty();
+    plan.emplace(options, loaded, std::move(history), Remake::for_those_that_may, has_live_jobs);
+    is_settled = !has_live_jobs || !cancel_outdated_jobs(*journal, *plan);
+    if (is_settled && has_live_jobs) plan->set_strays_aside();
   }
+  Planned& planned = *plan;
   planned.announce();
   if (journal) {
     planned.renew_records([&log]() -> Log& { return log; });

@@ -29,7 +29,9 @@ static void add_files_of_namesakes(Attempt& attempt, const Settings& settings) {
     }
   });
   for (const auto& [path, print] : unknown) {
-    if (!print.path.empty()) attempt.files.made.push_back(print);
+    // The task's own file is among its leavings where it must be kept until the next success.
+    const auto is_it = [&](const Fingerprint& left) { return left.path == path && left.stamp == print.stamp; };
+    if (!print.path.empty() && std::ranges::none_of(attempt.files.left, is_it)) attempt.files.made.push_back(print);
   }
 }
 

@@ -180,7 +180,10 @@ void Clearing::clear(const File& file, const Files& kept) {
   const bool can_stay = file.is_implied || file.path.ends_with('/');
   if (entries.empty() || (holds_nothing && (can_stay || rmdir(entry.c_str()) == 0))) return;
 
-  const Origin origin = origin_of(file, kept);
+  // Another rank of this launch may have ended already, and have been recorded as the file's maker.
+  const bool is_a_peers =
+      settings_.ranks_began && !entries_changed(entry, kept, *settings_.ranks_began, Micros::max()).empty();
+  const Origin origin = is_a_peers ? Origin::unknown : origin_of(file, kept);
   if (origin == Origin::success) return set_aside(file, remove_entries(entries));
   if (origin == Origin::failure && file.is_implied && !context_.is_gathered) return keep_beside(entries.front());
   if (origin == Origin::failure && !file.is_implied) {
