@@ -26,7 +26,7 @@ both_ways=(as_steps "as_jobs --wait")
 }
 
 @test "a kill in the middle of a pipe is oom in every mode, though the task exits with 0" {
-  echo '{"name":"a","mem":"100M","shell":"sh","cmd":"workload brief 600 | cat"}' >tasks
+  echo '{"name":"a","mem":"100M","shell":["sh"],"cmd":"workload brief 600 | cat"}' >tasks
   for way in "in_400M run-task --graph tasks --log log" "${both_ways[@]}"; do
     read -ra words <<<"$way"
     fails 1 "a: " "${words[@]}"
