@@ -16,7 +16,7 @@ note() { echo "$1 $task" >>"$HISTORY_CONTROL/journal"; }
 
 # The lock lasts as long as any process of this attempt does.
 exec 9>>"$HISTORY_CONTROL/locks/$task"
-flock -n 9 || note overlapped
+flock --nonblock --conflict-exit-code 75 9 || [ $? != 75 ] || note overlapped  # A signal may end flock too.
 note started
 [ -e "$output" ] || note found-nothing
 
