@@ -15,7 +15,12 @@ void end_step(SlurmClient& slurm, const std::string& stem) {
   const std::string id = withdraw_step(stem);
   for (Micros pause = 50ms; !id.empty() && slurm.has_step(id); pause *= 2) {
     if (pause > 2min) throw Error(ErrorKind::system, sformat("step {} has been cancelled, but has not ended", id));
-    slurm.cancel("", {id});
+    try {
+      slurm.cancel("", {id});
+    } catch (const Error&) {
+      // scancel fails for a step that is ending by itself.
+      if (pause > 1s && slurm.has_step(id)) throw;
+    }
     slurm.pause(pause, -1);
   }
 }

@@ -74,6 +74,8 @@ std::vector<JobStatus> peek_at_jobs(SlurmClient& client, const std::string& log_
       statuses.push_back({job.attempt.task.name, job.slurm_id(), info.state, info.reason, is_over});
     }
   }
+  const auto in_order_of_submission = [](const JobStatus& job) { return std::pair(job.slurm_id.size(), job.slurm_id); };
+  std::ranges::sort(statuses, {}, in_order_of_submission);
   return statuses;
 }
 
