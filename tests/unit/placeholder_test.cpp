@@ -33,8 +33,8 @@ TEST(Placeholders, ARealShellReadsEveryValueBackAsItWas) {
 }
 
 TEST(Placeholders, AWordIsRepeatedForEachFile) {
-  const Task task{.cmd = {{"cat", "--in={inputs}", "{outputs}", "-t{cpus}", "{print}"}}};
-  EXPECT_EQ(final_command(task, {"a b", "-c"}, {"o"}, 4).words,
+  const Task task{.cmd = {{"cat", "--in={inputs}", "{outputs}", "-t{cpus}", "{print}"}}, .outputs = {"o"}};
+  EXPECT_EQ(final_command(task, {{"", "a b"}, {"", "-c"}}, 4).words,
             (Strings{"cat", "--in=a b", "--in=./-c", "o", "-t4", "{print}"}));
 }
 

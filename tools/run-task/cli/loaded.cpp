@@ -67,8 +67,9 @@ Loaded load_one(const Options& options) {
   loaded.choice.redo.resize(last + 1);
   loaded.choice.wanted[last] = true;
   // A script may give the same --redo to all its commands.
-  loaded.choice.redo[last] = std::ranges::any_of(
-      options.patterns.redo, [&](const std::string& pattern) { return is_named_by(pattern, task.name); });
+  loaded.choice.redo[last] = std::ranges::any_of(options.patterns.redo, [&](const std::string& pattern) {
+    return is_named_by(pattern, task.name) || !makers_of(loaded.graph.files(), pattern).empty();
+  });
   return loaded;
 }
 

@@ -36,6 +36,7 @@ bool steps_can_start(const Task& defaults, const TaskGraph* graph, SlurmClient& 
 bool is_a_live_list(const Options& options) {
   const std::string& file = options.list.each;
   if (file.empty() || options.task.declares_files() || !options.patterns.empty() || options.dry_run) return false;
+  if (!options.list.requests.empty()) return false;
   struct stat info {};
   return (file == "-" ? fstat(STDIN_FILENO, &info) : stat(file.c_str(), &info)) == 0 && !S_ISREG(info.st_mode);
 }

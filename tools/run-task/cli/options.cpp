@@ -8,6 +8,7 @@
 #include "cli/deadline.h"
 #include "fingerprint/log_places.h"
 #include "host/identity.h"
+#include "model/requests.h"
 #include "model/shell_script.h"
 #include "resources/binding.h"
 #include "slurm/requests.h"
@@ -50,13 +51,25 @@ static void declare_description(cli::Command& command, Given& options) {
   declare_features(command, task);
 }
 
+// A value with a placeholder is read when each task of the list is made.
+static void declare_request(cli::Command& command, Given& options, const std::string& name,
+                            const std::string& value_name, const std::string& help) {
+  command.option(name, value_name, help, [&options, name](const std::string& value) {
+    std::erase_if(options.list.requests, [&name](const auto& request) { return request.first == name; });
+    if (mentions(value, {"{"})) {
+      options.list.requests.emplace_back(name, value);
+    } else {
+      set_request(options.task.resources, name, value);
+    }
+  });
+}
+
 static void declare_resources(cli::Command& command, Given& options) {
   Settings& settings = options.settings;
   command.section("Resources and limits");
-  Resources& wanted = options.task.resources;
-  command.integer("--cpus", wanted.cpus, 1, kMostCpus, "lease N free CPUs, or GPUs, and bind to them");
-  command.integer("--gpus", wanted.gpus, 0, kMostGpus, kSameRow);
-  command.size("--gpu-mem", wanted.gpu_mem, Bare::refused, "lease only this much of a GPU, and share it");
+  declare_request(command, options, "--cpus", "N", "lease N free CPUs, or GPUs, and bind to them");
+  declare_request(command, options, "--gpus", "N", kSameRow);
+  declare_request(command, options, "--gpu-mem", "SIZE", "lease only this much of a GPU, and share it");
   command.duration("--lease-timeout", settings.lease_timeout, Bare::allowed, "fail if they cannot be had within TIME");
   command.option("--cpu-list", "LIST", "bind to these CPUs, or GPUs, with no lease",
                  [&settings](const std::string& text) {
@@ -79,12 +92,11 @@ static void declare_resources(cli::Command& command, Given& options) {
 }
 
 static void declare_limits(cli::Command& command, Given& options) {
-  Resources& wanted = options.task.resources;
   Settings& settings = options.settings;
-  command.size("--mem", wanted.mem, Bare::refused, "the memory it is expected to need");
-  command.duration("--time", wanted.time, Bare::refused, "the time it is expected to take");
-  command.size("--mem-limit", wanted.mem_limit, Bare::refused, "end its whole tree above this");
-  command.duration("--timeout", wanted.timeout, Bare::allowed, "end its whole tree after this");
+  declare_request(command, options, "--mem", "SIZE", "the memory it is expected to need");
+  declare_request(command, options, "--time", "TIME", "the time it is expected to take");
+  declare_request(command, options, "--mem-limit", "SIZE", "end its whole tree above this");
+  declare_request(command, options, "--timeout", "TIME", "end its whole tree after this");
   command.duration("--kill-after", settings.kill_after, Bare::allowed, "TERM to KILL (10s); idle leftovers (5s)");
   command.duration("--linger", settings.linger, Bare::allowed, kSameRow);
   command.integer("--retries", options.task.retries, 0, kMostRetries,
@@ -163,6 +175,10 @@ static void declare_many(cli::Command& command, Given& options) {
   command.texts("--vary", "KEY=A,B,1..5", options.list.vary, "a task for each value, as {KEY}");
   command.option("--table", "FILE", "a task for each row of a CSV or TSV, as {HEADING}",
                  into_only_file(options.list.table));
+  command.option("--group-by", "KEY,...", "a task for all the rows that agree in these columns",
+                 [&options](const std::string& keys) {
+                   for (const std::string_view key : split(keys, ',')) options.list.group_by.emplace_back(trim(key));
+                 });
   command.text("--graph", "FILE", options.graph, "run a task stream; COMMAND and options are defaults");
   command.flag("--map", options.map, "run COMMAND on each buffer; record a make's recipes");
   command.flag("--make", options.make, kSameRow);
@@ -200,6 +216,9 @@ static void check_combination(const cli::Command& command, const Given& options)
   refuse(options.status, {"--cancel", "--graph", "--each", "--vary", "--table", "--map", "--make", "--name"},
          "does not go with --status");
   refuse(!options.slurm, {"--workers"}, "goes with --slurm");
+  refuse(options.list.table.empty(), {"--group-by"}, "goes with --table");
+  for (const auto& [name, value] : options.list.requests)
+    refuse(!options.list.given(), {name.c_str()}, "takes a placeholder only with --each, --table or --vary");
   refuse(options.list.each.empty(), {"--null"}, "goes with --each");
   refuse(!options.resume && !options.touch, {"--redo"}, "goes with --resume");
   refuse(!options.slurm && !options.print_tasks, {"--slurm-arg", "--wait"}, "goes with --slurm");

@@ -28,9 +28,10 @@ static void add_files_of_namesakes(Attempt& attempt, const Settings& settings) {
       }
     }
   });
-  for (const auto& [path, print] : unknown) {
+  for (const auto& entry : unknown) {
+    const Fingerprint& print = entry.second;
     // The task's own file is among its leavings where it must be kept until the next success.
-    const auto is_it = [&](const Fingerprint& left) { return left.path == path && left.stamp == print.stamp; };
+    const auto is_it = [&](const Fingerprint& left) { return left.path == print.path && left.stamp == print.stamp; };
     if (!print.path.empty() && std::ranges::none_of(attempt.files.left, is_it)) attempt.files.made.push_back(print);
   }
 }

@@ -64,15 +64,13 @@ std::string spec_of(const Task& task, const std::string& cwd) {
   std::sort(variables.begin(), variables.end());
   for (const auto& [name, value] : variables) digest.add_field(name).add_field(value);
   // These are filled in only at the start, and their order is part of the command.
-  const auto add_if_used = [&](std::string_view placeholder, const Strings& paths) {
-    const auto has_it = [&](const std::string& word) { return mentions(word, {placeholder}); };
+  const auto add_if_used = [&](std::string_view placeholder, std::string_view numbered, const Strings& paths) {
+    const auto has_it = [&](const std::string& word) { return mentions(word, {placeholder, numbered}); };
     if (paths.empty() || std::ranges::none_of(argv, has_it)) return;
     for (const std::string& path : paths) digest.add_field(path);
   };
-  add_if_used("{inputs}", task.inputs);
-  add_if_used("{outputs}", task.outputs);
-  add_if_used("{outputs}", task.temp);
-  add_if_used("{outputs}", task.keep);
+  add_if_used("{inputs}", "{inputs.", task.inputs);
+  for (const Strings* paths : {&task.outputs, &task.temp, &task.keep}) add_if_used("{outputs}", "{outputs.", *paths);
   return digest.hex();
 }
 

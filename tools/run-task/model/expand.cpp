@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/file_numbers.h"
 #include "model/shell_script.h"
 #include "task/kind.h"
 #include "task/task_paths.h"
@@ -164,10 +165,24 @@ static Strings as_operands(Strings paths) {
   return paths;
 }
 
-CommandLine final_command(const Task& task, const Strings& inputs, const Strings& outputs, size_t cpus) {
+static Strings files_numbered(const FileNumbers& numbers, const Task& task, const Files& inputs) {
+  numbers.check_against(task);
+  Strings paths;
+  for (const File& input : numbers.are_inputs ? std::span(inputs) : std::span<const File>()) {
+    if (!input.is_implied && numbers.include(input.entry)) paths.push_back(input.path);
+  }
+  const Strings outputs = numbers.are_inputs ? Strings() : task.outputs + task.temp + task.keep;
+  for (size_t entry = 0; entry < outputs.size(); ++entry) {
+    if (numbers.include(entry)) paths.push_back(outputs[entry]);
+  }
+  return paths;
+}
+
+CommandLine final_command(const Task& task, const Files& inputs, size_t cpus) {
   const Lookup files = [&](std::string_view key) -> std::optional<Strings> {
-    if (key == "inputs") return as_operands(inputs);
-    if (key == "outputs") return as_operands(outputs);
+    if (key == "inputs") return as_operands(declared_paths(inputs));
+    if (key == "outputs") return as_operands(declared_paths(outputs_of(task)));
+    if (const auto numbers = FileNumbers::parse(key)) return as_operands(files_numbered(*numbers, task, inputs));
     if (key == "cpus") return Strings{std::to_string(cpus)};
     return std::nullopt;
   };

@@ -157,6 +157,7 @@ void FactFinder::compare_inputs(const Task& task, const Basis& then, const Files
     const bool is_promised =
         fact->change == Change::added && (!input.is_match || std::ranges::count(around.promised, input.key) > 0);
     fact->may_be_restored = fact->change != Change::meanwhile && !is_promised && around.is_made(input.key);
+    fact->is_archived = fact->change == Change::absent && around.allows_archives && !around.is_made(input.key);
     fact->is_deleted_temp = read != nullptr && fact->change != Change::meanwhile && deleted.would_restore(input, *read);
     facts.files.push_back(std::move(*fact));
     // One new input decides the matter, and a pattern may have very many.

@@ -24,6 +24,7 @@ struct Surroundings {
   std::vector<DeletedTemp> deleted_temps;
   // Whether a task of the graph writes this file, or something inside it.
   std::function<bool(const std::string& key)> is_made = [](const std::string& /*key*/) { return false; };
+  bool allows_archives = true;  // an input that is absent, and is not made, is no change
 };
 
 // A thread needs one of its own.

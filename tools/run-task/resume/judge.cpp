@@ -7,7 +7,7 @@ using Change = FileFact::Change;
 using Role = FileFact::Role;
 
 Reason reason_in(const FileFact& file) {
-  if (file.is_deleted_temp) return Reason::none;
+  if (file.is_deleted_temp || file.is_archived) return Reason::none;
   switch (file.role) {
     case Role::input:
       if (file.change == Change::added) return Reason::input_added;

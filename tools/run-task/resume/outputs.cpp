@@ -95,7 +95,7 @@ Strings entries_changed(const std::string& entry, const Files& kept, Micros from
   Strings entries;
   for (const std::string& name : list_directory(entry)) {
     if (name != kSetAsideDirectory)
-      entries = std::move(entries) + entries_changed(entry + '/' + name, kept, from, until);
+      entries = std::move(entries) + entries_changed(sformat("{}/{}", entry, name), kept, from, until);
   }
   return entries;
 }

@@ -25,7 +25,8 @@ bool is_up_to_date(const Order& order, const Settings& settings) {
     if (!read_result(before.stem).value_or(Outcome()).up_to_date) have_run.insert(before.name);
   }
   // Every temp file that it could need has been made again, so none is deleted.
-  Surroundings around{.promised = order.files.promised};
+  // The plan has found all the raw inputs, so one that is absent here is a prerequisite's.
+  Surroundings around{.promised = order.files.promised, .allows_archives = false};
   for (const Supplier& supplier : order.files.suppliers) {
     if (have_run.contains(supplier.name)) around.suppliers.push_back(supplier);
   }

@@ -10,6 +10,17 @@ bool is_named_by(const std::string& pattern, std::string_view name) {
   return pattern == name || fnmatch(pattern.c_str(), std::string(name).c_str(), 0) == 0;
 }
 
+std::vector<Node> makers_of(const FileLinks& files, const std::string& path) {
+  if (path.empty()) return {};
+  if (const auto output = files.output_around(file_key("", path))) return {files.maker(*output)};
+  const std::string pattern = pattern_key("", path);
+  std::vector<Node> makers;
+  for (Node output = 0; output < files.outputs(); ++output) {
+    if (matches_pattern(pattern, std::string(files.key(output)))) makers.push_back(files.maker(output));
+  }
+  return makers;
+}
+
 static std::vector<bool> named_tasks(const TaskGraph& graph, const Strings& patterns, std::string_view option) {
   std::vector<bool> named(graph.size());
   for (const std::string& pattern : patterns) {
@@ -26,7 +37,11 @@ static std::vector<bool> named_tasks(const TaskGraph& graph, const Strings& patt
       }
       if (some.size() < 10'000) some.push_back(graph.name(task));
     }
-    if (!any) throw usage_error(sformat("{}: {} is no task{}", option, quote(pattern), suggestion(pattern, some)));
+    if (any) continue;
+    const std::vector<Node> makers = makers_of(graph.files(), pattern);
+    for (const Node maker : makers) named[maker] = true;
+    if (makers.empty())
+      throw usage_error(sformat("{}: {} is no task{}", option, quote(pattern), suggestion(pattern, some)));
   }
   return named;
 }

@@ -5,7 +5,7 @@
 
 namespace tu::run {
 
-// Each is a task's name, or else a shell pattern.
+// Each is a task's name, or else a shell pattern of names, or else the path or a pattern of outputs.
 struct NamePatterns {
   Strings only;
   Strings skip;
@@ -21,6 +21,8 @@ struct Choice {
 };
 
 bool is_named_by(const std::string& pattern, std::string_view name);
+// The tasks that make the file at `path`, or else the files that it matches as a pattern.
+std::vector<Node> makers_of(const FileLinks& files, const std::string& path);
 // Throws a usage error for a pattern that names no task.
 Choice choose(const TaskGraph& graph, const NamePatterns& patterns);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <set>
 
 #include "sys/environment.h"
 #include "sys/parallel.h"
@@ -83,8 +84,17 @@ void Plan::spread() {
 }
 
 void Plan::refuse_absent_inputs() const {
-  for (Node number = 0; number < graph_.size(); ++number) {
-    if (!includes(number) || !graph_.declares_inputs(number)) continue;
+  std::vector<Node> may_run = included();
+  std::set<Node> makers;
+  for (size_t next = 0; next < may_run.size(); ++next) {
+    const Node number = may_run[next];
+    // A run goes back for a deleted temp file only once it is needed, which would be too late to refuse.
+    for (const Node temp :
+         remake_ == Remake::for_those_that_run ? examiner_.deleted_temps(number) : std::vector<Node>()) {
+      const Node maker = graph_.files().maker(temp);
+      if (!includes(maker) && makers.insert(maker).second) may_run.push_back(maker);
+    }
+    if (!graph_.declares_inputs(number)) continue;
     const Task task = graph_.as_written(number);
     tu::refuse_absent_inputs(task, [&](const File& input) {
       // A prerequisite may write files that it cannot name beforehand.

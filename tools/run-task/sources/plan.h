@@ -31,7 +31,7 @@ class Plan {
   bool includes(Node task) const { return is_wanted(task) && need(task) != Need::none; }
   std::vector<Node> included() const;
 
-  // Throws a data error if a task that is included lacks an input that none makes.
+  // Throws a data error if a task that may have to run lacks an input that none makes.
   void refuse_absent_inputs() const;
 
  private:

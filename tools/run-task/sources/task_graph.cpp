@@ -6,6 +6,7 @@
 #include "cli/program.h"
 #include "graph/cycles.h"
 #include "model/expand.h"
+#include "model/file_numbers.h"
 #include "task/task_paths.h"
 #include "task/task_reader.h"
 
@@ -56,6 +57,7 @@ TaskGraph::TaskGraph(TextInput input, Task defaults, const Inspect& inspect) {
   Draft draft{input.name()};
   read_task_lines(input, [&](const Json& object, std::string_view line) {
     const Task task = complete(object, stream->defaults, warn_once);
+    check_file_numbers(task, object.find("cmd") ? stream->defaults : Task());
     add(task, input.where().line, draft);
     inspect(task);
     uses_default_command_ = uses_default_command_ || !object.find("cmd");

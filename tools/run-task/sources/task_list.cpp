@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <set>
 
+#include "model/file_numbers.h"
 #include "model/shell_script.h"
+#include "sources/fill_task.h"
 #include "sources/list_mistakes.h"
 #include "sources/table.h"
 #include "sources/task_text.h"
-#include "sys/paths.h"
-#include "task/task_paths.h"
 
 namespace tu::run {
 namespace {
@@ -21,34 +21,18 @@ std::string with_the_item_last(std::string_view code) {
   return script.text() + " {}";
 }
 
-// So that work/{dir} is never all of work, nor {dir}/scratch at the root.
-bool has_lost_a_part(std::string_view pattern, std::string_view path) {
-  const auto ends_in_a_name = [](std::string_view text) {
-    const std::string_view last = text.ends_with('/') ? "" : base_name(text);
-    return !is_one_of(last, {"", ".", ".."});
-  };
-  const bool ends_with_a_slash_of_its_own = path.ends_with('/') && split(path, '/').size() > split(pattern, '/').size();
-  const bool lost_its_end = ends_in_a_name(pattern) && !ends_in_a_name(path) && !ends_with_a_slash_of_its_own;
-  const std::string_view rest = pattern.substr(pattern.find('}') + 1);
-  return lost_its_end || (path.ends_with("//") && !pattern.ends_with("//")) ||
-         (pattern.starts_with('{') && rest.starts_with('/') && path == rest);
-}
-
-bool has_wildcard_of_its_own(const std::string& path) {
-  return has_wildcard(fill_text(path, [](std::string_view /*key*/) { return std::optional(Strings{""}); }));
-}
-
 }  // namespace
 
 TaskList::TaskList(Task pattern, const ListOptions& options)
-    : pattern_(std::move(pattern)), null_ended_(options.null_ended) {
+    : pattern_(std::move(pattern)), requests_(options.requests), null_ended_(options.null_ended) {
   std::vector<Values> variations = parse_variations(options.vary);
   for (const Values& values : variations) combinations_ *= values.rows();
   if (!options.each.empty()) axes_.emplace_back(Strings{""}, options.each == "-" ? "stdin" : options.each);
   if (!options.table.empty()) {
-    const Strings braces = braces_in(all_text_of(pattern_));
+    const Strings braces = braces_in(all_text()) + options.group_by;
     axes_.push_back(read_table(TextInput(options.table), braces, variations, kMostListTasks / combinations_));
-    combinations_ *= axes_.back().rows();
+    if (!options.group_by.empty()) group_table(options.group_by);
+    combinations_ *= group_keys_.empty() ? axes_.back().rows() : groups_.size();
   }
   for (Values& values : variations) {
     if (column_called(values.keys()[0])) throw usage_error("--vary: there is already a key " + quote(values.keys()[0]));
@@ -107,11 +91,33 @@ std::optional<TaskList::Use> TaskList::use_in(std::string_view braces) const {
   return column ? std::optional(Use{*column, *placeholder}) : std::nullopt;
 }
 
+Strings TaskList::all_text() const { return all_text_of(pattern_) + values_of(requests_); }
+
+void TaskList::group_table(const Strings& keys) {
+  for (const std::string& key : keys) {
+    const auto column = key.empty() ? std::nullopt : column_called(key);
+    if (!column) {
+      throw data_error(sformat("--group-by: {} names no column; there are {}", quote(key),
+                               printable(join(axes_.back().keys(), ", "))));
+    }
+    group_keys_.push_back(column->place);
+  }
+  groups_ = group_rows(axes_.back(), group_keys_);
+}
+
+bool TaskList::is_of_each_row(Column column) const {
+  return is_grouped(column.axis) && std::ranges::count(group_keys_, column.place) == 0;
+}
+
 // A name must not change with a column that the task does not use, nor with the order of the columns or the options.
-// Where {} puts the name in the command or in a path, it has every column, in the order given.
+// Where {} puts the name in the command or in a path, it has every column, in the order given. A group has its keys.
+// What a task asks for, and what it runs under, do not name it.
 void TaskList::choose_naming_columns() {
   std::set<std::pair<size_t, size_t>> used;
-  const Strings texts = all_text_of(pattern_);
+  Task unwrapped = pattern_;
+  unwrapped.slurm_args.clear();
+  unwrapped.wrap.clear();
+  const Strings texts = all_text_of(unwrapped);
   for (const std::string& braces : braces_in(texts)) {
     if (const auto use = use_in(braces)) used.emplace(use->column.axis, use->column.place);
   }
@@ -120,7 +126,8 @@ void TaskList::choose_naming_columns() {
     const bool uses_the_axis = std::ranges::count(used, axis, &std::pair<size_t, size_t>::first) > 0;
     const bool takes_all = uses_its_name || !axes_[axis].is_a_table() || !uses_the_axis;
     for (size_t place = 0; place < axes_[axis].keys().size(); ++place) {
-      if (takes_all || used.contains({axis, place})) naming_columns_.push_back({axis, place});
+      const bool is_used = takes_all || used.contains({axis, place});
+      if (is_grouped(axis) ? !is_of_each_row({axis, place}) : is_used) naming_columns_.push_back({axis, place});
     }
   }
   if (uses_its_name) return;
@@ -134,38 +141,63 @@ bool TaskList::item_goes_last() const {
   };
   const auto stands_for_it = [&](const std::string& braces) {
     return is_the_item(braces) || braces == "#" ||
-           (pattern_.declares_files() && is_one_of(braces, {"inputs", "outputs"}));
+           (pattern_.declares_files() && (is_one_of(braces, {"inputs", "outputs"}) || FileNumbers::parse(braces)));
   };
   const Strings surroundings = Strings{pattern_.stdin_path, pattern_.cwd} + values_of(pattern_.env);
   return std::ranges::none_of(braces_in(pattern_.cmd.words), stands_for_it) &&
          std::ranges::none_of(braces_in(surroundings), is_the_item);
 }
 
-// By axis.
+// By axis. Those of a grouped table are the numbers of its groups.
 std::vector<size_t> TaskList::rows_of(Node number) const {
   std::vector<size_t> rows(axes_.size());
   size_t rest = number;
   for (size_t axis = axes_.size() - 1; axis > 0; --axis) {
-    rows[axis] = rest % axes_[axis].rows();
-    rest /= axes_[axis].rows();
+    const size_t count = is_grouped(axis) ? groups_.size() : axes_[axis].rows();
+    rows[axis] = rest % count;
+    rest /= count;
   }
   rows[0] = rest;
   return rows;
 }
 
+// Nothing where the rows of a group disagree.
+std::optional<std::string_view> TaskList::cell(Column column, const std::vector<size_t>& rows) const {
+  const Values& values = axes_[column.axis];
+  if (!is_grouped(column.axis)) return values.at(rows[column.axis], column.place);
+  const Group& group = groups_[rows[column.axis]];
+  const std::string_view first = values.at(group.front(), column.place);
+  const auto agrees = [&](size_t row) { return values.at(row, column.place) == first; };
+  return !is_of_each_row(column) || std::ranges::all_of(group, agrees) ? std::optional(first) : std::nullopt;
+}
+
+std::optional<std::string> TaskList::value_of(std::string_view braces, const std::vector<size_t>& rows) const {
+  if (const auto use = use_in(braces)) {
+    if (const auto value = cell(use->column, rows)) return use->placeholder.of(*value);
+    throw data_error(
+        sformat("the rows of this group differ in {{{}}}, which stands where there is room for only one "
+                "value; to be repeated, it must be in an argument, a word of -c, or a declared file",
+                printable(braces)));
+  }
+  const auto marked = group_keys_.empty() ? std::nullopt : RowRepeater::read_mark(braces);
+  const auto use = marked ? use_in(marked->braces) : std::nullopt;
+  if (!use || !is_of_each_row(use->column)) return std::nullopt;
+  const Group& group = groups_[rows[use->column.axis]];
+  if (marked->place >= group.size()) return std::nullopt;
+  return use->placeholder.of(axes_[use->column.axis].at(group[marked->place], use->column.place));
+}
+
 Lookup TaskList::lookup_for(Node number, const std::vector<size_t>& rows) const {
   return [this, number, &rows](std::string_view braces) -> std::optional<Strings> {
-    if (const auto use = use_in(braces)) {
-      const auto [axis, place] = use->column;
-      std::string value = use->placeholder.of(axes_[axis].at(rows[axis], place));
-      if (pattern_.declares_files() && mentions(value, {"{inputs}", "{outputs}", "{cpus}"})) {
-        throw data_error(quote(value) + " would be read as a placeholder");
+    if (auto value = value_of(braces, rows)) {
+      if (pattern_.declares_files() && mentions(*value, {"{inputs}", "{inputs.", "{outputs}", "{outputs.", "{cpus}"})) {
+        throw data_error(quote(*value) + " would be read as a placeholder");
       }
-      return Strings{std::move(value)};
+      return Strings{std::move(*value)};
     }
     if (braces == "#") return Strings{std::to_string(number + 1)};
     if (braces.empty() && number < size()) return Strings{std::string(names_[number])};
-    if (braces == "cpus" && !pattern_.declares_files())
+    if (braces == "cpus" && !pattern_.declares_files() && requests_.empty())
       return Strings{std::to_string(pattern_.resources.cpus.value_or(1))};
     return std::nullopt;
   };
@@ -177,7 +209,7 @@ std::string TaskList::name_of(Node number) const {
   Strings parts;
   for (const auto [axis, place] : naming_columns_) {
     const std::string& key = axes_[axis].keys()[place];
-    parts.emplace_back(key.empty() ? "" : key + "=").append(axes_[axis].at(rows[axis], place));
+    parts.emplace_back(key.empty() ? "" : key + "=").append(cell({axis, place}, rows).value_or(""));
   }
   const std::string values = join(parts, ",");
   if (mentions(pattern_.name, {"{}"})) return replace_all(pattern_.name, "{}", values);
@@ -195,45 +227,22 @@ void TaskList::name_tasks_up_to(size_t count) {
   }
 }
 
-void TaskList::fill(Task& task, const Lookup& lookup) const {
-  task.cmd = fill_command(task, lookup, "with -c, it is quoted for you");
-  task.kind = fill_text(task.kind, lookup);
-  for (std::string& dep : task.deps) dep = fill_text(dep, lookup);
-  for (auto& [name, value] : task.env) value = fill_text(value, lookup);
-  for (auto& [name, value] : task.categories) value = fill_text(value, lookup);
-  const auto fill_path = [&](std::string& path, bool is_written) {
-    if (path.empty()) return;
-    const std::string pattern = std::exchange(path, fill_text(path, lookup));
-    if (path.empty()) throw data_error(sformat("the path {} comes to nothing", quote(pattern)));
-    if (is_written && has_lost_a_part(pattern, path))
-      throw data_error(sformat("an empty value turns the path {} into {}", quote(pattern), quote(path)));
-    // A value that opens a path says where it is.
-    if (is_written && !pattern.starts_with('{')) keep_in_directory(pattern, path, task.name);
-  };
-  for (std::string* path : {&task.cwd, &task.stdin_path}) fill_path(*path, false);
-  for (std::string* path : {&task.stdout_path, &task.stderr_path}) fill_path(*path, true);
-  for (std::string& path : task.stage) fill_path(path, false);
-  for (std::string& path : task.inputs) {
-    if (has_wildcard_of_its_own(path)) {
-      path = fill_pattern(path, lookup);
-    } else {
-      fill_path(path, false);
-      if (is_pattern(task.cwd, path)) path = escape_wildcards(path);
-    }
-  }
-  for (std::string& path : task.outputs) fill_path(path, true);
-  for (std::string& path : task.temp) fill_path(path, true);
-  for (std::string& path : task.keep) fill_path(path, true);
-}
-
 Task TaskList::task(Node number) const {
   const std::vector<size_t> rows = rows_of(number);
   Task task = pattern_;
   task.name = names_[number];
+  const size_t table = has_items() ? 1 : 0;
+  std::optional<RowRepeater> repeater;
+  if (!group_keys_.empty()) {
+    repeater.emplace(groups_[rows[table]].size(), [this](std::string_view braces) {
+      const auto use = use_in(braces);
+      return use && is_of_each_row(use->column);
+    });
+  }
   try {
-    fill(task, lookup_for(number, rows));
+    fill_task(task, requests_, lookup_for(number, rows), repeater ? &*repeater : nullptr);
   } catch (const Error& error) {
-    const Location where = axes_[0].where(rows[0]);
+    const Location where = axes_[0].where(is_grouped(0) ? groups_[rows[0]].front() : rows[0]);
     throw where.file.empty() ? error : error.at(where.text());
   }
   for (size_t axis = has_items() ? 1 : 0; axis < axes_.size(); ++axis) {
@@ -241,11 +250,12 @@ Task TaskList::task(Node number) const {
     // A column's number means something else in each table, so it is no name for a numeric or a category.
     if (values.is_numbered()) continue;
     for (size_t place = 0; place < values.keys().size(); ++place) {
-      const std::string_view value = values.at(rows[axis], place);
+      const auto value = cell({axis, place}, rows);
+      if (!value) continue;
       if (values.is_numeric(place)) {
-        entry(task.numerics, values.keys()[place]) = parse_number(value);
+        entry(task.numerics, values.keys()[place]) = parse_number(*value);
       } else {
-        entry(task.categories, values.keys()[place]) = value;
+        entry(task.categories, values.keys()[place]) = *value;
       }
     }
   }

@@ -1,9 +1,10 @@
 // The tasks that --each, --table and --vary make of one task with placeholders: one for each combination of their
-// values, in that order, with the last changing fastest.
+// values, in that order, with the last changing fastest. With --group-by, a group of rows counts as one value.
 #pragma once
 
 #include "graph/names.h"
 #include "model/expand.h"
+#include "sources/groups.h"
 #include "sources/placeholder.h"
 #include "sources/values.h"
 
@@ -14,6 +15,8 @@ struct ListOptions {
   bool null_ended = false;
   std::string table;
   Strings vary;
+  Strings group_by;
+  StringMap requests;  // the options for resources whose values have placeholders
 
   bool given() const { return !each.empty() || !table.empty() || !vary.empty(); }
 };
@@ -45,19 +48,26 @@ class TaskList {
   bool has_items() const { return axes_[0].keys()[0].empty(); }
   std::optional<Column> column_called(std::string_view key) const;
   std::optional<Use> use_in(std::string_view braces) const;
+  Strings all_text() const;
+  void group_table(const Strings& keys);
+  bool is_grouped(size_t axis) const { return !group_keys_.empty() && axes_[axis].is_a_table(); }
+  bool is_of_each_row(Column column) const;
   void choose_naming_columns();
   bool item_goes_last() const;
 
   std::vector<size_t> rows_of(Node number) const;
+  std::optional<std::string_view> cell(Column column, const std::vector<size_t>& rows) const;
+  std::optional<std::string> value_of(std::string_view braces, const std::vector<size_t>& rows) const;
   Lookup lookup_for(Node number, const std::vector<size_t>& rows) const;
   void name_tasks_up_to(size_t count);
   std::string name_of(Node number) const;
-  void fill(Task& task, const Lookup& lookup) const;
-
   Task pattern_;
+  StringMap requests_;
   bool null_ended_;
-  std::vector<Values> axes_;  // the items, whose key is empty, come first
-  size_t combinations_ = 1;   // for each item
+  std::vector<Values> axes_;        // the items, whose key is empty, come first
+  size_t combinations_ = 1;         // for each item
+  std::vector<size_t> group_keys_;  // columns of the table
+  std::vector<Group> groups_;
   bool name_has_values_ = false;
   std::vector<Column> naming_columns_;
   Names names_;

@@ -29,7 +29,7 @@ Strings values_of(const StringMap& map) {
 
 Strings all_text_of(const Task& task) {
   return Strings{task.name, task.kind} + task.cmd.words + paths_of(task) + values_of(task.env) +
-         values_of(task.categories) + task.deps;
+         values_of(task.categories) + task.deps + task.wrap + task.slurm_args;
 }
 
 }  // namespace tu::run

@@ -47,7 +47,8 @@ std::string recipe_of(const Task& task) {
   const auto word = [](std::string_view text) {
     return replace_all(replace_all(shell_word(text), "$", "$$"), "\n", R"('"$$NEWLINE"')");
   };
-  if (task.declares_files() && mentions(task.cmd.text(), {"{inputs}", "{outputs}", "{cpus}"})) {
+  if (task.declares_files() &&
+      mentions(task.cmd.text(), {"{inputs}", "{inputs.", "{outputs}", "{outputs.", "{cpus}"})) {
     throw data_error("only run-task can fill in {inputs}, {outputs} and {cpus}");
   }
   std::string recipe = task.cwd.empty() ? "" : sformat("cd -- {} && ", word(task.cwd));

@@ -1,0 +1,33 @@
+// The placeholders {inputs.N} and {outputs.N}, and their ranges, such as {inputs.2-4}.
+#pragma once
+
+#include <functional>
+
+#include "task/task.h"
+
+namespace tu::run {
+
+// They count a task's entries from 1: those of `inputs`, or those of `outputs`, `temp` and `keep`, in that order.
+struct FileNumbers {
+  bool are_inputs;
+  size_t first;
+  size_t last;  // one less than `first` in a range that has no files
+
+  // From what stands between the braces.
+  static std::optional<FileNumbers> parse(std::string_view key);
+  // With its braces.
+  std::string text() const;
+
+  // `entry` counts from 0.
+  bool include(size_t entry) const { return entry + 1 >= first && entry < last; }
+  // Throws a data error if the task has no such entries.
+  void check_against(const Task& task) const;
+};
+
+// Puts other numbers in place of each that the command has.
+void renumber_files(CommandLine& command, const std::function<FileNumbers(FileNumbers)>& renumber);
+
+// Throws a data error for a number that is too high, or that the files which the task took from `defaults` would shift.
+void check_file_numbers(const Task& task, const Task& defaults);
+
+}  // namespace tu::run

@@ -1,0 +1,164 @@
+#include "sources/fill_task.h"
+
+#include <algorithm>
+#include <set>
+
+#include "model/file_numbers.h"
+#include "model/requests.h"
+#include "sys/paths.h"
+#include "task/task_paths.h"
+
+namespace tu::run {
+namespace {
+
+// So that work/{dir} is never all of work, nor {dir}/scratch at the root.
+bool has_lost_a_part(std::string_view pattern, std::string_view path) {
+  const auto ends_in_a_name = [](std::string_view text) {
+    const std::string_view last = text.ends_with('/') ? "" : base_name(text);
+    return !is_one_of(last, {"", ".", ".."});
+  };
+  const bool ends_with_a_slash_of_its_own = path.ends_with('/') && split(path, '/').size() > split(pattern, '/').size();
+  const bool lost_its_end = ends_in_a_name(pattern) && !ends_in_a_name(path) && !ends_with_a_slash_of_its_own;
+  const std::string_view rest = pattern.substr(pattern.find('}') + 1);
+  return lost_its_end || (path.ends_with("//") && !pattern.ends_with("//")) ||
+         (pattern.starts_with('{') && rest.starts_with('/') && path == rest);
+}
+
+bool has_wildcard_of_its_own(const std::string& path) {
+  return has_wildcard(fill_text(path, [](std::string_view /*key*/) { return std::optional(Strings{""}); }));
+}
+
+class Filler {
+ public:
+  Filler(Task& task, const Lookup& lookup, const RowRepeater* repeater)
+      : task_(task), lookup_(lookup), repeater_(repeater) {}
+
+  void fill_requests(const StringMap& requests) {
+    for (const auto& [option, text] : requests) {
+      try {
+        if (!has_an_empty_value(text)) set_request(task_.resources, option, fill_text(text, lookup_));
+      } catch (const Error& error) {
+        throw data_error(sformat("{}: {}", option, error.what()));
+      }
+    }
+    if (!requests.empty()) task_.resources.drop_zero_limits();
+    const auto asks_for_nothing = [this](const std::string& word) { return has_an_empty_value(word); };
+    std::erase_if(task_.slurm_args, asks_for_nothing);
+    for (std::string& word : task_.slurm_args) word = fill_text(word, lookup_);
+    if (std::ranges::any_of(task_.wrap, asks_for_nothing)) task_.wrap.clear();
+    if (!task_.wrap.empty()) task_.wrap = fill_command({.cmd = {task_.wrap}}, lookup_, "pass it with --env").words;
+  }
+
+  void fill_labels() {
+    task_.kind = fill_text(task_.kind, lookup_);
+    fill_each(task_.deps, [this](const std::string& dep) { return fill_text(dep, lookup_); });
+    for (auto& [name, value] : task_.env) value = fill_text(value, lookup_);
+    for (auto& [name, value] : task_.categories) value = fill_text(value, lookup_);
+  }
+
+  void fill_surroundings() {
+    const auto fill = [](std::string& path, const std::string& filled) {
+      if (!path.empty() && filled.empty()) throw data_error(sformat("the path {} comes to nothing", quote(path)));
+      path = filled;
+    };
+    for (std::string* path : {&task_.cwd, &task_.stdin_path}) fill(*path, fill_text(*path, lookup_));
+    for (std::string* path : {&task_.stdout_path, &task_.stderr_path}) fill(*path, written_path(*path));
+    fill_each(task_.stage, [this](const std::string& pattern) { return fill_text(pattern, lookup_); });
+  }
+
+  // An option may now stand for several files or for none, so the command's numbers for them change.
+  void fill_declared_files() {
+    check_file_numbers(task_, {});
+    const auto inputs = fill_each(task_.inputs, [this](const std::string& pattern) { return input_path(pattern); });
+    std::vector<Span> outputs;
+    size_t before = 0;
+    for (Strings* paths : {&task_.outputs, &task_.temp, &task_.keep}) {
+      for (const Span span : fill_each(*paths, [this](const std::string& pattern) { return written_path(pattern); }))
+        outputs.push_back({before + span.begin, before + span.end});
+      before += paths->size();
+    }
+    renumber_files(task_.cmd, [&](FileNumbers numbers) {
+      const std::vector<Span>& spans = numbers.are_inputs ? inputs : outputs;
+      if (numbers.last < numbers.first) return FileNumbers{numbers.are_inputs, 1, 0};
+      return FileNumbers{numbers.are_inputs, spans[numbers.first - 1].begin + 1, spans[numbers.last - 1].end};
+    });
+  }
+
+  // The placeholders for files and CPUs wait for the start, but only in a task that declares files.
+  void fill_its_command(bool had_files) {
+    if (repeater_ != nullptr) task_.cmd = repeater_->repeat_in_command(task_);
+    const Lookup lookup = [&](std::string_view key) -> std::optional<Strings> {
+      if (auto values = lookup_(key); values || task_.declares_files()) return values;
+      if (key == "cpus") return Strings{std::to_string(task_.resources.cpus.value_or(1))};
+      const bool stands_for_files = is_one_of(key, {"inputs", "outputs"}) || FileNumbers::parse(key);
+      return had_files && stands_for_files ? std::optional(Strings()) : std::nullopt;
+    };
+    task_.cmd = fill_command(task_, lookup, "with -c, it is quoted for you");
+  }
+
+ private:
+  // The entries that one option has become.
+  struct Span {
+    size_t begin;
+    size_t end;
+  };
+
+  // Each text is repeated for the rows of a group. What comes to nothing is left out, and so is a repeat.
+  std::vector<Span> fill_each(Strings& texts, const auto& fill) {
+    std::vector<Span> spans;
+    for (const std::string& text : std::exchange(texts, {})) {
+      const size_t begin = texts.size();
+      std::set<std::string> seen;
+      for (const std::string& copy : repeater_ != nullptr ? repeater_->repeat(text) : Strings{text}) {
+        std::string filled = fill(copy);
+        if (!filled.empty() && (repeater_ == nullptr || seen.insert(filled).second)) texts.push_back(std::move(filled));
+      }
+      spans.push_back({begin, texts.size()});
+    }
+    return spans;
+  }
+
+  bool has_an_empty_value(const std::string& text) const {
+    bool any = false;
+    fill_text(text, [&](std::string_view key) {
+      any = any || lookup_(key) == Strings{""};
+      return std::nullopt;
+    });
+    return any;
+  }
+
+  std::string input_path(const std::string& pattern) const {
+    if (has_wildcard_of_its_own(pattern)) return fill_pattern(pattern, lookup_);
+    const std::string path = fill_text(pattern, lookup_);
+    if (has_lost_a_part(pattern, path) && has_an_empty_value(pattern)) return "";
+    return is_pattern(task_.cwd, path) ? escape_wildcards(path) : path;
+  }
+
+  std::string written_path(const std::string& pattern) const {
+    std::string path = fill_text(pattern, lookup_);
+    if (path.empty()) return path;
+    if (has_lost_a_part(pattern, path))
+      throw data_error(sformat("an empty value turns the path {} into {}", quote(pattern), quote(path)));
+    // A value that opens a path says where it is.
+    if (!pattern.starts_with('{')) keep_in_directory(pattern, path, task_.name);
+    return path;
+  }
+
+  Task& task_;
+  const Lookup& lookup_;
+  const RowRepeater* repeater_;
+};
+
+}  // namespace
+
+void fill_task(Task& task, const StringMap& requests, const Lookup& lookup, const RowRepeater* repeater) {
+  const bool had_files = task.declares_files();
+  Filler filler(task, lookup, repeater);
+  filler.fill_requests(requests);
+  filler.fill_labels();
+  filler.fill_surroundings();
+  if (had_files) filler.fill_declared_files();
+  filler.fill_its_command(had_files);
+}
+
+}  // namespace tu::run

@@ -1,0 +1,13 @@
+// Makes one task of a list from the list's pattern, by putting that task's values in.
+#pragma once
+
+#include "model/expand.h"
+#include "sources/groups.h"
+
+namespace tu::run {
+
+// `requests` has the options for resources whose values have placeholders. `repeater` is null unless rows are grouped.
+// Throws a data error for a value that cannot stand in its place.
+void fill_task(Task& task, const StringMap& requests, const Lookup& lookup, const RowRepeater* repeater);
+
+}  // namespace tu::run
