@@ -65,12 +65,12 @@ said() { cat ../said; }
 @test "a table to which all append is no input" {
   echo 'echo $1 >>"$2"' >trial
   echo header >results.csv
-  same "$(ran --vary n=1,2 sh trial {n} results.csv)" "n=1 n=2"
-  same "$(ran --vary n=1..3 sh trial {n} results.csv)" n=3
+  same "$(ran --vary n=1,2 sh trial '{n}' results.csv)" "n=1 n=2"
+  same "$(ran --vary n=1..3 sh trial '{n}' results.csv)" n=3
   echo '# a comment' >>trial
-  run-task --log log --touch --vary n=1..3 sh trial {n} results.csv
-  same "$(ran --vary n=1..4 sh trial {n} results.csv)" n=4
-  same "$(ran --vary n=1..4 sh trial {n} results.csv)" ""
+  run-task --log log --touch --vary n=1..3 sh trial '{n}' results.csv
+  same "$(ran --vary n=1..4 sh trial '{n}' results.csv)" n=4
+  same "$(ran --vary n=1..4 sh trial '{n}' results.csv)" ""
   same "$(ran --vary m=1,2 -c '[ {m} = 1 ] || echo {m} >>results.csv')" "m=1 m=2"
   same "$(ran --vary m=1,2 -c '[ {m} = 1 ] || echo {m} >>results.csv')" ""
 }
@@ -80,10 +80,10 @@ said() { cat ../said; }
   echo '[ -z "$EDIT" ] || [ $1 != 2 ] || echo "#" >>"$EDIT"' >trial
   for file in settings trial; do
     rm -f log
-    same "$(EDIT=$file ran -j1 --vary n=1..3 sh trial {n} settings)" "n=1 n=2 n=3"
+    same "$(EDIT=$file ran -j1 --vary n=1..3 sh trial '{n}' settings)" "n=1 n=2 n=3"
     has "$(said)" "n=2: '$file' changed while it ran"
-    same "$(ran -j1 --vary n=1..3 sh trial {n} settings)" "n=1 n=2"
-    same "$(ran -j1 --vary n=1..3 sh trial {n} settings)" ""
+    same "$(ran -j1 --vary n=1..3 sh trial '{n}' settings)" "n=1 n=2"
+    same "$(ran -j1 --vary n=1..3 sh trial '{n}' settings)" ""
   done
 }
 
@@ -129,12 +129,12 @@ said() { cat ../said; }
 
 @test "a flag counts as new each time, also between commands" {
   steps() {
-    ran --name db --input in --output done -c 'touch done'
-    ran --name use --input done true
+    ran --name db --input in --output flag -c 'touch flag'
+    ran --name use --input flag true
   }
   echo 1 >in
   same "$(steps | xargs)" "db use"
-  touch done
+  touch flag
   cp -r . ../copy && cd ../copy
   same "$(steps | xargs)" ""
   echo 2 >in
@@ -178,7 +178,7 @@ said() { cat ../said; }
 
 @test "a file that many tasks name is read once, and once more in a copied tree" {
   head -c 30M /dev/zero >ref
-  bytes_read() { run-task --log - run-task --log log --resume --vary n=1..12 -j4 true ref {n} 2>/dev/null | jq .read_bytes; }
+  bytes_read() { run-task --log - run-task --log log --resume --vary n=1..12 -j4 true ref '{n}' 2>/dev/null | jq .read_bytes; }
   (($(bytes_read) / 1000000 < 45))
   cp -r . ../copy && cd ../copy
   (($(bytes_read) / 1000000 < 45))
@@ -187,11 +187,11 @@ said() { cat ../said; }
 
 @test "--touch accepts edits to finished tasks that have no outputs, and does not finish the rest" {
   echo '[ $1 != 2 ]' >trial
-  ran --vary n=1,2 sh trial {n}
+  ran --vary n=1,2 sh trial '{n}'
   echo '# a comment' | cat - trial >new && mv new trial
-  has "$(run-task --log log --resume --dry-run --vary n=1..3 sh trial {n} 2>&1 | head -n 1)" "'trial' has changed; --touch accepts"
-  has "$(run-task --log log --touch --vary n=1..3 sh trial {n} 2>&1)" "recorded 1 task as done; left out 2"
-  same "$(ran --vary n=1..3 sh trial {n} | words)" "status 1 n=2 n=3"
+  has "$(run-task --log log --resume --dry-run --vary n=1..3 sh trial '{n}' 2>&1 | head -n 1)" "'trial' has changed; --touch accepts"
+  has "$(run-task --log log --touch --vary n=1..3 sh trial '{n}' 2>&1)" "recorded 1 task as done; left out 2"
+  same "$(ran --vary n=1..3 sh trial '{n}' | words)" "status 1 n=2 n=3"
 }
 
 @test "a list from a pipe names the edited file before it runs anything" {
@@ -224,7 +224,7 @@ said() { cat ../said; }
   same "$(run-task --log log --resume --dry-run --vary n=1,2 sh step 2>/dev/null | cut -f 1 | words)" "n=1 n=2"
   same "$(ran --vary n=1,2 sh step)" "n=1 n=2"
   is_gone "$child"
-  same "$(ran --vary n=1,2 sh step) $(ls -A | words)" " log step"
+  same "$(ran --vary n=1,2 sh step) $(entries)" " log step"
 }
 
 @test "a grown request is remembered across a resume" {
@@ -236,8 +236,8 @@ said() { cat ../said; }
 
 @test "a row's name comes from the columns that its task uses, in order of heading" {
   printf 'sample,note,lane\nA,x,1\n' >sheet.csv
-  same "$(ran --table sheet.csv --vary k=1 echo {sample} {lane})" k=1,lane=1,sample=A
-  same "$(ran --table sheet.csv --stdout '{}.out' echo {sample})" sample=A,note=x,lane=1
+  same "$(ran --table sheet.csv --vary k=1 echo '{sample}' '{lane}')" k=1,lane=1,sample=A
+  same "$(ran --table sheet.csv --stdout '{}.out' echo '{sample}')" sample=A,note=x,lane=1
 }
 
 @test "a --print-tasks that fails ends its stream with a line that every reader refuses" {
@@ -271,8 +271,8 @@ said() { cat ../said; }
   for start in absent present; do
     rm -f log hits
     [[ $start == absent ]] || touch hits
-    ran -j1 --vary n=1..8 ./tool {n} hits
-    same "$start: $(ran -j1 --vary n=1..8 ./tool {n} hits)/$(words <hits)" "$start: /2 4 6 8"
+    ran -j1 --vary n=1..8 ./tool '{n}' hits
+    same "$start: $(ran -j1 --vary n=1..8 ./tool '{n}' hits)/$(words <hits)" "$start: /2 4 6 8"
   done
 }
 
@@ -298,5 +298,5 @@ said() { cat ../said; }
 @test "damaged notes of a killed run do not stop the next" {
   mkdir .log.live
   printf '\0\0\n\0\n' >.log.live/x.started
-  same "$(ran --name t true) $(ls -A | words)" "t log"
+  same "$(ran --name t true) $(entries)" "t log"
 }

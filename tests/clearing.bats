@@ -24,7 +24,7 @@ aside() { find "${1:-.}" -path '*/.run-task-aside/*' -type f -exec cat {} + | so
   run ! append four false
   same "$(cat o)/$(aside)" four/three
   append five true
-  same "$(cat o)/$(ls -A | words)" "five/log o"
+  same "$(cat o)/$(entries)" "five/log o"
   echo mine >>o
   fails 0 "has been set aside as .run-task-aside/" append six true
   append seven true

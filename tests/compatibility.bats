@@ -35,7 +35,7 @@ source "$BATS_TEST_DIRNAME/support.bash"
 # A project that the second release finished, with its files' times as they were.
 open_project() {
   cp -R "$data/v2/project/." .
-  while read -r time path; do touch -d "@$time" "$path"; done <times
+  while read -r time path; do touch -d "@$time" "$path"; done <./times
 }
 
 ran() { sort "$RAN" | words && : >"$RAN"; }

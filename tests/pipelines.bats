@@ -30,6 +30,7 @@ lanes() {
   same "$(planned "${given[@]}" "${command[@]}")" "$expected"
   same "$(planned --vary n=1 "${given[@]}" "${command[@]}")" "$expected"
   same "$(task --name t "${given[@]}" "${command[@]}" | planned --graph -)" "$expected"
+  same "$(planned --input 'a*' --input a1 --input '*2' echo '{inputs.1}' / '{inputs.3}' / '{inputs}')" "echo a1 a2 / a2 / a2 a1"
   touch 'a 3'
   run-task --log log --input 'a*' --input ref --output x -c 'printf "%s\n" {inputs.1} >{outputs.1}'
   same "$(paste -sd/ x)" "a 3/a1/a2"
@@ -60,6 +61,10 @@ lanes() {
   same "$(planned --table sheet --input 'reads/{r1}' --input 'reads/{r2}' echo '{inputs}' '{inputs.2}' '{cpus}')" \
     "echo reads/a1 reads/a2 reads/a2 1|echo reads/b1 1|echo 1"
   fails 1 "an empty value turns the path 'out/{r2}' into 'out/'" run-task --table sheet --output 'out/{r2}' true
+  for place in '{outputs}' '{outputs.1}'; do
+    fails 1 "sheet:3: an empty value leaves $place with no file" \
+      run-task --table sheet --input ref --output '{r2}' sort -o "$place" '{inputs}'
+  done
 }
 
 @test "a group has its rows in the table's order, and each word is repeated whole" {
@@ -69,12 +74,24 @@ lanes() {
   same "$(grouped --input '{fq}' --input units.csv echo '{inputs.2}' '{inputs.1}')" \
     "echo units.csv b1.fq|echo units.csv a2.fq 'a 1.fq'"
   run-task --table units.csv --group-by sample -c 'lane=x; printf "%s\n" I={lane}:"{fq}" ${lane} "lanes {lane}" >{patient}.out'
-  same "$(paste -sd/ q.out)" "I=2:a2.fq/I=1:a 1.fq/x/lanes 2 1"
+  same "$(paste -sd/ q.out)" "I=2:a2.fq/I=1:a 1.fq/x/lanes 2/lanes 1"
   task --table units.csv --group-by sample --output '{patient}/{sample}' --dep 'align-{lane}' true >tasks
   holds tasks 'map([.name, .outputs, .deps]) == [["sample=b", ["p/b"], ["align-1"]], ["sample=a", ["q/a"], ["align-2", "align-1"]]]'
   holds tasks '.[1].categories == {"sample": "a", "patient": "q"}'
   same "$(planned --table units.csv --group-by patient,sample --vary k=1,2 echo '{sample}{k}' '{lane}')" \
     "echo b1 1|echo b2 1|echo a1 2 1|echo a2 2 1"
+}
+
+@test "in a script, the innermost argument is repeated, and nothing that can take only one value" {
+  printf '%s\n' 'key,the lane' k,1 k,2 >sheet
+  script() { task --table sheet --group-by key -c "$1" | jq -r .cmd; }
+  same "$(script 'rm $(pwd)/{the lane} "raw data"/{the lane};')" 'rm $(pwd)/1 $(pwd)/2 "raw data"/1 "raw data"/2;'
+  same "$(script 'n=$(cat {the lane}|wc -l) diff <(cat {the lane}) I={the lane}')" 'n=$(cat 1 2|wc -l) diff <(cat 1 2) I=1 I=2'
+  for code in 'echo > $(pwd)/{the lane}' 'echo >| {the lane}' 'echo >&{the lane}' $'echo > \\\n  {the lane}' \
+    'F="{the lane}"; cat $F' 'if true; then F={the lane}; fi' 'env F={the lane} true' 'true; {the lane}' \
+    'echo `cat {the lane}`' $'cat <<END\na {the lane}\nEND'; do
+    fails 1 "the rows of this group differ in {the lane}" run-task --table sheet --group-by key -c "$code"
+  done
 }
 
 @test "a group is refused where one value is needed and its rows differ, or where a row has no key" {
@@ -117,6 +134,10 @@ lanes() {
   task --name sample=b echo b 1 >>expected
   same "$(jq -c 'del(.categories, .numerics)' tasks)" "$(jq -c . expected)"
   same "$(echo 0.1 | run-task --each - --timeout '{}' --log - sh -c 'sleep 600' 2>/dev/null | jq -r .status)" timeout
+  holds <(task --table sheet --slurm-arg -p --slurm-arg '{queue}' --slurm-arg --exclusive echo '{sample}') \
+    'map(.slurm_args) == [["-p", "long", "--exclusive"], ["--exclusive"]]'
+  same "$(printf 'sample,cpus\nb,\n' | planned --table - --cpus '{cpus}' echo '{cpus}')" "echo 1"
+  holds <(echo x | task --each - --wrap 'xargs -I{}' echo) '.[0].wrap == ["xargs", "-I{}"]'
   echo c,1,lots,1h,, >>sheet
   fails 1 "sheet:4: --mem: " run-task --table sheet --mem '{mem}' echo '{sample}'
   fails 1 "--mem: " run-task --table sheet --mem '{memory}' echo '{sample}'
@@ -143,6 +164,7 @@ lanes() {
   lanes --redo 'bam/*'
   same "$(ran)" "a a.1 a.2 b b.1"
   fails 2 "--only: 'b1.fq' is no task" lanes --only b1.fq
+  fails 2 "--redo: 'bam/b/typo' is no task" lanes --redo bam/b/typo
   for redo in o o other; do run-task --log log --resume --redo $redo --name t --output o -c 'echo t >>ran; touch o'; done
   same "$(ran)" "t t"
 }

@@ -46,6 +46,8 @@ holds() {
 }
 
 words() { paste -sd ' '; }
+# The names in this directory, the hidden ones too.
+entries() { find . -mindepth 1 -maxdepth 1 -printf '%f\n' | sort | words; }
 
 # Waits for a state that no descriptor can report. The pauses grow, so that a long wait leaves the CPUs to other suites.
 eventually() {

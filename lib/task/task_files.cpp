@@ -107,10 +107,9 @@ Files with_redirections(const Task& task, Files outputs) {
 Files inputs_of(const Task& task, const Strings& promised) {
   Files inputs;
   std::set<std::string> listed;
-  for (size_t entry = 0; entry < task.inputs.size(); ++entry) {
-    const std::string& path = task.inputs[entry];
+  for (const std::string& path : task.inputs) {
     if (!is_a_pattern(task, path, promised)) {
-      inputs.emplace_back(task.cwd, path).entry = entry;
+      inputs.emplace_back(task.cwd, path);
       continue;
     }
     if (listed.empty()) {
@@ -121,9 +120,7 @@ Files inputs_of(const Task& task, const Strings& promised) {
     if (matches.empty()) matches.assign(on_disk.begin(), on_disk.end());
     const OwnFiles own(task);
     for (const auto& [key, match] : matches) {
-      if (own.hold(key) || !listed.insert(key).second) continue;
-      inputs.emplace_back(task.cwd, match).is_match = true;
-      inputs.back().entry = entry;
+      if (!own.hold(key) && listed.insert(key).second) inputs.emplace_back(task.cwd, match).is_match = true;
     }
   }
   for (const std::string& path : task.implied_inputs()) {

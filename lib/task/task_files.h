@@ -16,7 +16,6 @@ struct File {
   bool is_kept = false;
   // A redirection or `stage` implies the file, so it has no place in {inputs} or {outputs}.
   bool is_implied = false;
-  size_t entry = 0;  // for an input: the place in `inputs` of its path or its pattern
 
   File(const std::string& cwd, std::string path);
 };

@@ -36,11 +36,11 @@ void fuzz_commands(const std::string& bytes) {
   for (const CommandLine& command : {CommandLine{{words.front()}, true}, CommandLine{words}}) {
     Task task{.name = words.back(), .cmd = command, .stdout_path = words.front()};
     expand_defaults(task, Task(task));
-    task.inputs = words;
+    for (const std::string& word : words) task.inputs.push_back(escape_wildcards(word));
     task.outputs = {words.back()};
     Files inputs;
     for (const std::string& word : words) inputs.emplace_back("", word);
-    final_command(task, inputs, 1);
+    final_command(task, inputs, {}, 1);
     words_mentioned(task);
     variables_mentioned(task);
   }

@@ -34,7 +34,7 @@ TEST(Placeholders, ARealShellReadsEveryValueBackAsItWas) {
 
 TEST(Placeholders, AWordIsRepeatedForEachFile) {
   const Task task{.cmd = {{"cat", "--in={inputs}", "{outputs}", "-t{cpus}", "{print}"}}, .outputs = {"o"}};
-  EXPECT_EQ(final_command(task, {{"", "a b"}, {"", "-c"}}, 4).words,
+  EXPECT_EQ(final_command(task, {{"", "a b"}, {"", "-c"}}, {}, 4).words,
             (Strings{"cat", "--in=a b", "--in=./-c", "o", "-t4", "{print}"}));
 }
 

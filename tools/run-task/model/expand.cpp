@@ -1,6 +1,7 @@
 #include "model/expand.h"
 
 #include <algorithm>
+#include <set>
 
 #include "model/file_numbers.h"
 #include "model/shell_script.h"
@@ -165,24 +166,26 @@ static Strings as_operands(Strings paths) {
   return paths;
 }
 
-static Strings files_numbered(const FileNumbers& numbers, const Task& task, const Files& inputs) {
+static Strings files_numbered(const FileNumbers& numbers, const Task& task, const Files& inputs,
+                              const Strings& promised) {
   numbers.check_against(task);
-  Strings paths;
-  for (const File& input : numbers.are_inputs ? std::span(inputs) : std::span<const File>()) {
-    if (!input.is_implied && numbers.include(input.entry)) paths.push_back(input.path);
-  }
-  const Strings outputs = numbers.are_inputs ? Strings() : task.outputs + task.temp + task.keep;
-  for (size_t entry = 0; entry < outputs.size(); ++entry) {
-    if (numbers.include(entry)) paths.push_back(outputs[entry]);
-  }
-  return paths;
+  if (!numbers.are_inputs) return numbers.pick_from(task.outputs + task.temp + task.keep);
+  // A pattern is matched again, since among all the inputs it leaves out the files that other entries have.
+  Task part = task;
+  part.inputs = numbers.pick_from(task.inputs);
+  Files files = inputs_of(part, promised);
+  std::set<std::string_view> present;
+  for (const File& input : inputs) present.insert(input.key);
+  std::erase_if(files, [&present](const File& file) { return !present.contains(file.key); });
+  return declared_paths(files);
 }
 
-CommandLine final_command(const Task& task, const Files& inputs, size_t cpus) {
+CommandLine final_command(const Task& task, const Files& inputs, const Strings& promised, size_t cpus) {
   const Lookup files = [&](std::string_view key) -> std::optional<Strings> {
     if (key == "inputs") return as_operands(declared_paths(inputs));
     if (key == "outputs") return as_operands(declared_paths(outputs_of(task)));
-    if (const auto numbers = FileNumbers::parse(key)) return as_operands(files_numbered(*numbers, task, inputs));
+    if (const auto numbers = FileNumbers::parse(key))
+      return as_operands(files_numbered(*numbers, task, inputs, promised));
     if (key == "cpus") return Strings{std::to_string(cpus)};
     return std::nullopt;
   };

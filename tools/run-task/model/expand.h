@@ -21,6 +21,7 @@ void keep_in_directory(const std::string& pattern, const std::string& path, cons
 // Puts the task's name for {} in the command, redirections and files that it took from `defaults`.
 void expand_defaults(Task& task, const Task& defaults);
 // With {inputs}, {outputs}, their numbered forms and {cpus} filled in, and under the task's shell and wrapper.
-CommandLine final_command(const Task& task, const Files& inputs, size_t cpus);
+// `inputs` are those that inputs_of() has found for `promised`.
+CommandLine final_command(const Task& task, const Files& inputs, const Strings& promised, size_t cpus);
 
 }  // namespace tu::run

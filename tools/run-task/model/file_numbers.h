@@ -18,8 +18,9 @@ struct FileNumbers {
   // With its braces.
   std::string text() const;
 
-  // `entry` counts from 0.
-  bool include(size_t entry) const { return entry + 1 >= first && entry < last; }
+  Strings pick_from(const Strings& entries) const {
+    return {entries.begin() + static_cast<ptrdiff_t>(first - 1), entries.begin() + static_cast<ptrdiff_t>(last)};
+  }
   // Throws a data error if the task has no such entries.
   void check_against(const Task& task) const;
 };

@@ -1,6 +1,7 @@
 #include "model/shell_script.h"
 
 #include <algorithm>
+#include <array>
 
 #include "task/kind.h"
 
@@ -165,6 +166,21 @@ void ShellScript::add_words(const std::string& words) {
 
 bool ShellScript::awaits_an_argument() const {
   return !is_muted() && !std::ranges::all_of(words_of(commands_.back()), is_assignment);
+}
+
+bool ShellScript::takes_a_list_of(std::string_view word) const {
+  const bool is_unquoted = !lost_ && !escaped_ && (open_.empty() || innermost() == '(');
+  const bool follows_a_blank = !text_.empty() && is_among(text_.back(), " \t\n") && !text_.ends_with("\\ ");
+  if (!is_unquoted || !follows_a_blank) return false;
+  const std::string command = replace_all(commands_.back(), "\\\n", "");
+  const auto ends_with = [&command](std::string_view mark) { return trim(command).ends_with(mark); };
+  if (std::ranges::any_of(std::array{"<", ">", ">|", ">&", "<&"}, ends_with)) return false;
+  const bool assigns = is_assignment(std::string(word));
+  return !std::ranges::all_of(words_of(command), [assigns](const std::string& before) {
+    return is_assignment(before) || is_one_of(before, {"if", "then", "else", "while", "do", "time", "!", "{"}) ||
+           (assigns &&
+            (before.starts_with('-') || is_one_of(before, {"env", "export", "local", "declare", "readonly"})));
+  });
 }
 
 void ShellScript::read_substitution(char c) {

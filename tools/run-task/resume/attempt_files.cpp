@@ -144,7 +144,7 @@ CommandLine AttemptFiles::command(size_t cpus) const {
   if (!task_.declares_files()) return task_.wrapped(task_.cmd);
   Files present = inputs_;
   std::erase_if(present, [](const File& input) { return input.is_match && !path_exists(input.place); });
-  return final_command(task_, present, cpus);
+  return final_command(task_, present, attempt_.files.promised, cpus);
 }
 
 // After `gzip a` or `mv inbox/* archive`, the outputs hold the only copy of what the user had.
@@ -279,7 +279,8 @@ std::optional<std::string> AttemptFiles::accept(Record& record) {
 CommandLine planned_command(const Attempt& attempt) {
   const Task& task = attempt.task;
   if (!task.declares_files()) return task.wrapped(task.cmd);
-  return final_command(task, inputs_of(task, attempt.files.promised), task.resources.cpus.value_or(1));
+  const Strings& promised = attempt.files.promised;
+  return final_command(task, inputs_of(task, promised), promised, task.resources.cpus.value_or(1));
 }
 
 }  // namespace tu::run

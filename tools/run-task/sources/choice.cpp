@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "files/named_files.h"
+
 namespace tu::run {
 
 bool is_named_by(const std::string& pattern, std::string_view name) {
@@ -12,7 +14,11 @@ bool is_named_by(const std::string& pattern, std::string_view name) {
 
 std::vector<Node> makers_of(const FileLinks& files, const std::string& path) {
   if (path.empty()) return {};
-  if (const auto output = files.output_around(file_key("", path))) return {files.maker(*output)};
+  const std::string key = file_key("", path);
+  if (const auto output = files.output_around(key)) {
+    const bool is_inside_a_file = files.key(*output) != key && is_regular_file(std::string(files.key(*output)));
+    return is_inside_a_file ? std::vector<Node>() : std::vector{files.maker(*output)};
+  }
   const std::string pattern = pattern_key("", path);
   std::vector<Node> makers;
   for (Node output = 0; output < files.outputs(); ++output) {

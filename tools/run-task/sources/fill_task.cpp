@@ -28,6 +28,11 @@ bool has_wildcard_of_its_own(const std::string& path) {
   return has_wildcard(fill_text(path, [](std::string_view /*key*/) { return std::optional(Strings{""}); }));
 }
 
+// If the placeholder vanished, the command would take its next word, which may be an input, for the file to write.
+Error has_no_output(std::string_view placeholder) {
+  return data_error(sformat("an empty value leaves {} with no file", placeholder));
+}
+
 class Filler {
  public:
   Filler(Task& task, const Lookup& lookup, const RowRepeater* repeater)
@@ -42,11 +47,21 @@ class Filler {
       }
     }
     if (!requests.empty()) task_.resources.drop_zero_limits();
+  }
+
+  // Here {} is not the item: it may be meant for a wrapper such as xargs.
+  void fill_launch() {
+    const Lookup lookup = [this](std::string_view key) { return key.empty() ? std::nullopt : lookup_(key); };
+    for (const std::string& word : std::exchange(task_.slurm_args, {})) {
+      if (!has_an_empty_value(word)) {
+        task_.slurm_args.push_back(fill_text(word, lookup));
+      } else if (!word.starts_with('-') && !task_.slurm_args.empty()) {
+        task_.slurm_args.pop_back();  // the option whose value this was
+      }
+    }
     const auto asks_for_nothing = [this](const std::string& word) { return has_an_empty_value(word); };
-    std::erase_if(task_.slurm_args, asks_for_nothing);
-    for (std::string& word : task_.slurm_args) word = fill_text(word, lookup_);
     if (std::ranges::any_of(task_.wrap, asks_for_nothing)) task_.wrap.clear();
-    if (!task_.wrap.empty()) task_.wrap = fill_command({.cmd = {task_.wrap}}, lookup_, "pass it with --env").words;
+    if (!task_.wrap.empty()) task_.wrap = fill_command({.cmd = {task_.wrap}}, lookup, "pass it with --env").words;
   }
 
   void fill_labels() {
@@ -80,15 +95,22 @@ class Filler {
     renumber_files(task_.cmd, [&](FileNumbers numbers) {
       const std::vector<Span>& spans = numbers.are_inputs ? inputs : outputs;
       if (numbers.last < numbers.first) return FileNumbers{numbers.are_inputs, 1, 0};
-      return FileNumbers{numbers.are_inputs, spans[numbers.first - 1].begin + 1, spans[numbers.last - 1].end};
+      const FileNumbers now{numbers.are_inputs, spans[numbers.first - 1].begin + 1, spans[numbers.last - 1].end};
+      if (!now.are_inputs && now.last < now.first) throw has_no_output(numbers.text());
+      return now;
     });
+    const auto takes_all = [](const std::string& word) { return mentions(word, {"{outputs}"}); };
+    if (before == 0 && !outputs.empty() && std::ranges::any_of(task_.cmd.words, takes_all))
+      throw has_no_output("{outputs}");
   }
 
   // The placeholders for files and CPUs wait for the start, but only in a task that declares files.
   void fill_its_command(bool had_files) {
     if (repeater_ != nullptr) task_.cmd = repeater_->repeat_in_command(task_);
     const Lookup lookup = [&](std::string_view key) -> std::optional<Strings> {
-      if (auto values = lookup_(key); values || task_.declares_files()) return values;
+      auto values = lookup_(key);
+      if (key == "cpus" && values == Strings{""}) values.reset();  // a column of that name, which asks for nothing here
+      if (values || task_.declares_files()) return values;
       if (key == "cpus") return Strings{std::to_string(task_.resources.cpus.value_or(1))};
       const bool stands_for_files = is_one_of(key, {"inputs", "outputs"}) || FileNumbers::parse(key);
       return had_files && stands_for_files ? std::optional(Strings()) : std::nullopt;
@@ -155,6 +177,7 @@ void fill_task(Task& task, const StringMap& requests, const Lookup& lookup, cons
   const bool had_files = task.declares_files();
   Filler filler(task, lookup, repeater);
   filler.fill_requests(requests);
+  filler.fill_launch();
   filler.fill_labels();
   filler.fill_surroundings();
   if (had_files) filler.fill_declared_files();

@@ -1,6 +1,7 @@
 #include "sources/groups.h"
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 
 #include "model/expand.h"
@@ -48,42 +49,38 @@ Strings RowRepeater::repeat(const std::string& word) const {
   return copies;
 }
 
-// A word ends at a blank or an operator of the shell, but not inside a placeholder, whose heading may have a space.
-static size_t end_of_word(std::string_view script, size_t start) {
-  for (size_t at = start; at < script.size(); ++at) {
-    const size_t next_brace = script[at] == '{' ? script.find_first_of("{}\n;", at + 1) : std::string_view::npos;
-    const bool opens_a_placeholder = next_brace != std::string_view::npos && script[next_brace] == '}';
-    if (opens_a_placeholder) at = next_brace;
-    if (std::string_view(" \t\n;&|()<>`").find(script[at]) != std::string_view::npos) return at;
-  }
-  return script.size();
+// One character, or a whole placeholder, whose heading may have a space.
+static std::string_view first_piece(std::string_view code) {
+  const size_t next_brace = code.front() == '{' ? code.find_first_of("{}\n;", 1) : std::string_view::npos;
+  return code.substr(0, next_brace != std::string_view::npos && code[next_brace] == '}' ? next_brace + 1 : 1);
 }
 
-static bool is_a_quote(char c) { return c == '"' || c == '\''; }
-
-static bool has_an_odd_quote(std::string_view word) {
-  return std::ranges::count(word, '"') % 2 != 0 || std::ranges::count(word, '\'') % 2 != 0;
+// Up to a blank or an operator that is not quoted. It is empty if its end is beyond our reading of the shell.
+static std::string_view first_word(std::string_view code) {
+  ShellScript word;
+  for (std::string_view rest = code; !rest.empty(); rest = code.substr(word.text().size())) {
+    const bool opens_a_substitution = rest.front() == '(' && word.text().ends_with('$');
+    if (word.is_at_the_top() && !opens_a_substitution && mentions(" \t\n;&|()<>", {rest.substr(0, 1)})) break;
+    word.add_code(first_piece(rest));
+  }
+  return code.substr(0, word.is_at_the_top() ? word.text().size() : 0);
 }
 
-std::string RowRepeater::repeat_in_script(std::string_view script) const {
-  std::string repeated;
-  for (size_t start = 0; start < script.size();) {
-    const size_t end = end_of_word(script, start);
-    std::string_view word = script.substr(start, end - start);
-    // The quote that opens or closes a string of several words is no part of one.
-    if (has_an_odd_quote(word) && is_a_quote(word.front())) {
-      repeated += word.front();
-      word.remove_prefix(1);
-    }
-    if (has_an_odd_quote(word) && is_a_quote(word.back())) word.remove_suffix(1);
-    const bool is_redirection = trim(repeated).ends_with('<') || trim(repeated).ends_with('>');
-    // These can take only one value, so they are filled in as a name is: if all the rows agree.
-    repeated += has_an_odd_quote(word) || is_redirection ? std::string(word) : join(repeat(std::string(word)), " ");
-    const size_t rest = word.data() + word.size() - script.data();
-    repeated += script.substr(rest, end + 1 - rest);
-    start = end + 1;
+// A placeholder that is not repeated is filled in as in a name: if all the rows agree.
+std::string RowRepeater::repeat_in_script(std::string_view code) const {
+  ShellScript script;
+  while (!code.empty()) {
+    const bool starts_a_word =
+        !script.text().empty() && std::isspace(static_cast<unsigned char>(script.text().back())) != 0;
+    const std::string word(starts_a_word ? first_word(code) : "");
+    // In $(cat {lane}), it is the inner word that is repeated.
+    const std::string substitutions = mentions(word, {"$("}) ? word.substr(0, word.rfind(')')) : "";
+    const bool is_repeated =
+        marked(word, 0) != word && marked(substitutions, 0) == substitutions && script.takes_a_list_of(word);
+    script.add_code(is_repeated ? join(repeat(word), " ") : std::string(first_piece(code)));
+    code.remove_prefix(is_repeated ? word.size() : first_piece(code).size());
   }
-  return repeated;
+  return script.text();
 }
 
 CommandLine RowRepeater::repeat_in_command(const Task& task) const {

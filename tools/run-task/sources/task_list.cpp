@@ -176,7 +176,7 @@ std::optional<std::string> TaskList::value_of(std::string_view braces, const std
     if (const auto value = cell(use->column, rows)) return use->placeholder.of(*value);
     throw data_error(
         sformat("the rows of this group differ in {{{}}}, which stands where there is room for only one "
-                "value; to be repeated, it must be in an argument, a word of -c, or a declared file",
+                "value; to be repeated, it must be in an argument or a declared file",
                 printable(braces)));
   }
   const auto marked = group_keys_.empty() ? std::nullopt : RowRepeater::read_mark(braces);
