@@ -74,6 +74,16 @@ TEST(Endings, ReplaceASignalButNotATasksOwnFailure) {
   EXPECT_EQ(records[2].error.message, "own");
 }
 
+TEST(Endings, ReplaceTheStatusOfAShellWhoseChildSlurmKilledFirst) {
+  std::vector records{rank(1, Status::failed, "exited with status 137"), rank(1, Status::failed, "own")};
+  records[0].exit = 128 + SIGKILL;
+  records[1].exit = 1;
+  apply_slurm_ending(records, kTwoRanks, {}, ending_in_messages("STEP 1.0 ON n1 CANCELLED AT 12:00").value_or(Record()),
+                     true);
+  EXPECT_EQ(records[0].status, Status::cancelled);
+  EXPECT_EQ(records[1].status, Status::failed);
+}
+
 TEST(Endings, GetARecordOfTheirOwnWhereNoRankFailed) {
   std::vector records{rank(2, Status::ok)};
   apply_slurm_ending(records, kTwoRanks, {}, ending_in_messages("srun: error: Node failure on n2").value_or(Record()),

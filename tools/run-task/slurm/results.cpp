@@ -36,6 +36,9 @@ bool only_saw_a_signal(Status status, int signal) {
   return status == Status::cancelled || signal == SIGKILL || signal == SIGTERM;
 }
 
+// Slurm signals a task's processes one by one, so a shell may see its child die first, and exit with this.
+bool passed_a_signal_on(const Record& record) { return record.exit == 128 + SIGKILL || record.exit == 128 + SIGTERM; }
+
 }  // namespace
 
 std::string stem_of(const std::string& orders_path, size_t index) {
@@ -158,7 +161,12 @@ std::vector<Record> step_records(const std::string& stem, const Attempt& attempt
   std::vector<Record> records = read_left_records(stem, attempt);
   const Outcome seen = outcome_of(records, attempt);
   see_to_outputs(records, attempt, settings);
-  if (seen.status != Status::unknown && !only_saw_a_signal(seen.status, seen.signal)) return records;
+  // Slurm also cancels a step because one of its ranks has failed.
+  const bool may_have_passed_it_on = seen.status == Status::failed &&
+                                     std::ranges::any_of(records, passed_a_signal_on) &&
+                                     (ranks_of(attempt) == 1 || srun.status == Status::cancelled);
+  if (seen.status != Status::unknown && !only_saw_a_signal(seen.status, seen.signal) && !may_have_passed_it_on)
+    return records;
   std::optional<Record> ending = ending_in_messages(srun.stderr_tail);
   if (srun.status == Status::cancelled && (!ending || ending->status == Status::cancelled)) {
     ending.emplace().set_outcome(Status::cancelled, "cancelled", srun.reason);
@@ -214,7 +222,8 @@ void apply_slurm_ending(std::vector<Record>& records, const Attempt& first, cons
   for (Record& record : records) {
     if (record.attempt != last.number || record.status == Status::ok) continue;
     any_failed = true;
-    if (!only_saw_a_signal(record.status, record.signal.value_or(0))) continue;
+    const bool passed_it_on = record.status == Status::failed && passed_a_signal_on(record);
+    if (!only_saw_a_signal(record.status, record.signal.value_or(0)) && !passed_it_on) continue;
     const size_t stderr_tail = std::min(record.error.message.find('\n'), record.error.message.size());
     record.set_outcome(ending.status, ending.error.type,
                        ending.error.message + record.error.message.substr(stderr_tail));

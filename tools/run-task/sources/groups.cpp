@@ -13,6 +13,7 @@ namespace tu::run {
 std::vector<Group> group_rows(const Values& table, const std::vector<size_t>& columns) {
   std::vector<Group> groups;
   std::map<std::vector<std::string_view>, size_t> places;
+  std::map<std::string, size_t> spellings;  // from a key in lower case to its first row
   for (size_t row = 0; row < table.rows(); ++row) {
     std::vector<std::string_view> key;
     key.reserve(columns.size());
@@ -21,7 +22,14 @@ std::vector<Group> group_rows(const Values& table, const std::vector<size_t>& co
     if (std::ranges::all_of(key, &std::string_view::empty))
       throw data_error(table.where(row),
                        sformat("the row has no {} to be grouped by", quote(table.keys()[columns[0]])));
+    const std::string spelling = join(Strings(key.begin(), key.end()), "\n");
     const auto [place, is_new] = places.emplace(std::move(key), groups.size());
+    const size_t first = is_new ? spellings.emplace(lower_case(spelling), row).first->second : row;
+    if (first != row) {
+      throw data_error(table.where(row), sformat("{} differs only in letter case from the group of line {}; spell them "
+                                                 "alike, or tell them apart in another way",
+                                                 quote(spelling), table.where(first).line));
+    }
     if (is_new) groups.emplace_back();
     groups[place->second].push_back(row);
   }

@@ -10,7 +10,7 @@ namespace tu::run {
 
 using Group = std::vector<size_t>;  // its rows, in the table's order
 
-// In the order of their first rows. Throws a data error for a row that has no value to be grouped by.
+// In the order of their first rows. Throws a data error for a row with no key, or one that may be another's key.
 std::vector<Group> group_rows(const Values& table, const std::vector<size_t>& columns);
 
 // Repeats the words that have a placeholder of a column which is no key, once for each row of a group.
