@@ -37,7 +37,10 @@ bool only_saw_a_signal(Status status, int signal) {
 }
 
 // Slurm signals a task's processes one by one, so a shell may see its child die first, and exit with this.
-bool passed_a_signal_on(const Record& record) { return record.exit == 128 + SIGKILL || record.exit == 128 + SIGTERM; }
+bool passed_a_signal_on(const Record& record) {
+  const int signal = record.exit.value_or(0) - 128;
+  return signal == SIGKILL || signal == SIGTERM;
+}
 
 }  // namespace
 
