@@ -25,6 +25,10 @@ plays_on_cluster() {
   has "$output" "kills: SIGKILL"
 }
 
+@test "a task is not ok if run-task's death has killed a process that was still writing for it" {
+  for seed in 1139 1444 1446; do run -0 "${play[@]}" --seeds $seed; done
+}
+
 @test "Slurm steps keep the promise through random histories" { plays_on_cluster steps 1; }
 
 @test "Slurm workers keep the promise through random histories" { plays_on_cluster workers 1; }

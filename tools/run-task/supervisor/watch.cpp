@@ -262,7 +262,9 @@ class Watch {
     // A command that run-task's death did not reach has done its work, and --resume must not repeat it.
     // One that carries on after Ctrl-C, as an interpreter does, was not cancelled either.
     const bool survivable = !state_.settings.in_graph && inbox.cancellation() == SIGINT;
-    cancelled_ = status != 0 ? inbox.should_give_up() : inbox.cancellation() != 0 && !survivable;
+    // Once the killing has begun, it may have taken a process that was still writing for the command.
+    const bool was_reached = inbox.abandoned() && kill_at_;
+    cancelled_ = status != 0 ? inbox.should_give_up() : was_reached || (inbox.cancellation() != 0 && !survivable);
   }
 
   void describe_outcome(Record& record) const {
