@@ -194,3 +194,14 @@ lanes() {
   fails 125 "its input 'a' is absent" run-task --log log --resume --name t --input a --output a.gz gzip -9 a
   same "$(zcat a.gz)" precious
 }
+
+@test "a task that uses {cpus} and asks for more than there are gets all that there are" {
+  all=$(nproc)
+  same "$(run-task --cpus 4000 --output x --log log -c 'echo {cpus}; touch x')" "$all"
+  same "$(run-task --cpus 4000 --vary n=1 echo '{cpus}')" "$all"
+  printf '%s\n' name,cpus a,4000 >rows.csv
+  same "$(run-task --table rows.csv --cpus '{cpus}' echo '{name}' '{cpus}')" "a $all"
+  same "$(task --name t --cpus 4000 --output y -c 'echo {cpus}; touch y' | run-task --graph - --log log)" "$all"
+  holds log "all(.[]; .requested.cpus == $all)"
+  fails 1 "4000 CPUs" run-task --cpus 4000 --vary n=1 true
+}

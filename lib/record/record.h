@@ -92,6 +92,7 @@ struct Record {
   std::string parent;
   std::string name;
   std::string former_name;  // under which an earlier release recorded the task
+  std::string origin;       // the task of the graph from whose subgraph it came, at any depth
   std::string kind;
   Strings deps;
   CommandLine cmd;
@@ -157,6 +158,7 @@ struct Record {
     field("parent", self.parent);
     field("name", self.name, Always{});
     field("former_name", self.former_name);
+    field("origin", self.origin);
     field("kind", self.kind);
     field("deps", self.deps, Always{});
     field("cmd", self.cmd);

@@ -64,6 +64,7 @@ class ReadyQueue {
   std::optional<ReadyTask> next() const;
   void start(const ReadyTask& task);
   void finish(const ReadyTask& task) { free_.add(task.needs); }
+  void add_capacity(const Amounts& more) { free_.add(more); }
   void remove_if(const std::function<bool(const ReadyTask&)>& goes);
   // What the first in each line lack, when none can start. With no slot free, memory does not count.
   int shortages() const;

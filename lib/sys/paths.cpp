@@ -14,6 +14,11 @@ namespace tu {
 
 bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
+bool entry_exists(const std::string& path) {
+  struct stat info {};
+  return lstat(path.c_str(), &info) == 0;
+}
+
 bool is_directory(const std::string& path) {
   struct stat info {};
   return stat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode);

@@ -10,6 +10,8 @@
 namespace tu {
 
 bool path_exists(const std::string& path);
+// Unlike path_exists(), this is true of a symbolic link that leads nowhere.
+bool entry_exists(const std::string& path);
 bool is_directory(const std::string& path);
 void make_directories(const std::string& path, mode_t mode = 0777);
 // Entry names, sorted.

@@ -10,9 +10,9 @@ namespace tu {
 
 constexpr std::string_view kWildcards = "*?[]\\";
 
-static Error shared_by_two(std::string_view key, std::string_view first, std::string_view second) {
-  return data_error(sformat("{} is written by both {} and {}; put a placeholder in its name", quote(key), quote(first),
-                            quote(second)));
+static TaskError shared_by_two(std::string_view key, Node first, Node second, const FileLinks::NameOf& name_of) {
+  return {std::max(first, second), sformat("{} is written by both {} and {}; put a placeholder in its name", quote(key),
+                                           quote(name_of(first)), quote(name_of(second)))};
 }
 
 // Many tasks can write to one named pipe or device.
@@ -40,7 +40,7 @@ void FileLinks::add_redirection(Node number, const File& file, const NameOf& nam
   const Node known = redirections_.intern(links_.real_key(file.key));
   if (known == redirectors_.size()) redirectors_.push_back(number);
   if (redirectors_[known] != number && !is_special(file.place)) {
-    throw shared_by_two(file.key, name_of(redirectors_[known]), name_of(number));
+    throw shared_by_two(file.key, redirectors_[known], number, name_of);
   }
 }
 
@@ -158,10 +158,11 @@ void FileLinks::refuse_clearing(const std::string& path, std::string_view what, 
   for (const std::string& key : Strings{file_key("", path)} + LinkFollower().chain(file_key("", path))) {
     const auto output = output_around(key);
     if (output && !is_kept_[*output]) {
-      throw data_error(sformat("{} would be deleted with {}, an output of {}", what, quote(keys_[*output]),
-                               quote(name_of(makers_[*output]))));
+      throw TaskError(makers_[*output], sformat("{} would be deleted with {}, an output of {}", what,
+                                                quote(keys_[*output]), quote(name_of(makers_[*output]))));
     }
-    if (is_redirection(key)) throw data_error(sformat("{} would be emptied by a task's redirection", what));
+    if (const auto file = redirections_.find(key))
+      throw TaskError(redirectors_[*file], sformat("{} would be emptied by a task's redirection", what));
   }
 }
 
@@ -192,6 +193,11 @@ std::vector<Node> FileLinks::temps_behind(Node output) const {
     if (target && *target != output && is_temp_[*target]) temps.push_back(*target);
   }
   return temps;
+}
+
+bool FileLinks::covers(const std::string& key) const {
+  const auto has_it = [this](const std::string& name) { return output_around(name) || is_redirection(name); };
+  return has_it(key) || has_it(LinkFollower().real_key(key));
 }
 
 bool FileLinks::is_made(std::string_view key) const {
@@ -283,10 +289,10 @@ std::vector<Node> FileLinks::outputs_read(const Input& input, Findings& findings
   std::vector<Node> found = outputs_under(directory);
   for (const Node output : found) {
     if (!is_temp_[output] || makers_[output] == input.task) continue;
-    throw data_error(
-        sformat("{} reads the directory {}, which the deletion of the temp file {} would change; "
-                "name its files with a pattern",
-                quote(name_of(input.task)), quote(input.key), quote(keys_[output])));
+    throw TaskError(std::max(input.task, makers_[output]),
+                    sformat("{} reads the directory {}, which the deletion of the temp file {} would change; "
+                            "name its files with a pattern",
+                            quote(name_of(input.task)), quote(input.key), quote(keys_[output])));
   }
   return found;
 }
@@ -296,12 +302,14 @@ void FileLinks::refuse_nested_outputs(const NameOf& name_of) const {
     const auto outer = output_around(parent_key(key));
     if (!outer) return;
     if (makers_[*outer] != makers_[output]) {
-      throw data_error(sformat("{}, an output of {}, is inside {}, an output of {}", quote(keys_[output]),
-                               quote(name_of(makers_[output])), quote(keys_[*outer]), quote(name_of(makers_[*outer]))));
+      throw TaskError(std::max(makers_[output], makers_[*outer]),
+                      sformat("{}, an output of {}, is inside {}, an output of {}", quote(keys_[output]),
+                              quote(name_of(makers_[output])), quote(keys_[*outer]), quote(name_of(makers_[*outer]))));
     }
     if (is_temp_[*outer] && !is_temp_[output]) {
-      throw data_error(sformat("{}, an output of {}, would be deleted with the temp {}", quote(keys_[output]),
-                               quote(name_of(makers_[output])), quote(keys_[*outer])));
+      throw TaskError(makers_[output],
+                      sformat("{}, an output of {}, would be deleted with the temp {}", quote(keys_[output]),
+                              quote(name_of(makers_[output])), quote(keys_[*outer])));
     }
   };
   for (Node output = 0; output < outputs(); ++output) check(keys_[output], output);
@@ -309,7 +317,7 @@ void FileLinks::refuse_nested_outputs(const NameOf& name_of) const {
   for (Node file = 0; file < redirections_.size(); ++file) {
     const auto output = output_around(redirections_[file]);
     if (!output || makers_[*output] == redirectors_[file] || is_special(std::string(redirections_[file]))) continue;
-    throw shared_by_two(keys_[*output], name_of(makers_[*output]), name_of(redirectors_[file]));
+    throw shared_by_two(keys_[*output], makers_[*output], redirectors_[file], name_of);
   }
 }
 
@@ -332,7 +340,7 @@ Edges FileLinks::possible_guesses(Node tasks, const Findings& findings, std::spa
   return possible;
 }
 
-Edges FileLinks::link(Node tasks, const NameOf& name_of, std::span<const Edge> given) {
+Edges FileLinks::link(Node tasks, const NameOf& name_of, std::span<const Edge> given, std::span<const Node> places) {
   if (empty_) return {};
   refuse_nested_outputs(name_of);
   Findings findings;
@@ -348,8 +356,9 @@ Edges FileLinks::link(Node tasks, const NameOf& name_of, std::span<const Edge> g
   for (const auto& [key, output] : findings.aliases) add_alias(key, output);
   links_ = {};
   text_ = {};
-  const auto as_pair = [](const Edge& edge) { return std::pair(edge.from, edge.to); };
-  std::ranges::sort(reads, {}, as_pair);
+  std::ranges::sort(reads, {}, [&](const Edge& read) {
+    return std::tuple(read.from, places.empty() ? 0 : places[makers_[read.to]], read.to);
+  });
   reads.erase(std::unique(reads.begin(), reads.end()), reads.end());
   reads_ = Adjacency(tasks, reads);
   Edges edges;

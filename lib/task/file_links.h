@@ -13,6 +13,16 @@
 
 namespace tu {
 
+// A data error that is found only once a graph is whole. Of the tasks that it is about, `task` came last.
+class TaskError : public Error {
+ public:
+  TaskError(Node task, const std::string& problem) : Error(ErrorKind::data, problem), task_(task) {}
+  Node task() const { return task_; }
+
+ private:
+  Node task_;
+};
+
 class FileLinks {
  public:
   using NameOf = std::function<std::string_view(Node task)>;
@@ -21,7 +31,8 @@ class FileLinks {
   void add(Node number, const Task& task, const NameOf& name_of);
   // Once all the `tasks` have been added. Returns an edge from each maker to each of its readers.
   // No guess at what a pattern will match goes against the `given` edges.
-  Edges link(Node tasks, const NameOf& name_of, std::span<const Edge> given = {});
+  // Where tasks are not numbered in their order, `places` has the place of each, which orders a pattern's files.
+  Edges link(Node tasks, const NameOf& name_of, std::span<const Edge> given = {}, std::span<const Node> places = {});
 
   // Whether no task has a file.
   bool empty() const { return empty_; }
@@ -57,6 +68,8 @@ class FileLinks {
   bool is_redirection(std::string_view key) const { return redirections_.find(key).has_value(); }
   // Throws a data error if clearing an output would take this file with it. `what` is the file's name in the message.
   void refuse_clearing(const std::string& path, std::string_view what, const NameOf& name_of) const;
+  // Whether an output or a redirection is this file or holds it, under this name or its real one.
+  bool covers(const std::string& key) const;
   // Whether tasks write this file or directory, or some of what this pattern matches.
   bool is_made(std::string_view key) const;
 

@@ -99,8 +99,13 @@ struct Task {
   Strings keep;  // outputs that are never cleared
   Strings shell;
   Strings wrap;
+  std::string subgraph;  // an output that is a stream of further tasks
 
-  bool declares_outputs() const { return !outputs.empty() || !temp.empty() || !keep.empty(); }
+  bool declares_outputs() const { return !outputs.empty() || !temp.empty() || !keep.empty() || !subgraph.empty(); }
+  // In the order in which {outputs.N} counts them.
+  Strings declared_outputs() const {
+    return outputs + temp + keep + (subgraph.empty() ? Strings() : Strings{subgraph});
+  }
   bool declares_files() const { return !inputs.empty() || declares_outputs(); }
   // Whether it declares files, or has a redirection or a staged file, which count as inputs and outputs too.
   bool has_files() const {
@@ -139,6 +144,7 @@ struct Task {
     field("outputs", self.outputs, Paths{});
     field("temp", self.temp, Paths{});
     field("keep", self.keep, Paths{});
+    field("subgraph", self.subgraph);
     field("shell", self.shell);
     field("wrap", self.wrap);
     field("gpu_mem", self.resources.gpu_mem, Bare::refused);

@@ -72,7 +72,7 @@ Files outputs_of(const Task& task) {
   if (!task.declares_outputs() && !task.stdout_path.empty() && !is_device_path(task.stdout_path)) {
     outputs.emplace_back(task.cwd, task.stdout_path).is_implied = true;
   }
-  if (task.temp.empty() && task.keep.empty()) return outputs;
+  if (task.temp.empty() && task.keep.empty() && task.subgraph.empty()) return outputs;
   std::map<std::string, size_t> places;
   for (size_t i = 0; i < outputs.size(); ++i) places.emplace(outputs[i].key, i);
   const auto add = [&](const std::string& path) -> File& {
@@ -83,6 +83,8 @@ Files outputs_of(const Task& task) {
   };
   for (const std::string& path : task.temp) add(path).is_temp = true;
   for (const std::string& path : task.keep) add(path).is_kept = true;
+  if (!task.subgraph.empty() && add(task.subgraph).is_temp)
+    throw data_error(sformat("the subgraph {} cannot be temp, because every later run reads it", quote(task.subgraph)));
   return outputs;
 }
 

@@ -21,7 +21,7 @@ struct File {
 };
 using Files = std::vector<File>;
 
-// Those under `outputs`, `temp` and `keep`, each once. A task that has none of those has its `stdout`.
+// Those under `outputs`, `temp`, `keep` and `subgraph`, each once. A task that has none of those has its `stdout`.
 Files outputs_of(const Task& task);
 // The files of `stdout` and `stderr` that are not among the task's `outputs`.
 Files redirections_of(const Task& task, const Files& outputs);

@@ -60,14 +60,15 @@ void read_key(const Json& object, StringMap& variables, Variables /*form*/) {
 
 // Version 1 left these keys to its users, as for a temperature. Such a value stays theirs.
 bool is_the_users_own(std::string_view key, const Json& value) {
+  if (key == "subgraph") return !value.is_null() && !value.is_string();
   if (value.is_null() || value.is_array()) return false;
   if (key == "temp" || key == "keep") return !value.is_string();
   return is_one_of(key, {"shell", "wrap"}) || (is_one_of(key, {"inputs", "outputs"}) && value.is_object());
 }
 
 bool is_in_the_outline(std::string_view key) {
-  return is_one_of(key,
-                   {"name", "deps", "time", "cwd", "inputs", "outputs", "temp", "keep", "stdin", "stdout", "stage"});
+  return is_one_of(key, {"name", "deps", "time", "cwd", "inputs", "outputs", "temp", "keep", "subgraph", "stdin",
+                         "stdout", "stage"});
 }
 
 void read_keys(const Json& object, Task& task, bool outline_only,

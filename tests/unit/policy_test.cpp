@@ -79,7 +79,7 @@ class Resume : public ModeTest {
   TaskGraph graph{text_input(R"({"name":"a","time":"10m","retries":6}
                                 {"name":"b","deps":["a"]}
                                 {"name":"c"})"),
-                  {.cmd = {{"true"}}},
+                  {{.cmd = {{"true"}}}},
                   [](const Task&) {}};
 };
 

@@ -84,19 +84,22 @@ void settle_jobs(const Options& options, SlurmClient& slurm, Log& log, const His
   if (refuse_beside_jobs(options, slurm, is_ours)) Journal(slurm, options.log, log).collect(true);
 }
 
-void note_live_jobs(const std::list<Job>& jobs, const TaskGraph& graph, const Settings& settings, History& history) {
+void note_live_jobs(const std::list<Job>& jobs, History& history) {
+  for (const Job& job : jobs) history.note_unfinished(job.attempt.task.name);
+}
+
+void refuse_changed_jobs(const std::list<Job>& jobs, const TaskGraph& graph, const Settings& settings) {
   for (const Job& job : jobs) {
     const Task& then = job.attempt.task;
     const auto number = graph.find(then.name);
     const Task now = number ? graph.as_written(*number) : Task();
     const auto files_of = [](const Task& task) {
-      return std::tie(task.inputs, task.outputs, task.temp, task.keep, task.stage);
+      return std::tie(task.inputs, task.outputs, task.temp, task.keep, task.subgraph, task.stage);
     };
     if (!number || spec_of(now) != spec_of(then) || files_of(now) != files_of(then))
       throw outdated(job, "which has since changed");
     const std::string& directory = job.submission->settings.directory;
     if (!directory.empty() && directory != settings.directory) throw outdated(job, "in another directory");
-    history.note_unfinished(then.name);
   }
 }
 

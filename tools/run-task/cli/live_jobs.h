@@ -12,8 +12,10 @@ bool refuse_beside_jobs(const Options& options, SlurmClient& slurm, const Histor
 // Also writes those records. The caller must hold a lock on the log, so that no driver of the jobs is at work.
 void settle_jobs(const Options& options, SlurmClient& slurm, Log& log, const History::IsOurs& is_ours);
 
-// For a run that takes the jobs up. Their tasks are not done, and one that has changed since is refused.
-void note_live_jobs(const std::list<Job>& jobs, const TaskGraph& graph, const Settings& settings, History& history);
+// For a run that takes the jobs up. Their tasks are not done.
+void note_live_jobs(const std::list<Job>& jobs, History& history);
+// Once the subgraphs that are up to date have joined: throws a data error for a job whose task has changed since.
+void refuse_changed_jobs(const std::list<Job>& jobs, const TaskGraph& graph, const Settings& settings);
 
 // Once there is a plan: cancels the waiting jobs whose basis has changed, so that they are submitted again.
 // Returns whether there were any, and throws a data error if such a job has started.

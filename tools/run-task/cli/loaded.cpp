@@ -7,7 +7,7 @@
 namespace tu::run {
 
 static std::shared_ptr<const TaskList> read_list(const Options& options) {
-  const auto list = std::make_shared<TaskList>(options.task, options.list);
+  const auto list = std::make_shared<TaskList>(options.task, options.list, options.most_cpus);
   std::string file = options.list.table;
   if (!options.list.each.empty()) {
     TextInput items(options.list.each);
@@ -32,7 +32,7 @@ static void mention_unused_command(const Options& options) {
 static TaskGraph read_stream(const Options& options, const TaskGraph::Inspect& inspect) {
   TextInput input(options.graph);
   const std::string file = input.name();
-  TaskGraph graph(std::move(input), options.task, inspect);
+  TaskGraph graph(std::move(input), {options.task, options.most_cpus}, inspect);
   if (graph.size() == 0 && !options.allow_empty) throw no_tasks(file);
   if (graph.size() > 0 && !options.task.cmd.empty() && !graph.uses_default_command()) mention_unused_command(options);
   return graph;
@@ -43,34 +43,41 @@ static TaskGraph graph_of_list(const Options& options, const TaskGraph::Inspect&
   return {list->size(), [list](Node number) { return list->task(number); }, inspect};
 }
 
-Loaded load(const Options& options, const NeedsOf& needs_of) {
-  std::vector<Estimate> estimates;
-  const auto inspect = [&](const Task& task) {
-    estimates.push_back({needs_of(task), task.resources.time.value_or(Micros(-1))});
-  };
-  TaskGraph graph = options.list.given() ? graph_of_list(options, inspect) : read_stream(options, inspect);
-  if (options.log != "-")
-    graph.files().refuse_clearing(options.log, "the log", [&graph](Node task) { return graph.name(task); });
-  Choice choice = choose(graph, options.patterns);
-  return {std::move(estimates), std::move(graph), std::move(choice)};
+static TaskGraph read_graph(const Options& options, const TaskGraph::Inspect& inspect) {
+  if (options.list.given()) return graph_of_list(options, inspect);
+  if (!options.graph.empty()) return read_stream(options, inspect);
+  return {1, [task = named_and_expanded(options.task)](Node /*only one*/) { return task; }, inspect};
 }
 
-Loaded load_one(const Options& options) {
+KnownGraph load(const Options& options, const NeedsOf& needs_of) {
+  std::vector<Estimate> estimates;
+  TaskGraph graph = read_graph(options, [&](const Task& task) { estimates.push_back(estimate_of(task, needs_of)); });
+  graph.refuse_clearing_log(options.log);
+  Choice choice = choose(graph, options.patterns);
+  choice.refuse_unmatched(graph);
+  const auto defaults = options.graph.empty() ? std::nullopt : std::optional(options.task);
+  return {std::move(estimates),
+          std::move(graph),
+          std::move(choice),
+          {defaults, options.most_cpus, options.patterns, needs_of, options.log}};
+}
+
+KnownGraph load_one(const Options& options) {
   Task task = named_and_expanded(options.task);
   std::ranges::sort(task.deps);
   task.deps.erase(std::unique(task.deps.begin(), task.deps.end()), task.deps.end());
   std::erase(task.deps, task.name);
   const Node last = task.deps.size();
   const auto make_task = [task, last](Node number) { return number == last ? task : Task{.name = task.deps[number]}; };
-  Loaded loaded{std::vector<Estimate>(last + 1), {last + 1, make_task, [](const Task&) {}}};
-  loaded.choice.wanted.resize(last + 1);
-  loaded.choice.redo.resize(last + 1);
-  loaded.choice.wanted[last] = true;
+  KnownGraph known{std::vector<Estimate>(last + 1), {last + 1, make_task, [](const Task&) {}}};
+  known.choice.wanted.resize(last + 1);
+  known.choice.redo.resize(last + 1);
+  known.choice.wanted[last] = true;
   // A script may give the same --redo to all its commands.
-  loaded.choice.redo[last] = std::ranges::any_of(options.patterns.redo, [&](const std::string& pattern) {
-    return is_named_by(pattern, task.name) || !makers_of(loaded.graph.files(), pattern).empty();
+  known.choice.redo[last] = std::ranges::any_of(options.patterns.redo, [&](const std::string& pattern) {
+    return is_named_by(pattern, task.name) || !makers_of(known.graph.files(), pattern).empty();
   });
-  return loaded;
+  return known;
 }
 
 void end_stream_in_failure(std::string_view problem) {

@@ -1,4 +1,4 @@
-// A graph that has been read, from a stream or a list.
+// Reads the tasks that the options give: a stream, a list or one command.
 #pragma once
 
 #include "cli/options.h"
@@ -6,18 +6,9 @@
 
 namespace tu::run {
 
-using NeedsOf = std::function<Amounts(const Task&)>;
-inline Amounts no_needs(const Task& /*task*/) { return {}; }
-
-struct Loaded {
-  std::vector<Estimate> estimates;
-  TaskGraph graph;
-  Choice choice;
-};
-
-Loaded load(const Options& options, const NeedsOf& needs_of);
+KnownGraph load(const Options& options, const NeedsOf& needs_of);
 // The one command, after stand-ins for its --dep, which are not wanted.
-Loaded load_one(const Options& options);
+KnownGraph load_one(const Options& options);
 
 void print_tasks(const Options& options);
 

@@ -10,6 +10,7 @@
 #include "host/log_locks.h"
 #include "live/live_runs.h"
 #include "resources/capacity.h"
+#include "sources/clean.h"
 #include "sys/environment.h"
 
 namespace tu::run {
@@ -41,9 +42,13 @@ bool is_a_live_list(const Options& options) {
   return (file == "-" ? fstat(STDIN_FILENO, &info) : stat(file.c_str(), &info)) == 0 && !S_ISREG(info.st_mode);
 }
 
-std::optional<History> history_for(const Options& options, const Loaded& loaded) {
-  if (!needs_history(options, !loaded.graph.files().empty())) return std::nullopt;
+std::optional<History> history_for(const Options& options, const KnownGraph& known) {
+  if (!needs_history(options, !known.graph.files().empty())) return std::nullopt;
   return History::read(options.settings.kept_log);
+}
+
+History::IsOurs may_be_a_task_of(const TaskGraph& graph) {
+  return [&graph](std::string_view name) { return !graph.subgraphs().empty() || graph.find(name).has_value(); };
 }
 
 // Runs a graph or a list under this driver's eyes: here, as steps, or on workers.
@@ -60,21 +65,19 @@ class AttendedRun {
   Tally run_graph() {
     std::optional<EarlyHistory> early;
     if (options_.resume) early.emplace(options_.settings.kept_log);
-    Loaded loaded = load(options_, [this](const Task& task) { return needs_of(task); });
-    const TaskGraph& graph = loaded.graph;
+    KnownGraph known = load(options_, [this](const Task& task) { return needs_of(task); });
+    const TaskGraph& graph = known.graph;
     if (options_.dry_run)
-      return show_plan(options_, loaded, early ? early->take() : history_for(options_, loaded), capacity_->total());
+      return show_plan(options_, known, early ? early->take() : history_for(options_, known), capacity_->total());
     if (place_ == Place::steps && !steps_can_start(options_.task, &graph, slurm_)) {
       move_to(Place::here);
-      for (Node task = 0; task < graph.size(); ++task) loaded.estimates[task].needs = needs_of(graph.as_written(task));
+      for (Node task = 0; task < graph.size(); ++task) known.estimates[task].needs = needs_of(graph.as_written(task));
     }
 
     Workplace workplace(options_, *capacity_, slurm_);
-    settle_jobs(options_, slurm_, workplace.log(),
-                [&graph](std::string_view name) { return graph.find(name).has_value(); });
+    settle_jobs(options_, slurm_, workplace.log(), may_be_a_task_of(graph));
     settle_earlier_runs(options_, slurm_, [&workplace]() -> Log& { return workplace.log(); });
-    Planned planned(options_, loaded, early ? early->take() : history_for(options_, loaded),
-                    Remake::for_those_that_run);
+    Planned planned(options_, known, early ? early->take() : history_for(options_, known), Remake::for_those_that_run);
     planned.announce();
     planned.renew_records([&workplace]() -> Log& { return workplace.log(); });
     const std::vector<Node> to_run = planned.plan().included();
@@ -84,14 +87,17 @@ class AttendedRun {
     workplace.open(to_run.empty() ? Place::here : place_, here_, jobserver_.get());
     for (const Node task : place_ == Place::workers ? to_run : std::vector<Node>())
       workplace.check_fits(graph.as_written(task));
-    GraphSource source(planned.examiner(), planned.plan(), std::move(loaded.estimates), Purpose::running,
-                       workplace.log());
+    known.rules.needs_of = [&](const Task& task) {
+      workplace.check_fits(task);
+      return needs_of(task);
+    };
+    GraphSource source = planned.source(Purpose::running, workplace.log());
     return workplace.run(source);
   }
 
   Tally run_live_list() {
     if (place_ == Place::steps && !steps_can_start(options_.task, nullptr, slurm_)) move_to(Place::here);
-    TaskList list(options_.task, options_.list);
+    TaskList list(options_.task, options_.list, options_.most_cpus);
     const Amounts needs = needs_of(options_.task);
     Workplace workplace(options_, *capacity_, slurm_);
     // Which tasks the list has is not known yet, so any job may be one's.
@@ -131,7 +137,7 @@ class AttendedRun {
 
 Tally run_as_jobs(const Options& options, SlurmClient& slurm) {
   // Slurm, not the engine, keeps the jobs within what there is.
-  Loaded loaded = load(options, no_needs);
+  KnownGraph known = load(options, no_needs);
   Log log = Log::open(options.dry_run ? "/dev/null" : options.log);
   const Fd lock = options.dry_run ? Fd() : lock_log(options.log, log, true);
   const auto journal = options.dry_run ? nullptr : std::make_unique<Journal>(slurm, options.log, log);
@@ -146,15 +152,20 @@ Tally run_as_jobs(const Options& options, SlurmClient& slurm) {
   std::optional<Planned> plan;
   // Other jobs may end while the outdated ones are being cancelled, so the plan is then made again.
   for (bool is_settled = false; !is_settled;) {
-    std::optional<History> history = history_for(options, loaded);
-    if (history && journal) note_live_jobs(journal->jobs(), loaded.graph, options.settings, *history);
+    std::optional<History> history = history_for(options, known);
+    if (history && journal) note_live_jobs(journal->jobs(), *history);
     if (history && !journal) note_killed_runs(options, *history);
     const bool has_live_jobs = journal && !journal->jobs().empty();
-    plan.emplace(options, loaded, std::move(history), Remake::for_those_that_may, has_live_jobs);
+    plan.emplace(options, known, std::move(history), Remake::for_those_that_may, has_live_jobs);
+    if (has_live_jobs) refuse_changed_jobs(journal->jobs(), known.graph, options.settings);
     is_settled = !has_live_jobs || !cancel_outdated_jobs(*journal, *plan);
     if (is_settled && has_live_jobs) plan->set_strays_aside();
   }
   Planned& planned = *plan;
+  if (const auto maker = planned.maker_to_run(); maker && journal && !options.wait) {
+    throw usage_error(sformat("{} makes a subgraph, whose jobs only a run that stays can submit; add --wait",
+                              quote(known.graph.name(*maker))));
+  }
   planned.announce();
   if (journal) {
     planned.renew_records([&log]() -> Log& { return log; });
@@ -164,8 +175,7 @@ Tally run_as_jobs(const Options& options, SlurmClient& slurm) {
   JobSettings jobs{options.log, options.wait && journal};
   if (jobs.follow && options.slots) jobs.most_queued = static_cast<size_t>(*options.slots);
   cli::Progress progress(jobs.follow);
-  GraphSource source(planned.examiner(), planned.plan(), std::move(loaded.estimates),
-                     journal ? Purpose::submitting : Purpose::showing_jobs, log);
+  GraphSource source = planned.source(journal ? Purpose::submitting : Purpose::showing_jobs, log);
   const auto executor = job_executor(journal.get(), options.settings, log, jobs);
   Settings unwatched = options.settings;
   unwatched.watched_log.clear();  // the jobs show themselves
@@ -180,19 +190,33 @@ Tally run_as_jobs(const Options& options, SlurmClient& slurm) {
 }
 
 Tally touch_graph(const Options& options, SlurmClient& slurm) {
-  const Loaded loaded = load(options, no_needs);
-  if (options.dry_run) return show_plan(options, loaded, history_for(options, loaded), {});
+  KnownGraph known = load(options, no_needs);
+  if (options.dry_run) return show_plan(options, known, history_for(options, known), {});
   Log log = Log::open(options.log);
   const Fd lock = lock_log(options.log, log, true);
-  settle_jobs(options, slurm, log, [&loaded](std::string_view name) { return loaded.graph.find(name).has_value(); });
+  settle_jobs(options, slurm, log, may_be_a_task_of(known.graph));
   settle_earlier_runs(options, slurm, [&log]() -> Log& { return log; });
-  return touch(options, loaded, History::read(options.settings.kept_log), log);
+  return touch(options, known, History::read(options.settings.kept_log), log);
+}
+
+Tally clean_graph(const Options& options, SlurmClient& slurm) {
+  KnownGraph known = load(options, no_needs);
+  if (!path_exists(options.log)) throw os_error(options.log, ENOENT);
+  Log log = Log::open(options.dry_run ? "/dev/null" : options.log);
+  const Fd lock = options.dry_run ? Fd() : lock_log(options.log, log, true);
+  if (!options.dry_run) {
+    settle_jobs(options, slurm, log, {});
+    settle_earlier_runs(options, slurm, [&log]() -> Log& { return log; });
+  }
+  Planned planned(options, known, History::read(options.settings.kept_log), Remake::for_none);
+  return clean(planned.examiner(), options.dry_run);
 }
 
 }  // namespace
 
 Tally run_graph(const Options& options, const MakeExecutor& here, SlurmClient& slurm) {
   if (!options.settings.watched_log.empty()) remove_dead_runs(options.log);
+  if (options.clean) return clean_graph(options, slurm);
   if (options.touch) return touch_graph(options, slurm);
   if (options.place == Place::jobs) return run_as_jobs(options, slurm);
   AttendedRun run(options, here, slurm);

@@ -11,6 +11,7 @@
 #include "model/requests.h"
 #include "model/shell_script.h"
 #include "resources/binding.h"
+#include "resources/lease.h"
 #include "slurm/requests.h"
 #include "sys/environment.h"
 #include "sys/paths.h"
@@ -35,7 +36,7 @@ struct Given : Options {
   std::string script;
 
   bool has_log() const { return !log.empty() && log != "-"; }
-  bool has_graph() const { return !graph.empty() || list.given(); }
+  bool has_graph() const { return !graph.empty() || list.given() || !task.subgraph.empty(); }
   bool needs_driver() const { return has_graph() || map || cancel || status || print_tasks; }
 };
 
@@ -156,9 +157,15 @@ static void declare_files(cli::Command& command, Given& options) {
   command.option("--output", "FILE", kSameRow, into_paths(task.outputs));
   command.option("--temp", "FILE", "an output to delete once it has been read", into_paths(task.temp));
   command.option("--keep", "FILE", "an output that is never cleared, such as a checkpoint", into_paths(task.keep));
+  command.option("--subgraph", "FILE", "an output with further tasks, which join the run",
+                 [&task](const std::string& path) {
+                   if (path.empty()) throw usage_error("the value is empty");
+                   if (!std::exchange(task.subgraph, path).empty()) throw usage_error("it can be given only once");
+                 });
   command.flag("--delete-on-error", options.settings.delete_on_error, "remove the outputs of an attempt that fails");
   command.flag("--resume", options.resume, "leave out what is up to date; record outputs as such");
   command.flag("--touch", options.touch, kSameRow);
+  command.flag("--clean", options.clean, "remove what no task makes any more, and what was set aside");
   command.size("--hash-limit", options.settings.hash_limit, Bare::allowed,
                "compare larger files by size, time and a sample (1G)");
   command.texts("--only", "GLOB", options.patterns.only, "just these tasks; all but these; these again");
@@ -209,7 +216,11 @@ static void check_combination(const cli::Command& command, const Given& options)
   const bool has_graph = options.has_graph();
   refuse(!options.needs_driver(), {"--jobs", "--mem-total", "--on-failure"}, "goes with --graph, a list or --map");
   refuse(!options.needs_driver(), {"--tag"}, "goes with --graph or a list");
-  refuse(!has_graph, {"--allow-empty", "--only", "--skip", "--keep-order"}, "goes with --graph or a list");
+  refuse(options.clean, {"--touch", "--only", "--skip", "--redo", "--print-tasks", "--status", "--cancel"},
+         "does not go with --clean");
+  refuse(!options.graph.empty() || options.map || options.make, {"--subgraph"},
+         "describes one task or a list; in a stream it is the key subgraph");
+  refuse(!has_graph, {"--clean", "--allow-empty", "--only", "--skip", "--keep-order"}, "goes with --graph or a list");
   refuse(!has_graph && !options.cancel, {"--slurm"}, "goes with --graph or a list");
   refuse(options.task.resources.gpus == 0, {"--gpu-mem"}, "does not go with --gpus 0");
   refuse(!options.status, {"--json"}, "goes with --status");
@@ -226,7 +237,8 @@ static void check_combination(const cli::Command& command, const Given& options)
   refuse(!options.graph.empty(), {"--name", "--dep", "--make", "--map", "--each", "--vary", "--table", "--print-tasks"},
          "does not go with --graph");
   refuse(options.list.given(), {"--make", "--map"}, "does not go with a list");
-  refuse(options.list.given() && !options.print_tasks, {"--dep"}, "in a list goes with --print-tasks");
+  refuse(has_graph && !options.print_tasks, {"--dep"},
+         options.list.given() ? "in a list goes with --print-tasks" : "with --subgraph goes with --print-tasks");
   refuse(options.print_tasks, {"--only", "--skip", "--touch", "--dry-run"}, "does not go with --print-tasks");
   refuse(options.map, {"--make", "--stdin", "--stdout", "--tag"}, "does not go with --map");
   refuse(options.make, {"--name", "--dep", "--stdin", "--stdout", "--stderr", "--output", "--keep", "--shell", "-c"},
@@ -247,7 +259,7 @@ static Strings what_no_task_carries(const cli::Command& command) {
 }
 
 static void check_needs(const Given& options) {
-  const std::string resumes = options.resume ? "--resume" : options.touch ? "--touch" : "";
+  const std::string resumes = options.resume ? "--resume" : options.touch ? "--touch" : options.clean ? "--clean" : "";
   if (options.cancel && !options.has_log()) throw usage_error("--cancel needs the run's --log");
   if (options.map && options.log == "-")
     throw usage_error("with --map, stdout carries the buffers; give the log a file");
@@ -275,7 +287,7 @@ static Mode mode_of(const Given& options) {
 }
 
 static Place place_of(const Given& options) {
-  if (!options.slurm || options.mode != Mode::graph || options.touch) return Place::here;
+  if (!options.slurm || options.mode != Mode::graph || options.touch || options.clean) return Place::here;
   if (inside_allocation()) return options.workers ? Place::workers : Place::steps;
   if (options.workers) throw usage_error("--workers needs an allocation; run this under sbatch or salloc");
   if (!options.has_log()) throw usage_error("outside an allocation, --slurm needs --log FILE or --log DIR/");
@@ -290,6 +302,11 @@ static void complete_task(const cli::Command& command, Given& options) {
   task.resources.drop_zero_limits();
   if (!options.script.empty()) task.cmd.words = {options.script};
   task.cmd.is_script = !options.script.empty() || (!task.shell.empty() && task.cmd.words.size() == 1);
+  if (options.place == Place::here && !options.print_tasks && (options.has_graph() || task.resources.cpus))
+    options.most_cpus = static_cast<int>(cpu_pool(options.settings).size());
+  // Only a list fills in {cpus} for a task that declares no files.
+  if (options.graph.empty() && options.list.requests.empty() && (task.declares_files() || options.list.given()))
+    fit_cpus(task, options.most_cpus);
   if (options.list.given() && !options.print_tasks && !command.given("--on-failure")) task.on_failure = OnFailure::skip;
   // Recipes run in many directories, and make itself decides what runs again.
   for (const std::string& path : options.make ? std::exchange(task.inputs, {}) : Strings())
@@ -309,7 +326,7 @@ static void complete_settings(Given& options) {
   settings.process_group = own_process_group();
   if (options.dry_run || options.touch) settings.deadline.reset();
   settings.in_graph = has_many_tasks(options.mode);
-  if (options.log.empty() && options.mode == Mode::graph) options.log = options.list.given() ? "/dev/null" : "-";
+  if (options.log.empty() && options.mode == Mode::graph) options.log = options.graph.empty() ? "/dev/null" : "-";
   if (options.log.empty() && options.mode == Mode::map) options.log = "/dev/null";
   settings.stdout_to_stderr = options.mode == Mode::graph && options.log == "-";
   settings.exact_stdout = options.list.given() && options.log != "-";
@@ -318,7 +335,7 @@ static void complete_settings(Given& options) {
   const std::string log = can_be_read_again(options.log) ? absolute_path(options.log) : "";
   if (options.resume && log.empty())
     throw usage_error("--resume needs a log that it can read again: a file or a directory");
-  if (!options.dry_run && !options.touch) settings.watched_log = log;
+  if (!options.dry_run && !options.touch && !options.clean) settings.watched_log = log;
   // A map and a make cannot be resumed.
   if (options.mode == Mode::command || options.mode == Mode::graph) settings.kept_log = log;
   if (settings.kept_log.empty()) {
@@ -352,7 +369,7 @@ std::optional<Options> parse_options(int argc, char** argv) {
   check_needs(options);
   options.mode = mode_of(options);
   options.place = place_of(options);
-  options.resume = (options.resume || options.touch) && !options.print_tasks;
+  options.resume = (options.resume || options.touch || options.clean) && !options.print_tasks;
   if (options.print_tasks) options.unprinted = what_no_task_carries(command);
   complete_task(command, options);
   complete_settings(options);
@@ -364,7 +381,7 @@ Mode mode_mentioned(int argc, char** argv) {
   for (int i = 1; i < argc && std::string_view(argv[i]) != "--"; ++i) {
     const std::string_view name = split(argv[i], '=').front();
     if (name == "--print-tasks") return Mode::print_tasks;
-    if (is_one_of(name, {"--graph", "--map", "--cancel", "--status", "--each", "--vary", "--table"}))
+    if (is_one_of(name, {"--graph", "--map", "--cancel", "--status", "--each", "--vary", "--table", "--subgraph"}))
       mode = Mode::graph;
   }
   return mode;

@@ -28,9 +28,11 @@ struct Options {
   std::optional<int> slots;
   std::optional<int64_t> mem_total;
   bool allow_empty = false;
+  std::optional<int> most_cpus;  // that tasks can have here; unknown where they run elsewhere
 
   bool resume = false;
   bool touch = false;
+  bool clean = false;
   NamePatterns patterns;
   bool dry_run = false;
   bool wait = false;

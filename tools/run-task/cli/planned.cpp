@@ -7,9 +7,9 @@
 
 namespace tu::run {
 
-// Returns why tasks will run once the strays are gone, if they are left for now.
-static std::map<Node, Why> deal_with(const std::vector<Stray>& strays, bool is_a_dry_run, bool has_live_jobs) {
-  std::map<Node, Why> presumed;
+// Notes why tasks will run once the strays are gone, if they are left for now.
+static void deal_with(const std::vector<Stray>& strays, bool is_a_dry_run, bool has_live_jobs,
+                      std::map<Node, Why>& presumed) {
   for (const Stray& stray : strays) {
     if (is_a_dry_run) cli::say(stray.problem() + ", so it would be set aside");
     if (!is_a_dry_run && !has_live_jobs) {
@@ -18,7 +18,6 @@ static std::map<Node, Why> deal_with(const std::vector<Stray>& strays, bool is_a
     }
     for (const Node reader : stray.readers) presumed[reader] = {Reason::input_removed, stray.key};
   }
-  return presumed;
 }
 
 bool needs_history(const Options& options, bool tasks_have_files) {
@@ -41,17 +40,46 @@ void note_killed_runs(const Options& options, History& history) {
   for (Record& record : records_of_killed_runs(options.settings.kept_log)) history.note(record);
 }
 
-Planned::Planned(const Options& options, const Loaded& loaded, std::optional<History> history, Remake remake,
+Planned::Planned(const Options& options, KnownGraph& known, std::optional<History> history, Remake remake,
                  bool has_live_jobs)
     : options_(options),
-      graph_(loaded.graph),
+      known_(known),
       examiner_(options.settings, options.resume, std::move(history),
-                [&](std::string_view name) { return options.mode == Mode::graph && graph_.find(name); }),
-      strays_(options.touch ? std::vector<Stray>() : find_strays(graph_examiner_, loaded.choice)),
-      presumed_(deal_with(strays_, options.dry_run, has_live_jobs)),
-      plan_(graph_examiner_, loaded.choice, remake, presumed_),
-      choice_(loaded.choice) {
-  plan_.refuse_absent_inputs();
+                [&](std::string_view name) { return options.mode == Mode::graph && graph_.find(name); }) {
+  if (options.resume) join_fresh_subgraphs(remake);
+  known.choice.refuse_unmatched(graph_);
+  if (options.clean) return;
+  if (!options.touch) strays_ = find_strays(graph_examiner_, wanted_and_known());
+  deal_with(strays_, options.dry_run, has_live_jobs, presumed_);
+  plan_.emplace(graph_examiner_, known.choice, remake, presumed_).refuse_absent_inputs();
+}
+
+// Each subgraph that joins may show that further makers are up to date. A maker whose subgraph no longer fits the
+// graph runs again, and fails if it writes the same.
+void Planned::join_fresh_subgraphs(Remake remake) {
+  for (std::vector<Node> makers; !(makers = graph_.makers_of_unknown_subgraphs()).empty();) {
+    const Plan plan(graph_examiner_, known_.choice, remake, presumed_);
+    std::erase_if(makers, [&](Node maker) {
+      return !plan.is_wanted(maker) || plan.includes(maker) || graph_.awaits_a_subgraph(maker);
+    });
+    if (makers.empty()) return;
+    for (const auto& [maker, problem] : known_.join_subgraphs(makers).problems)
+      presumed_[maker] = {Reason::subgraph_refused, graph_.as_written(maker).subgraph};
+    graph_examiner_.note_growth();
+  }
+}
+
+std::vector<bool> Planned::wanted_and_known() const {
+  std::vector<bool> tasks = known_.choice.wanted;
+  for (Node task = 0; task < graph_.size(); ++task) tasks[task] = tasks[task] && !graph_.awaits_a_subgraph(task);
+  return tasks;
+}
+
+std::optional<Node> Planned::maker_to_run() const {
+  for (const auto& [maker, tasks] : graph_.subgraphs()) {
+    if (plan_->includes(maker)) return maker;
+  }
+  return std::nullopt;
 }
 
 void Planned::set_strays_aside() const {
@@ -62,13 +90,18 @@ void Planned::announce() const {
   const bool tells_what_runs = options_.resume && (!options_.touch || options_.dry_run);
   Summary summary;
   for (Node task = 0; task < graph_.size() && tells_what_runs && options_.mode == Mode::graph; ++task) {
-    if (plan_.is_wanted(task)) summary.add(plan_.includes(task) ? plan_.why(task) : Why());
+    if (plan_->is_wanted(task)) summary.add(plan_->includes(task) ? plan_->why(task) : Why());
   }
   if (const std::string line = summary.text(); !line.empty()) cli::say(line);
-  mention_what_patterns_leave_out(graph_examiner_, choice_, options_.dry_run);
+  mention_what_patterns_leave_out(graph_examiner_, wanted_and_known(), options_.dry_run);
+  for (const Node maker : options_.dry_run ? graph_.makers_of_unknown_subgraphs() : std::vector<Node>()) {
+    if (!plan_->includes(maker)) continue;
+    cli::say(sformat("{}: the tasks of its subgraph {} are unknown until it has run", printable(graph_.name(maker)),
+                     quote(graph_.as_written(maker).subgraph)));
+  }
   if (!tells_what_runs || (!options_.dry_run && !options_.settings.verbose)) return;
   for (const Node task : topological_order(graph_.successors())) {
-    if (plan_.includes(task)) cli::say(sformat("{}: {}", printable(graph_.name(task)), plan_.why(task).text()));
+    if (plan_->includes(task)) cli::say(sformat("{}: {}", printable(graph_.name(task)), plan_->why(task).text()));
   }
 }
 
@@ -76,25 +109,25 @@ void Planned::announce() const {
 void Planned::renew_records(const std::function<Log&()>& log) {
   if (!examiner_.has_completed_any()) return;
   for (const Node task : topological_order(graph_.successors())) {
-    if (plan_.is_wanted(task) && !plan_.includes(task)) graph_examiner_.renew_if_due(task);
+    if (plan_->is_wanted(task) && !plan_->includes(task)) graph_examiner_.renew_if_due(task);
   }
   examiner_.flush(log());
   await_the_file_clock();
 }
 
-Tally show_plan(const Options& options, const Loaded& loaded, std::optional<History> history, const Amounts& capacity) {
+Tally show_plan(const Options& options, KnownGraph& known, std::optional<History> history, const Amounts& capacity) {
   if (history) note_killed_runs(options, *history);
-  Planned planned(options, loaded, std::move(history), options.touch ? Remake::for_none : Remake::for_those_that_may);
+  Planned planned(options, known, std::move(history), options.touch ? Remake::for_none : Remake::for_those_that_may);
   planned.announce();
   Log nowhere = Log::open("/dev/null");
-  GraphSource source(planned.examiner(), planned.plan(), loaded.estimates, Purpose::showing, nowhere);
+  GraphSource source = planned.source(Purpose::showing, nowhere);
   return run_to_the_end({source, *dry_run_executor(source.estimates()), capacity, options.settings, nowhere});
 }
 
-Tally touch(const Options& options, const Loaded& loaded, History history, Log& log) {
-  Planned planned(options, loaded, std::move(history), Remake::for_none);
+Tally touch(const Options& options, KnownGraph& known, History history, Log& log) {
+  Planned planned(options, known, std::move(history), Remake::for_none);
   planned.renew_records([&log]() -> Log& { return log; });
-  GraphSource source(planned.examiner(), planned.plan(), loaded.estimates, Purpose::touching, log);
+  GraphSource source = planned.source(Purpose::touching, log);
   Tally tally = run_to_the_end({source, *touch_executor(options.settings, log), {}, options.settings, log});
   await_the_file_clock();
   return tally;

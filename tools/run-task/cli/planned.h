@@ -18,16 +18,24 @@ void note_killed_runs(const Options& options, History& history);
 
 class Planned {
  public:
-  // Sets strays aside, and refuses absent inputs. Where jobs may be reading the strays, it only plans as if it had.
-  Planned(const Options& options, const Loaded& loaded, std::optional<History> history, Remake remake,
+  // Joins the subgraphs that are up to date, sets strays aside, and refuses absent inputs. Where jobs may be reading
+  // the strays, it only plans as if it had.
+  Planned(const Options& options, KnownGraph& known, std::optional<History> history, Remake remake,
           bool has_live_jobs = false);
 
   // For those that were left.
-  bool reads_strays(Node task) const { return presumed_.contains(task); }
+  bool reads_strays(Node task) const {
+    return presumed_.contains(task) && presumed_.at(task).reason == Reason::input_removed;
+  }
   void set_strays_aside() const;
 
-  const Plan& plan() const { return plan_; }
+  const Plan& plan() const { return *plan_; }
   GraphExaminer& examiner() { return graph_examiner_; }
+
+  // Its tasks, for the engine. Call it once.
+  GraphSource source(Purpose purpose, Log& log) { return {known_, graph_examiner_, *plan_, purpose, log}; }
+  // A task that is to run and to make a subgraph, if there is any.
+  std::optional<Node> maker_to_run() const;
 
   // Says what will run again and why.
   void announce() const;
@@ -35,18 +43,21 @@ class Planned {
   void renew_records(const std::function<Log&()>& log);
 
  private:
+  void join_fresh_subgraphs(Remake remake);
+  std::vector<bool> wanted_and_known() const;
+
   const Options& options_;
-  const TaskGraph& graph_;
+  KnownGraph& known_;
+  const TaskGraph& graph_ = known_.graph;
   Examiner examiner_;
   GraphExaminer graph_examiner_{graph_, examiner_};
   std::vector<Stray> strays_;
   std::map<Node, Why> presumed_;
-  Plan plan_;
-  const Choice& choice_;
+  std::optional<Plan> plan_;
 };
 
 // These two run nothing.
-Tally show_plan(const Options& options, const Loaded& loaded, std::optional<History> history, const Amounts& capacity);
-Tally touch(const Options& options, const Loaded& loaded, History history, Log& log);
+Tally show_plan(const Options& options, KnownGraph& known, std::optional<History> history, const Amounts& capacity);
+Tally touch(const Options& options, KnownGraph& known, History history, Log& log);
 
 }  // namespace tu::run

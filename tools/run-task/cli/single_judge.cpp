@@ -53,31 +53,29 @@ static void refuse_nested_outputs(const Task& task, const Why& why, FileHistory&
 }
 
 int judge_single(const Options& options, SlurmClient& slurm) {
-  const Loaded loaded = load_one(options);
-  const Node task = loaded.graph.size() - 1;
-  const std::string name(loaded.graph.name(task));
+  KnownGraph known = load_one(options);
+  const Node task = known.graph.size() - 1;
+  const std::string name(known.graph.name(task));
   const std::string& log_path = options.settings.kept_log;
   // A log directory gains a file when it is opened.
   std::optional<Log> opened;
   const auto log = [&]() -> Log& { return opened ? *opened : opened.emplace(Log::open(options.log)); };
   const auto history = [&] {
     Strings names;
-    for (Node each = 0; each < loaded.graph.size(); ++each) names.emplace_back(loaded.graph.name(each));
+    for (Node each = 0; each < known.graph.size(); ++each) names.emplace_back(known.graph.name(each));
     return History::search(log_path, names);
   };
-  if (options.dry_run) return show_plan(options, loaded, log_path.empty() ? History() : history(), {}).conclude();
+  if (options.dry_run) return show_plan(options, known, log_path.empty() ? History() : history(), {}).conclude();
 
-  const bool has_an_unrecorded_job =
-      refuse_beside_jobs(options, slurm, [&name](std::string_view other) { return other == name; });
-  if (has_an_unrecorded_job) {
+  if (refuse_beside_jobs(options, slurm, [&name](std::string_view other) { return other == name; })) {
     const Fd lock = lock_log(options.log, log(), false);
     Journal(slurm, options.log, log()).collect(true);
   }
   settle_earlier_runs(options, slurm, log);
   History past = history();
-  if (options.touch) return touch(options, loaded, std::move(past), log()).conclude();
+  if (options.touch) return touch(options, known, std::move(past), log()).conclude();
 
-  Planned planned(options, loaded, std::move(past), Remake::for_none);
+  Planned planned(options, known, std::move(past), Remake::for_none);
   planned.announce();
   planned.renew_records(log);
   const Why& why = planned.plan().why(task);

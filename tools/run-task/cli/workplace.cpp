@@ -41,7 +41,8 @@ Tally Workplace::run(Source& source) {
                          .progress = &progress_,
                          .ordered = ordered_ ? &*ordered_ : nullptr,
                          .slots_are_cpus = capacity_.slots_are_cpus(),
-                         .notes_starts = true});
+                         .notes_starts = true,
+                         .count_capacity = [this] { return crew_ ? crew_->capacity() : capacity_.total(); }});
 }
 
 }  // namespace tu::run

@@ -48,7 +48,8 @@ class Engine {
       for (const int fd : source_.awaited()) awaited.push_back(fd);
       if (tally_.cancellation != 0 || tally_.was_cut_short) awaited.clear();
       if (running_.empty() && awaited.empty()) break;
-      const int timeout_ms = soonest({progress_ms, board_.milliseconds_to_wait(), wind_down_.milliseconds_to_wait()});
+      const int timeout_ms = soonest({progress_ms, source_.milliseconds_to_wait(), board_.milliseconds_to_wait(),
+                                      wind_down_.milliseconds_to_wait()});
       const std::vector<Report> reports = executor_.wait(std::move(awaited), timeout_ms);
       tally_.cancellation = executor_.cancellation();
       if (executor_.take_news()) board_.note_news();
@@ -79,23 +80,49 @@ class Engine {
   }
 
   void mention_idle_gpus() {
-    const int64_t idle = has_mentioned_gpus_ || run_.capacity.gpus == 0 ? 0 : queue_.gpus_idle_for_want_of_cpus();
+    const int64_t idle = has_mentioned_gpus_ || capacity_.gpus == 0 ? 0 : queue_.gpus_idle_for_want_of_cpus();
     if (idle == 0 || !run_.slots_are_cpus) return;
     has_mentioned_gpus_ = true;
-    cli::warn(sformat(
-        "{} of {} stand idle while tasks wait for one of {}; -j{} would use them, for tasks with no --cpus", idle,
-        counted(run_.capacity.gpus, "GPU"), counted(run_.capacity.slots, "CPU"), std::ssize(running_) + idle));
+    cli::warn(
+        sformat("{} of {} stand idle while tasks wait for one of {}; -j{} would use them, for tasks with no --cpus",
+                idle, counted(capacity_.gpus, "GPU"), counted(capacity_.slots, "CPU"), std::ssize(running_) + idle));
   }
 
   void enqueue(ReadyTask task, Clock::time_point now) {
+    if (run_.count_capacity && !task.needs.fits_in(capacity_)) {
+      Amounts more = run_.count_capacity();
+      more.add(capacity_, -1);
+      capacity_.add(more);
+      queue_.add_capacity(more);
+    }
     task.since = now;
     queue_.push(task);
     board_.set_state(task.id, static_cast<char>(kReady + task.needs.kinds()));
   }
 
+  // The end of a task that is refused may make others ready.
+  void take_from_source() {
+    for (bool has_more = true; has_more && may_start_more();) {
+      const std::vector<ReadyTask> ready = source_.take_ready();
+      const Clock::time_point now = Clock::now();
+      for (const ReadyTask& task : ready) enqueue(task, now);
+      source_.note_owed(notes_);
+      const std::vector<Refused> refusals = source_.take_refused();
+      for (const Refused& refused : refusals) refuse(refused);
+      has_more = !refusals.empty();
+    }
+  }
+
+  void refuse(const Refused& refused) {
+    const Record& record = refused.record;
+    if (refused.was_counted_ok) tally_.take_back_success();
+    if (is_failure(record.status)) cli::say(sformat("{}: {}", printable(record.name), record.error.message));
+    give_up(refused.task, record, refused.skip);
+  }
+
   void start_what_fits() {
+    take_from_source();
     const Clock::time_point now = Clock::now();
-    for (const ReadyTask& task : may_start_more() ? source_.take_ready() : std::vector<ReadyTask>()) enqueue(task, now);
     std::optional<ReadyTask> task;
     while (may_start_more() && (task = queue_.next()) && executor_.has_room()) start(*task, now);
     if (!may_start_more()) return;
@@ -133,12 +160,12 @@ class Engine {
   }
 
   // Of a task that is neither running nor in the queue.
-  void give_up(TaskId task, const Record& record) {
+  void give_up(TaskId task, const Record& record, Skip skipped = Skip::dependants) {
     tally_.note_system_error(run_.log.append(record));
     tally_.out_of_time = tally_.out_of_time || record.error.type == "deadline";
     retries_.erase(task);
     source_.started(task);
-    conclude(task, record.name, {.status = record.status}, Skip::dependants);
+    conclude(task, record.name, {.status = record.status}, skipped);
   }
 
   // Returns whether there were any.
@@ -204,7 +231,7 @@ class Engine {
     run_.on_attempt_end(ended, retry);
     tally_.note_system_error(outcome.log_error);
     if (retry != nullptr) {
-      if (task.needs.mem > 0) task.needs.mem = std::min(retry->task.resources.mem.value_or(0), run_.capacity.mem);
+      if (task.needs.mem > 0) task.needs.mem = std::min(retry->task.resources.mem.value_or(0), capacity_.mem);
       enqueue(task, Clock::now());
       retries_[task.id] = *retry;
       return;
@@ -263,6 +290,7 @@ class Engine {
   const Run& run_;
   Source& source_;
   Executor& executor_;
+  Amounts capacity_ = run_.capacity;
   ReadyQueue queue_;
   std::map<TaskId, ReadyTask> running_;
   std::map<TaskId, Attempt> retries_;  // that wait in the queue

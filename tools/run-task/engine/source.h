@@ -11,13 +11,25 @@ namespace tu::run {
 
 using TaskId = size_t;
 
+// A task that the source has found cannot run, or cannot count as a success.
+struct Refused {
+  TaskId task;
+  Record record;
+  Skip skip;
+  bool was_counted_ok = false;
+};
+
 class Source : public Roster {
  public:
   // The tasks that have become ready since the last call.
   virtual std::vector<ReadyTask> take_ready() = 0;
+  // Those that take_ready() has come upon. The engine logs their records, and finishes them.
+  virtual std::vector<Refused> take_refused() { return {}; }
+  // Until take_ready() may have more though no task has ended; -1 for never.
+  virtual int milliseconds_to_wait() const { return -1; }
   virtual Attempt first_attempt(TaskId task) const = 0;
-  // Before anything starts: notes the tasks that are to run whatever their files say.
-  virtual void note_owed(StartNotes& /*notes*/) const {}
+  // Notes the tasks that are to run whatever their files say, as far as it has not yet.
+  virtual void note_owed(StartNotes& /*notes*/) {}
   virtual void started(TaskId /*task*/) {}
   // The task holds back its dependants no longer.
   virtual void release(TaskId /*task*/) {}

@@ -27,6 +27,11 @@ struct Tally {
     ++finished;
   }
 
+  void take_back_success() {
+    --ended[Status::ok];
+    --finished;
+  }
+
   // Something of our own went wrong, such as an append to the log. An empty `problem` is none.
   void note_system_error(const std::string& problem) {
     if (problem.empty() || system_error) return;

@@ -26,6 +26,7 @@ Record blank_record(const Attempt& attempt, const Settings& settings) {
   record.parent = settings.parent;
   record.name = task.name;
   record.former_name = attempt.former_name;
+  record.origin = attempt.files.origin;
   record.kind = kind_of(task);
   record.deps = task.deps;
   record.cmd = task.wrapped(task.cmd);
@@ -70,7 +71,7 @@ std::string spec_of(const Task& task, const std::string& cwd) {
     for (const std::string& path : paths) digest.add_field(path);
   };
   add_if_used("{inputs}", "{inputs.", task.inputs);
-  for (const Strings* paths : {&task.outputs, &task.temp, &task.keep}) add_if_used("{outputs}", "{outputs.", *paths);
+  if (task.declares_outputs()) add_if_used("{outputs}", "{outputs.", task.declared_outputs());
   return digest.hex();
 }
 
@@ -85,6 +86,13 @@ Record stopped_record(const Attempt& attempt, const Settings& settings, std::str
 
 Record overdue_record(const Attempt& attempt, const Settings& settings, std::string_view /*cause*/) {
   return skip_record(attempt, settings, "deadline", "it would not have ended before the deadline");
+}
+
+Record refused_record(const Attempt& attempt, const Settings& settings, std::string type, std::string problem) {
+  Record record = skip_record(attempt, settings, std::move(type), std::move(problem));
+  record.status = Status::failed;
+  record.redo.reset();
+  return record;
 }
 
 Record cancelled_record(const Attempt& attempt, const Settings& settings) {

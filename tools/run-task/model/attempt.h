@@ -132,6 +132,8 @@ Record dependant_record(const Attempt& attempt, const Settings& settings, std::s
 Record stopped_record(const Attempt& attempt, const Settings& settings, std::string_view cause = {});
 // It is skipped because it could not have ended in time.
 Record overdue_record(const Attempt& attempt, const Settings& settings, std::string_view /*cause*/ = {});
+// It fails for what the driver has found, outside any run of its command.
+Record refused_record(const Attempt& attempt, const Settings& settings, std::string type, std::string problem);
 // It is cancelled on request before it has started.
 Record cancelled_record(const Attempt& attempt, const Settings& settings);
 

@@ -59,6 +59,7 @@ struct FileContext {
   Strings temps_read;               // the keys of its inputs that are temp files, which it may consume
   Strings written;                  // named files that like tasks keep writing, which are not worth hashing
   std::optional<bool> is_gathered;  // another task reads a directory that holds its files
+  std::string origin;               // as in Record
   // The rest is for a Slurm job, which has no driver to judge it or to delete its temp files.
   std::optional<Basis> unless_unchanged;
   std::vector<Supplier> suppliers;  // its prerequisites
@@ -67,7 +68,7 @@ struct FileContext {
 
   bool empty() const {
     return promised.empty() && made.empty() && left.empty() && read_inside.empty() && temps_read.empty() &&
-           written.empty() && !is_gathered && !unless_unchanged && temps.empty();
+           written.empty() && !is_gathered && origin.empty() && !unless_unchanged && temps.empty();
   }
 
   static void each_field(auto& self, auto&& field) {
@@ -78,6 +79,7 @@ struct FileContext {
     field("temps_read", self.temps_read);
     field("written", self.written);
     field("gathered", self.is_gathered);
+    field("origin", self.origin);
     field("unless_unchanged", self.unless_unchanged);
     field("suppliers", self.suppliers);
     field("temps", self.temps);

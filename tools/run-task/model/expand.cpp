@@ -150,7 +150,7 @@ void expand_defaults(Task& task, const Task& defaults) {
     keep_in_directory(pattern, path, task.name);
     if (is_input && has_wildcard(path)) path = fill_pattern(pattern, name);
   };
-  for (const auto path : {&Task::stdin_path, &Task::stdout_path, &Task::stderr_path}) {
+  for (const auto path : {&Task::stdin_path, &Task::stdout_path, &Task::stderr_path, &Task::subgraph}) {
     expand_path(task.*path, defaults.*path);
   }
   for (const auto paths : {&Task::inputs, &Task::outputs, &Task::temp, &Task::keep}) {
@@ -169,7 +169,7 @@ static Strings as_operands(Strings paths) {
 static Strings files_numbered(const FileNumbers& numbers, const Task& task, const Files& inputs,
                               const Strings& promised) {
   numbers.check_against(task);
-  if (!numbers.are_inputs) return numbers.pick_from(task.outputs + task.temp + task.keep);
+  if (!numbers.are_inputs) return numbers.pick_from(task.declared_outputs());
   // A pattern is matched again, since among all the inputs it leaves out the files that other entries have.
   Task part = task;
   part.inputs = numbers.pick_from(task.inputs);

@@ -28,7 +28,7 @@ std::string FileNumbers::text() const {
 }
 
 void FileNumbers::check_against(const Task& task) const {
-  const size_t count = are_inputs ? task.inputs.size() : task.outputs.size() + task.temp.size() + task.keep.size();
+  const size_t count = are_inputs ? task.inputs.size() : task.declared_outputs().size();
   if (first >= 1 && first <= last + 1 && last <= count) return;
   throw data_error(sformat("there is no {}: the task declares {}, and they count from 1", text(),
                            counted(count, are_inputs ? "input" : "output")));

@@ -27,6 +27,7 @@ constexpr std::array kWordings{
     Wording{"its inputs are in another order", "with inputs in another order"},
     Wording{"its output {} is missing", "with a missing output"},
     Wording{"its output {} has changed", "with a changed output"},
+    Wording{"its subgraph {} does not fit the graph", "whose subgraph does not fit the graph"},
     Wording{"--redo names it", "named by --redo"},
     Wording{"its prerequisite {} has run since", "whose prerequisite has run since"},
     Wording{"its prerequisite {} will run", "after a prerequisite"},

@@ -20,6 +20,7 @@ enum class Reason : uint8_t {
   inputs_reordered,
   output_missing,
   output_changed,
+  subgraph_refused,
   redo,
   prerequisite_ran,
   prerequisite_runs,

@@ -1,5 +1,7 @@
 #include "model/requests.h"
 
+#include <algorithm>
+
 #include "text/units.h"
 
 namespace tu::run {
@@ -12,6 +14,11 @@ void set_request(Resources& resources, std::string_view option, const std::strin
   if (option == "--time") resources.time = parse_duration(value, Bare::refused);
   if (option == "--mem-limit") resources.mem_limit = parse_size(value, Bare::refused);
   if (option == "--timeout") resources.timeout = parse_duration(value, Bare::allowed);
+}
+
+void fit_cpus(Task& task, std::optional<int> most) {
+  const auto uses_them = [](const std::string& word) { return mentions(word, {"{cpus}"}); };
+  if (most && task.resources.cpus > most && std::ranges::any_of(task.cmd.words, uses_them)) task.resources.cpus = most;
 }
 
 }  // namespace tu::run

@@ -26,11 +26,16 @@ void FileHistory::read() {
     const std::string base = directory_holding_log(settings_.kept_log);
     each_record(settings_.kept_log, [&](const Record& record) {
       const std::string cwd = directory_from_here(record, settings_, base);
+      const bool is_from_here = cwd.empty() || !file_key("", cwd).starts_with('/');
       const bool is_of_a_graph = !record.worker.empty() || record.touched;
       for (const Fingerprints* prints : {&record.outputs, &record.left}) {
         for (const Fingerprint& print : *prints)
-          outputs_[file_key(cwd, print.path)] = {print, is_of_a_graph ? hash_bytes(record.run) : 0,
-                                                 record.gathered.has_value()};
+          outputs_[file_key(cwd, print.path)] = {print,
+                                                 is_of_a_graph ? hash_bytes(record.run) : 0,
+                                                 record.gathered.has_value(),
+                                                 is_from_here,
+                                                 record.directory.empty(),
+                                                 record.origin};
       }
       if (!record.named && record.start)
         busy_.emplace_back(*record.start, *record.start + record.wall.value_or(Micros(0)));
@@ -79,7 +84,7 @@ bool FileHistory::was_made_in_our_graph(const std::string& key, const std::funct
   if (!our_runs_) {
     std::unordered_set<uint64_t>& runs = our_runs_.emplace();
     each_record(settings_.kept_log, [&](const Record& record) {
-      if (is_ours(record.name)) runs.insert(hash_bytes(record.run));
+      if (is_ours(record.origin.empty() ? record.name : record.origin)) runs.insert(hash_bytes(record.run));
     });
   }
   return our_runs_->contains(output.run);

@@ -30,6 +30,19 @@ class FileHistory {
 
   // The output with this key, as the latest attempt that had it left it. Null if no task had it.
   const Fingerprint* output(const std::string& key);
+  struct Output {
+    Fingerprint print;
+    uint64_t run = 0;  // a hash; 0 for one command
+    bool is_gathered = false;
+    bool is_from_here = false;  // its task ran in our directory, or under it
+    bool is_older = false;      // an earlier release, which cleared nothing, recorded it
+    std::string origin;         // as in Record
+  };
+  // All such outputs, by key.
+  const std::map<std::string, Output>& outputs() {
+    read();
+    return outputs_;
+  }
   // The keys of all such outputs that lie inside the directory.
   Strings outputs_inside(const std::string& directory);
   // Whether that attempt was of the graph whose tasks are `ours`: it was gathered, or ran in one run with them.
@@ -46,12 +59,6 @@ class FileHistory {
     bool is_made = false;
     std::vector<uint64_t> states;  // the first few from which it changed under a task
   };
-  struct Output {
-    Fingerprint print;
-    uint64_t run = 0;  // a hash; 0 for one command
-    bool is_gathered = false;
-  };
-
   void read();
   void note_roles(const std::string& kind, const Fingerprints& named, bool has_run);
 

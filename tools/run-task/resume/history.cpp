@@ -75,9 +75,10 @@ Node History::number_of(std::string_view name) {
 void History::note(Record& record) {
   if (!record.former_name.empty() && !of(record.name).has_run()) rename(record.former_name, record.name);
   const Node task = number_of(record.name);
+  // The tasks of a subgraph are not known yet when ids_ is used, so their origin stands for them.
+  ids_.emplace_back(hash_bytes(record.id), record.origin.empty() ? task : number_of(record.origin));
   Past& past = pasts_[task];
   ++place_;
-  ids_.emplace_back(hash_bytes(record.id), task);
   if (!record.parent.empty()) parents_.insert(hash_bytes(record.parent));
   // A task that never started has left its results as they were, unless --redo had given them up.
   if (record.status == Status::skipped && !record.redo && past.has_run()) return;

@@ -29,7 +29,8 @@ Verdict first_reason(const Facts& facts) {
   const auto stale = [](Why why, bool may_be_undone = false) {
     return Verdict{Verdict::Kind::stale, std::move(why), may_be_undone};
   };
-  if (Why why = reason_in_the_record(facts); why.reason != Reason::none) return stale(std::move(why));
+  if (Why why = reason_in_the_record(facts); why.reason != Reason::none)
+    return {.kind = Verdict::Kind::stale, .why = std::move(why), .is_from_the_record = true};
   Verdict doubtful;
   for (const FileFact& file : facts.files) {
     const Reason reason = reason_in(file);

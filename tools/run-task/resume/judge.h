@@ -61,6 +61,8 @@ struct Verdict {
   // The only reasons are files that prerequisites make, so the verdict may change if one of those runs.
   bool may_be_undone = false;
 
+  bool is_from_the_record = false;  // no file had to be looked at
+
   bool is_fresh() const { return kind == Kind::fresh; }
 };
 

@@ -24,11 +24,6 @@ std::string entry_of(const File& file) {
   return place;
 }
 
-bool is_present(const std::string& entry) {
-  struct stat info {};
-  return lstat(entry.c_str(), &info) == 0;
-}
-
 bool is_link(const std::string& entry) {
   std::error_code ignored;
   return fs::is_symlink(entry, ignored);
@@ -39,7 +34,7 @@ bool is_an_empty_directory(const std::string& place) { return is_directory(place
 // A device or a pipe holds nothing.
 bool is_clearable(const File& file) {
   std::error_code ignored;
-  return !is_device_path(file.key) && is_present(entry_of(file)) && !fs::is_other(file.place, ignored);
+  return !is_device_path(file.key) && entry_exists(entry_of(file)) && !fs::is_other(file.place, ignored);
 }
 
 // The shell that started us may have opened our own stdout and stderr on an output, or on files inside one.
@@ -105,14 +100,14 @@ Strings remove_entries(Strings entries) {
   std::erase_if(entries, [](const std::string& entry) {
     std::error_code ignored;
     fs::remove_all(entry, ignored);
-    return !is_present(entry);
+    return !entry_exists(entry);
   });
   return entries;
 }
 
 void keep_beside(const std::string& entry) {
   int number = 1;
-  while (is_present(sformat("{}{}{}", entry, kEarlierAttemptMark, number))) ++number;
+  while (entry_exists(sformat("{}{}{}", entry, kEarlierAttemptMark, number))) ++number;
   rename_path(entry, sformat("{}{}{}", entry, kEarlierAttemptMark, number));
 }
 
@@ -204,7 +199,7 @@ void Clearing::clear(const File& file, const Files& kept) {
 
 void Clearing::set_aside(const File& file, const Strings& entries) {
   for (const std::string& entry : entries) {
-    if (!is_present(entry)) continue;
+    if (!entry_exists(entry)) continue;
     const std::string& place =
         moved_.emplace_back(file_key("", entry), set_aside_for_good(entry, entry_of(file))).second;
     messages_.push_back(sformat("{} holds what the task is not known to have written, and has been set aside as {}",
@@ -217,9 +212,9 @@ bool Clearing::put_back_inputs() {
   bool any = false;
   for (const std::string& key : moved_.empty() ? Strings() : context_.read_inside) {
     for (const auto& [moved, place] : moved_) {
-      if ((key != moved && !is_inside(key, moved)) || is_present(key)) continue;
+      if ((key != moved && !is_inside(key, moved)) || entry_exists(key)) continue;
       const std::string aside = place + key.substr(moved.size());
-      if (!is_present(aside)) continue;
+      if (!entry_exists(aside)) continue;
       make_directories(std::string(parent_key(key)));
       rename_path(aside, key);
       any = true;
@@ -267,11 +262,18 @@ void delete_temp(const std::string& place, std::span<const Fingerprint> made, Fi
   cli::warn(error.what());
 }
 
+std::optional<Strings> entries_if_as_left(const std::string& place, const Fingerprint& left,
+                                          Fingerprinter& fingerprinter) {
+  const File file("", left.path.ends_with('/') ? place + '/' : place);
+  const Strings entries = is_clearable(file) ? entries_of(file, {}, left.prepared.has_value()) : Strings();
+  return entries.empty() || is_as_left(&left, file, {}, fingerprinter) ? std::optional(entries) : std::nullopt;
+}
+
 Fingerprints unknown_leavings(const Files& files) {
   Fingerprinter fingerprinter({});
   Fingerprints left;
   for (const File& file : files) {
-    if (is_present(entry_of(file))) left.emplace_back(fingerprinter.look_at(file).print).found = true;
+    if (entry_exists(entry_of(file))) left.emplace_back(fingerprinter.look_at(file).print).found = true;
   }
   return left;
 }

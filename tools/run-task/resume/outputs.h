@@ -58,6 +58,9 @@ class Clearing {
 
 // `made` is how its maker may have left it. One that is none of those is set aside.
 void delete_temp(const std::string& place, std::span<const Fingerprint> made, Fingerprinter& fingerprinter);
+// What would have to be deleted for the output to be gone. Nothing unless it is just as an attempt `left` it.
+std::optional<Strings> entries_if_as_left(const std::string& place, const Fingerprint& left,
+                                          Fingerprinter& fingerprinter);
 // Whether a temp file has not been deleted. Behind the user's link, a directory is deleted by emptying it.
 bool is_there(const std::string& place, const Fingerprint* made);
 

@@ -38,7 +38,7 @@ class Filler {
   Filler(Task& task, const Lookup& lookup, const RowRepeater* repeater)
       : task_(task), lookup_(lookup), repeater_(repeater) {}
 
-  void fill_requests(const StringMap& requests) {
+  void fill_requests(const StringMap& requests, std::optional<int> most_cpus) {
     for (const auto& [option, text] : requests) {
       try {
         if (!has_an_empty_value(text)) set_request(task_.resources, option, fill_text(text, lookup_));
@@ -47,11 +47,15 @@ class Filler {
       }
     }
     if (!requests.empty()) task_.resources.drop_zero_limits();
+    asks_for_its_rows_cpus_ = std::ranges::count(requests, std::pair<std::string, std::string>("--cpus", "{cpus}")) > 0;
+    // A column called cpus that is no request says nothing of what the task is given.
+    if (most_cpus && task_.resources.cpus > most_cpus && (asks_for_its_rows_cpus_ || !lookup_("cpus")))
+      fit_cpus(task_, most_cpus);
   }
 
   // Here {} is not the item: it may be meant for a wrapper such as xargs.
   void fill_launch() {
-    const Lookup lookup = [this](std::string_view key) { return key.empty() ? std::nullopt : lookup_(key); };
+    const Lookup lookup = [this](std::string_view key) { return key.empty() ? std::nullopt : with_cpus_(key); };
     for (const std::string& word : std::exchange(task_.slurm_args, {})) {
       if (!has_an_empty_value(word)) {
         task_.slurm_args.push_back(fill_text(word, lookup));
@@ -67,8 +71,8 @@ class Filler {
   void fill_labels() {
     task_.kind = fill_text(task_.kind, lookup_);
     fill_each(task_.deps, [this](const std::string& dep) { return fill_text(dep, lookup_); });
-    for (auto& [name, value] : task_.env) value = fill_text(value, lookup_);
-    for (auto& [name, value] : task_.categories) value = fill_text(value, lookup_);
+    for (auto& [name, value] : task_.env) value = fill_text(value, with_cpus_);
+    for (auto& [name, value] : task_.categories) value = fill_text(value, with_cpus_);
   }
 
   void fill_surroundings() {
@@ -92,6 +96,11 @@ class Filler {
         outputs.push_back({before + span.begin, before + span.end});
       before += paths->size();
     }
+    if (!task_.subgraph.empty()) {
+      task_.subgraph = written_path(task_.subgraph);
+      const size_t begin = std::exchange(before, task_.declared_outputs().size());
+      outputs.push_back({begin, before});
+    }
     renumber_files(task_.cmd, [&](FileNumbers numbers) {
       const std::vector<Span>& spans = numbers.are_inputs ? inputs : outputs;
       if (numbers.last < numbers.first) return FileNumbers{numbers.are_inputs, 1, 0};
@@ -109,7 +118,7 @@ class Filler {
     if (repeater_ != nullptr) task_.cmd = repeater_->repeat_in_command(task_);
     const Lookup lookup = [&](std::string_view key) -> std::optional<Strings> {
       auto values = lookup_(key);
-      if (key == "cpus" && values == Strings{""}) values.reset();  // a column of that name, which asks for nothing here
+      if (key == "cpus" && (asks_for_its_rows_cpus_ || values == Strings{""})) values.reset();
       if (values || task_.declares_files()) return values;
       if (key == "cpus") return Strings{std::to_string(task_.resources.cpus.value_or(1))};
       const bool stands_for_files = is_one_of(key, {"inputs", "outputs"}) || FileNumbers::parse(key);
@@ -169,14 +178,20 @@ class Filler {
   Task& task_;
   const Lookup& lookup_;
   const RowRepeater* repeater_;
+  const Lookup with_cpus_ = [this](std::string_view key) {
+    const auto values = lookup_(key);
+    return !values && key == "cpus" ? std::optional(Strings{std::to_string(task_.resources.cpus.value_or(1))}) : values;
+  };
+  bool asks_for_its_rows_cpus_ = false;
 };
 
 }  // namespace
 
-void fill_task(Task& task, const StringMap& requests, const Lookup& lookup, const RowRepeater* repeater) {
+void fill_task(Task& task, const StringMap& requests, std::optional<int> most_cpus, const Lookup& lookup,
+               const RowRepeater* repeater) {
   const bool had_files = task.declares_files();
   Filler filler(task, lookup, repeater);
-  filler.fill_requests(requests);
+  filler.fill_requests(requests, most_cpus);
   filler.fill_launch();
   filler.fill_labels();
   filler.fill_surroundings();

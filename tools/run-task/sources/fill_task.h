@@ -8,6 +8,7 @@ namespace tu::run {
 
 // `requests` has the options for resources whose values have placeholders. `repeater` is null unless rows are grouped.
 // Throws a data error for a value that cannot stand in its place.
-void fill_task(Task& task, const StringMap& requests, const Lookup& lookup, const RowRepeater* repeater);
+void fill_task(Task& task, const StringMap& requests, std::optional<int> most_cpus, const Lookup& lookup,
+               const RowRepeater* repeater);
 
 }  // namespace tu::run

@@ -1,8 +1,13 @@
-// The tasks of a graph that its Plan includes. One that is `if_changed` is judged when its prerequisites are done.
+// The tasks of a graph that its Plan includes, and those of the subgraphs that join it on the way. A task that the
+// plan could not decide is judged when its prerequisites are done.
 #pragma once
+
+#include <set>
 
 #include "engine/source.h"
 #include "sources/forecast.h"
+#include "sources/known_graph.h"
+#include "sources/plan.h"
 #include "sources/temp_files.h"
 
 namespace tu::run {
@@ -13,13 +18,15 @@ enum class Purpose { running, submitting, touching, showing, showing_jobs };
 class GraphSource : public Source {
  public:
   // `log` gets the records that bring those of an earlier release up to date.
-  GraphSource(GraphExaminer& examiner, const Plan& plan, std::vector<Estimate> estimates, Purpose purpose, Log& log);
+  GraphSource(KnownGraph& known, GraphExaminer& examiner, const Plan& plan, Purpose purpose, Log& log);
 
   std::vector<ReadyTask> take_ready() override;
+  std::vector<Refused> take_refused() override { return std::exchange(refused_, {}); }
+  int milliseconds_to_wait() const override;
   Attempt first_attempt(TaskId number) const override;
-  void note_owed(StartNotes& notes) const override;
+  void note_owed(StartNotes& notes) override;
   void started(TaskId task) override;
-  void release(TaskId task) override { schedule_->dependencies.release(task); }
+  void release(TaskId task) override;
   std::vector<TaskId> finish(TaskId task, const Outcome& outcome, Skip skip) override;
   std::vector<TaskId> stop() override;
   void close(Tally& tally) override;
@@ -27,15 +34,41 @@ class GraphSource : public Source {
   size_t known() const override { return graph_.size(); }
   std::string name_of(TaskId task) const override { return std::string(graph_.name(task)); }
   std::span<const Node> dependants_of(TaskId task) const override { return graph_.successors()[task]; }
-  bool is_open(TaskId task) const override { return fates_[task] == Fate::open; }
+  bool is_open(TaskId task) const override { return tasks_[task].is_open(); }
   std::optional<size_t> size() const override { return counted_before_ + schedule_->forecast.tasks() - unaffected_; }
   std::optional<Micros> time_left() const override { return schedule_->forecast.time_left(Clock::now()); }
 
-  // They last only until a task goes back for a temp file, which in a dry run none does.
+  // They last only until the graph grows or a task goes back for a temp file, and in a dry run neither happens.
   const std::vector<Estimate>& estimates() const { return schedule_->dependencies.estimates(); }
 
  private:
-  enum class Fate : uint8_t { open, not_needed, succeeded, did_not_succeed };
+  // A task is open in the first five.
+  enum class Stage : uint8_t {
+    waiting,
+    handed_over,  // to the engine
+    started,
+    queued,  // in Slurm, which holds its dependants back
+    made_its_subgraph,
+    not_needed,
+    succeeded,
+    failed,          // or was skipped
+    failed_ignored,  // and its dependants run even so
+  };
+  enum class Decision : uint8_t {
+    run,
+    if_changed,  // the plan has found it up to date but for its prerequisites, and has seen to its inputs
+    none_yet,
+  };
+  struct Progress {
+    Stage stage = Stage::not_needed;
+    Decision decision = Decision::none_yet;
+    bool is_forced = false;  // it is to run whatever its files say
+    bool was_wanted = false;
+    bool keeps_its_temps = true;  // for a task that is not wanted, and is not up to date
+
+    bool is_open() const { return stage <= Stage::made_its_subgraph; }
+    bool has_failed() const { return stage >= Stage::failed; }
+  };
 
   // The order of the tasks that are open.
   struct Schedule {
@@ -45,29 +78,45 @@ class GraphSource : public Source {
     Forecast forecast{dependencies};
   };
 
+  void open(Node task, Decision decision);
   void schedule(std::vector<Estimate> estimates);
+  void count_what_is_done();
   bool must_run(Node task);
+  // Each returns whether it has refused the task.
+  bool refuse_if_after_a_failure(Node task);
+  bool refuse_if_an_input_is_absent(Node task);
+  void fail(Node task, std::string type, std::string problem, bool was_counted_ok);
+  void refuse(Refused refused);
   void go_back_for_temps();
   void pass_over(Node task);
+  void succeed(Node task, Stage stage);
+  void join_subgraphs();
+  void open_what_has_joined(const std::vector<Node>& makers);
   std::vector<TaskId> given_up(const Nodes& tasks);
   bool is_pending(Node task) const;
+  bool is_showing() const { return purpose_ == Purpose::showing || purpose_ == Purpose::showing_jobs; }
   bool deletes_temps() const { return purpose_ == Purpose::running || purpose_ == Purpose::submitting; }
 
+  KnownGraph& known_;
   GraphExaminer& examiner_;
-  const TaskGraph& graph_ = examiner_.graph();
+  const TaskGraph& graph_ = known_.graph;
   const Settings& settings_ = examiner_.examiner().settings();
-  const Plan& plan_;
   Purpose purpose_;
   Log& log_;
   FactFinder finder_{settings_, examiner_.examiner().files()};
-  std::vector<Fate> fates_;
-  std::vector<bool> is_undecided_;
+  std::vector<Progress> tasks_;
   std::unique_ptr<Schedule> schedule_;
   std::unique_ptr<TempFiles> temps_;
-  std::vector<Node> put_off_;    // they need deleted temp files
-  std::map<Node, int> remakes_;  // by maker
-  size_t under_way_ = 0;         // given to the engine, and not finished
-  size_t counted_before_ = 0;    // under earlier schedules
+  std::vector<Node> owed_;  // forced, and not yet noted as such
+  std::vector<Refused> refused_;
+  std::vector<Node> put_off_;       // they need deleted temp files
+  std::map<Node, int> remakes_;     // by maker
+  std::map<Node, Stage> unjoined_;  // makers that have made their subgraphs, with the stage that awaits each
+  Clock::time_point next_join_;
+  bool may_grow_ = false;
+  bool is_stopped_ = false;
+  size_t under_way_ = 0;       // given to the engine, and not finished
+  size_t counted_before_ = 0;  // under earlier schedules
   size_t unaffected_ = 0;
   Node first_open_ = 0;
 };

@@ -11,7 +11,12 @@ GraphExaminer::GraphExaminer(const TaskGraph& graph, Examiner& examiner) : graph
   for (Node task = 0; task < graph.size() && examiner.has_former_names(); ++task) {
     if (!past_of(task).has_run()) examiner.take_former_name(graph.as_written(task));
   }
-  for (Node task = 0; task < graph.size() && files_.has_temps(); ++task) note_temps_made_by(task);
+  note_growth();
+}
+
+void GraphExaminer::note_growth() {
+  temps_made_.clear();
+  for (Node task = 0; task < graph_.size() && files_.has_temps(); ++task) note_temps_made_by(task);
 }
 
 void GraphExaminer::note_temps_made_by(Node maker) {
@@ -72,6 +77,8 @@ Verdict GraphExaminer::examine(Node number, bool is_forced, FactFinder& finder) 
 
 Attempt GraphExaminer::first_attempt(Node number, bool is_forced) const {
   Attempt attempt = examiner_.first_attempt(graph_.task(number), is_forced);
+  if (const Node origin = graph_.nesting().origin_of(number); origin != number)
+    attempt.files.origin = graph_.name(origin);
   if (!attempt.task.has_files()) return attempt;
   FileContext& context = attempt.files;
   context.promised = files_.promised_to(number, attempt.task);

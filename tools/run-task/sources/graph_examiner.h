@@ -13,6 +13,9 @@ class GraphExaminer {
   const TaskGraph& graph() const { return graph_; }
   Examiner& examiner() const { return examiner_; }
 
+  // Subgraphs have joined the graph.
+  void note_growth();
+
   // Several threads may examine different tasks at once.
   Verdict examine(Node number, bool is_forced, FactFinder& finder) const;
   // The temp outputs that the task uses, and that are not on the disk.

@@ -39,7 +39,10 @@ void Plan::judge_all() {
       for (Node task = first; task < std::min(first + kBatch, graph_.size()); ++task) {
         // A task that is not wanted matters only for the temp files that it uses.
         if (!is_wanted(task) && graph_.temps_used_by(task).empty()) continue;
+        if (graph_.awaits_a_subgraph(task) && !is_wanted(task)) continue;
         Verdict verdict = examiner_.examine(task, choice_.redo[task], finder);
+        // Its patterns cannot be matched yet, so only a reason in its record stands.
+        if (graph_.awaits_a_subgraph(task) && !verdict.is_from_the_record) verdict = {};
         if (verdict.is_fresh() || verdict.may_be_undone) needs_[task] = Need::none;
         whys_[task] = std::move(verdict.why);
       }
@@ -77,6 +80,7 @@ void Plan::spread() {
             {must ? Reason::prerequisite_runs : Reason::prerequisite_may_change, std::string(graph_.name(task))});
     }
     if (remake_ < (runs ? Remake::for_those_that_run : Remake::for_those_that_may)) continue;
+    if (graph_.awaits_a_subgraph(task)) continue;
     for (const Node temp : examiner_.deleted_temps(task)) {
       raise(files.maker(temp), Need::run, {Reason::file_needed, std::string(files.key(temp))});
     }
@@ -88,18 +92,14 @@ void Plan::refuse_absent_inputs() const {
   std::set<Node> makers;
   for (size_t next = 0; next < may_run.size(); ++next) {
     const Node number = may_run[next];
+    if (graph_.awaits_a_subgraph(number)) continue;
     // A run goes back for a deleted temp file only once it is needed, which would be too late to refuse.
     for (const Node temp :
          remake_ == Remake::for_those_that_run ? examiner_.deleted_temps(number) : std::vector<Node>()) {
       const Node maker = graph_.files().maker(temp);
       if (!includes(maker) && makers.insert(maker).second) may_run.push_back(maker);
     }
-    if (!graph_.declares_inputs(number)) continue;
-    const Task task = graph_.as_written(number);
-    tu::refuse_absent_inputs(task, [&](const File& input) {
-      // A prerequisite may write files that it cannot name beforehand.
-      return graph_.files().is_made(input.key) || (has_wildcard(input.path) && !task.deps.empty());
-    });
+    graph_.refuse_absent_inputs(number);
   }
 }
 

@@ -2,6 +2,7 @@
 //
 // Every task is judged as things stand. One whose prerequisite is to run cannot be judged for good, since that may
 // write just what it wrote before. It is left as `if_changed`, and judged again when its prerequisites are done.
+// So is one that comes after a subgraph which is not known yet.
 #pragma once
 
 #include "sources/choice.h"

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <filesystem>
 #include <set>
 
 #include "cli/program.h"
@@ -11,14 +10,10 @@
 #include "fingerprint/log_places.h"
 #include "resume/outputs.h"
 #include "sys/ids.h"
+#include "sys/paths.h"
 
 namespace tu::run {
 namespace {
-
-bool is_the_graphs(const FileLinks& files, const std::string& key) {
-  const auto has_it = [&](const std::string& name) { return files.output_around(name) || files.is_redirection(name); };
-  return has_it(key) || has_it(LinkFollower().real_key(key));
-}
 
 // A user may keep the result of a dropped task, and declare it as an input.
 std::set<std::string> declared_inputs(const TaskGraph& graph) {
@@ -60,54 +55,103 @@ class Mentioned {
   std::string unsaved_;
 };
 
+bool was_made_by_the_graph(const std::string& key, const GraphExaminer& examiner) {
+  const TaskGraph& graph = examiner.graph();
+  const auto is_ours = [&graph](std::string_view name) { return graph.find(name).has_value(); };
+  return examiner.examiner().files().was_made_in_our_graph(key, is_ours);
+}
+
+bool is_left_over(const std::string& key, const GraphExaminer& examiner) {
+  const FileLinks& files = examiner.graph().files();
+  return !files.is_made(key) && entry_exists(key) && !files.covers(key) && was_made_by_the_graph(key, examiner);
+}
+
+// Whether the pattern matches the file, a directory that holds it, or something inside it.
+bool leads_to(const std::string& pattern, const std::string& key) {
+  for (std::string_view part = key; !part.empty() && part != "."; part = parent_key(part)) {
+    if (matches_pattern(pattern, part)) return true;
+  }
+  for (auto start = parent_key(pattern); !start.empty() && start != "."; start = parent_key(start)) {
+    if (matches_pattern(std::string(start), key)) return true;
+  }
+  return false;
+}
+
+// In the input directories that hold outputs.
+void find_in_directories(const GraphExaminer& examiner, const std::vector<bool>& is_asked, std::vector<Stray>& strays) {
+  std::optional<std::set<std::string>> inputs;
+  for (const auto& [directory, readers] : examiner.graph().files().read_directories()) {
+    if (std::ranges::none_of(readers, [&is_asked](Node reader) -> bool { return is_asked[reader]; })) continue;
+    for (const std::string& key : examiner.examiner().files().outputs_inside(directory)) {
+      if (!is_left_over(key, examiner)) continue;
+      if (!inputs) inputs = declared_inputs(examiner.graph());
+      const auto inner = inputs->lower_bound(key + '/');
+      if (inputs->contains(key) || (inner != inputs->end() && is_inside(*inner, key))) continue;
+      strays.push_back({key, directory, directory, readers});
+    }
+  }
+}
+
+// Where a subgraph no longer makes any of an input, the task after it would take what is on the disk for raw data.
+void find_after_subgraphs(const GraphExaminer& examiner, const std::vector<bool>& is_asked,
+                          std::vector<Stray>& strays) {
+  const TaskGraph& graph = examiner.graph();
+  std::optional<Strings> left_over;
+  for (Node number = 0; number < graph.size() && !(left_over && left_over->empty()); ++number) {
+    if (!is_asked[number] || !graph.follows_a_subgraph(number) || !graph.declares_inputs(number)) continue;
+    const Task task = graph.as_written(number);
+    for (const std::string& path : task.inputs) {
+      const std::string input = file_key(task.cwd, path);
+      if (graph.files().is_made(input)) continue;
+      if (!left_over) {
+        left_over.emplace();
+        for (const auto& [key, output] : examiner.examiner().files().outputs()) {
+          if (!output.origin.empty() && is_left_over(key, examiner)) left_over->push_back(key);
+        }
+      }
+      const std::string pattern = is_pattern(task.cwd, path) ? pattern_key(task.cwd, path) : "";
+      for (const std::string& key : *left_over) {
+        const bool is_read =
+            pattern.empty() ? is_inside(key + '/', input) || is_inside(input, key) : leads_to(pattern, key);
+        if (is_read) strays.push_back({key, path, is_inside(key, input) ? input : key, {number}});
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::string Stray::problem() const {
-  return sformat("no task makes {} any more, and {} is an input", quote(key), quote(directory));
+  return sformat("no task makes {} any more, and {} is an input", quote(key), quote(input));
 }
 
 // It may have gone already, with a directory that held it or by another of its names.
 void Stray::set_aside() const {
-  std::error_code ignored;
-  if (!exists(std::filesystem::symlink_status(key, ignored))) return;
-  cli::say(sformat("{}, so it has been set aside as {}", problem(), printable(set_aside_for_good(key, directory))));
+  if (!entry_exists(key)) return;
+  cli::say(sformat("{}, so it has been set aside as {}", problem(), printable(set_aside_for_good(key, place))));
 }
 
-std::vector<Stray> find_strays(const GraphExaminer& examiner, const Choice& choice) {
-  const FileLinks& files = examiner.graph().files();
+std::vector<Stray> find_strays(const GraphExaminer& examiner, const std::vector<bool>& is_asked) {
   std::vector<Stray> strays;
-  std::optional<std::set<std::string>> inputs;
   if (examiner.examiner().settings().kept_log.empty()) return strays;
-  for (const auto& [directory, readers] : files.read_directories()) {
-    if (std::ranges::none_of(readers, [&choice](Node reader) -> bool { return choice.wanted[reader]; })) continue;
-    for (const std::string& key : examiner.examiner().files().outputs_inside(directory)) {
-      std::error_code ignored;
-      if (files.is_made(key) || !exists(std::filesystem::symlink_status(key, ignored)) || is_the_graphs(files, key))
-        continue;
-      const auto is_ours = [&examiner](std::string_view name) { return examiner.graph().find(name).has_value(); };
-      if (!examiner.examiner().files().was_made_in_our_graph(key, is_ours)) continue;
-      if (!inputs) inputs = declared_inputs(examiner.graph());
-      const auto inner = inputs->lower_bound(key + '/');
-      if (inputs->contains(key) || (inner != inputs->end() && is_inside(*inner, key))) continue;
-      strays.push_back({key, directory, readers});
-    }
-  }
+  find_in_directories(examiner, is_asked, strays);
+  if (!examiner.graph().subgraphs().empty()) find_after_subgraphs(examiner, is_asked, strays);
   return strays;
 }
 
-void mention_what_patterns_leave_out(const GraphExaminer& examiner, const Choice& choice, bool is_a_dry_run) {
+void mention_what_patterns_leave_out(const GraphExaminer& examiner, const std::vector<bool>& is_asked,
+                                     bool is_a_dry_run) {
   constexpr size_t kMostNamed = 5;
   const TaskGraph& graph = examiner.graph();
   if (graph.files().pattern_readers().empty()) return;
   const std::string& log = examiner.examiner().settings().kept_log;
   Mentioned mentioned(log);
   for (const Node number : graph.files().pattern_readers()) {
-    if (!choice.wanted[number]) continue;
+    if (!is_asked[number]) continue;
     const Task task = graph.as_written(number);
     Strings unknown;
     for (const File& file : left_out_by_patterns(task, graph.files().promised_to(number, task))) {
-      if (is_the_graphs(graph.files(), file.key) || mentions(file.key, {kEarlierAttemptMark}) ||
-          !mentioned.add(file.key))
+      if (graph.files().covers(file.key) || mentions(file.key, {kEarlierAttemptMark}) || !mentioned.add(file.key))
         continue;
       if (!examiner.examiner().files().was_written(file.key)) unknown.push_back(quote(file.path));
     }

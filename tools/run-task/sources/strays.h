@@ -2,15 +2,15 @@
 // files. A run from scratch would not have them, so they must not reach the tasks that gather.
 #pragma once
 
-#include "sources/choice.h"
 #include "sources/graph_examiner.h"
 
 namespace tu::run {
 
-// What a task that is no longer in the graph made, in a directory that other tasks read.
+// What a task that is no longer in the graph made, where other tasks would read it.
 struct Stray {
   std::string key;
-  std::string directory;
+  std::string input;  // a directory or a pattern
+  std::string place;  // the directory that it must leave, or else its own key
   std::vector<Node> readers;
 
   std::string problem() const;
@@ -18,11 +18,12 @@ struct Stray {
   void set_aside() const;
 };
 
-// In the directories that wanted tasks read.
-std::vector<Stray> find_strays(const GraphExaminer& examiner, const Choice& choice);
+// Among the inputs of the tasks for which `is_asked` is true.
+std::vector<Stray> find_strays(const GraphExaminer& examiner, const std::vector<bool>& is_asked);
 
 // Names the files that a pattern leaves out because it stands for outputs, unless the log knows them or an earlier
 // run has named them.
-void mention_what_patterns_leave_out(const GraphExaminer& examiner, const Choice& choice, bool is_a_dry_run);
+void mention_what_patterns_leave_out(const GraphExaminer& examiner, const std::vector<bool>& is_asked,
+                                     bool is_a_dry_run);
 
 }  // namespace tu::run

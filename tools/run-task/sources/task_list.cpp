@@ -23,8 +23,11 @@ std::string with_the_item_last(std::string_view code) {
 
 }  // namespace
 
-TaskList::TaskList(Task pattern, const ListOptions& options)
-    : pattern_(std::move(pattern)), requests_(options.requests), null_ended_(options.null_ended) {
+TaskList::TaskList(Task pattern, const ListOptions& options, std::optional<int> most_cpus)
+    : pattern_(std::move(pattern)),
+      requests_(options.requests),
+      most_cpus_(most_cpus),
+      null_ended_(options.null_ended) {
   std::vector<Values> variations = parse_variations(options.vary);
   for (const Values& values : variations) combinations_ *= values.rows();
   if (!options.each.empty()) axes_.emplace_back(Strings{""}, options.each == "-" ? "stdin" : options.each);
@@ -197,8 +200,6 @@ Lookup TaskList::lookup_for(Node number, const std::vector<size_t>& rows) const 
     }
     if (braces == "#") return Strings{std::to_string(number + 1)};
     if (braces.empty() && number < size()) return Strings{std::string(names_[number])};
-    if (braces == "cpus" && !pattern_.declares_files() && requests_.empty())
-      return Strings{std::to_string(pattern_.resources.cpus.value_or(1))};
     return std::nullopt;
   };
 }
@@ -240,7 +241,7 @@ Task TaskList::task(Node number) const {
     });
   }
   try {
-    fill_task(task, requests_, lookup_for(number, rows), repeater ? &*repeater : nullptr);
+    fill_task(task, requests_, most_cpus_, lookup_for(number, rows), repeater ? &*repeater : nullptr);
   } catch (const Error& error) {
     const Location where = axes_[0].where(is_grouped(0) ? groups_[rows[0]].front() : rows[0]);
     throw where.file.empty() ? error : error.at(where.text());

@@ -24,7 +24,8 @@ struct ListOptions {
 class TaskList {
  public:
   // Reads the table, and checks the placeholders. With --each, it is empty until items are added.
-  TaskList(Task pattern, const ListOptions& options);
+  // For `most_cpus`, see fit_cpus().
+  TaskList(Task pattern, const ListOptions& options, std::optional<int> most_cpus = {});
 
   void add_item(const std::string& item, uint64_t line);
   void read_items(TextInput& input);
@@ -63,6 +64,7 @@ class TaskList {
   std::string name_of(Node number) const;
   Task pattern_;
   StringMap requests_;
+  std::optional<int> most_cpus_;
   bool null_ended_;
   std::vector<Values> axes_;        // the items, whose key is empty, come first
   size_t combinations_ = 1;         // for each item

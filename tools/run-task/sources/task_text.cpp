@@ -17,8 +17,8 @@ Strings braces_in(const Strings& texts) {
 }
 
 Strings paths_of(const Task& task) {
-  return Strings{task.cwd, task.stdin_path, task.stdout_path, task.stderr_path} + task.inputs + task.outputs +
-         task.temp + task.keep + task.stage;
+  return Strings{task.cwd, task.stdin_path, task.stdout_path, task.stderr_path} + task.inputs +
+         task.declared_outputs() + task.stage;
 }
 
 Strings values_of(const StringMap& map) {

@@ -7,19 +7,28 @@
 
 namespace tu::run {
 
-TempFiles::TempFiles(const GraphExaminer& examiner, const Plan& plan, const std::function<bool(Node)>& is_pending)
+TempFiles::TempFiles(const GraphExaminer& examiner, const Choice& choice, const std::function<bool(Node)>& is_pending)
     : examiner_(examiner), users_left_(files_.outputs()), is_ours_(files_.outputs()) {
   const TaskGraph& graph = examiner.graph();
   Edges uses;
   const auto note_use = [&](Node task, Node temp) {
-    if (plan.is_wanted(task)) is_ours_[temp] = true;
-    if (!is_pending(task) || (!plan.is_wanted(task) && task == files_.maker(temp))) return;
+    if (choice.wanted[task]) is_ours_[temp] = true;
+    if (!is_pending(task) || (!choice.wanted[task] && task == files_.maker(temp))) return;
     uses.push_back({task, temp});
     ++users_left_[temp];
   };
+  std::vector<bool> has_a_reader(files_.outputs());
   for (Node task = 0; task < graph.size() && files_.has_temps(); ++task) {
     for (const Node temp : graph.temps_made_by(task)) note_use(task, temp);
-    for (const Node temp : graph.temps_used_by(task)) note_use(task, temp);
+    for (const Node temp : graph.temps_used_by(task)) {
+      note_use(task, temp);
+      has_a_reader[temp] = true;
+    }
+  }
+  // A temp file that no known task reads must be meant for a subgraph.
+  const bool may_grow = !graph.makers_of_unknown_subgraphs().empty();
+  for (Node output = 0; output < files_.outputs() && may_grow; ++output) {
+    if (files_.is_temp(output) && !has_a_reader[output]) ++users_left_[output];
   }
   uses_ = Adjacency(graph.size(), uses);
   users_ = users_left_;

@@ -1,14 +1,15 @@
 // Deletes each temp file once its maker and all that use it have succeeded, unless an output is a link to it.
 #pragma once
 
-#include "sources/plan.h"
+#include "sources/choice.h"
+#include "sources/graph_examiner.h"
 
 namespace tu::run {
 
 class TempFiles {
  public:
   // `is_pending` says which tasks have yet to succeed.
-  TempFiles(const GraphExaminer& examiner, const Plan& plan, const std::function<bool(Node)>& is_pending);
+  TempFiles(const GraphExaminer& examiner, const Choice& choice, const std::function<bool(Node)>& is_pending);
 
   // Those that no task waits for, as when an earlier run was stopped before it could delete them.
   void delete_left_over();

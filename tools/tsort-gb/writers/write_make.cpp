@@ -51,6 +51,7 @@ std::string recipe_of(const Task& task) {
       mentions(task.cmd.text(), {"{inputs}", "{inputs.", "{outputs}", "{outputs.", "{cpus}"})) {
     throw data_error("only run-task can fill in {inputs}, {outputs} and {cpus}");
   }
+  if (!task.subgraph.empty()) throw data_error("only run-task can run a subgraph");
   std::string recipe = task.cwd.empty() ? "" : sformat("cd -- {} && ", word(task.cwd));
   // Through env, a program's name is never read as make's @ or -, nor as a shell's keyword.
   recipe += "env --";

@@ -1,0 +1,62 @@
+#include "sources/task_stream.h"
+
+#include <algorithm>
+#include <set>
+
+#include "cli/program.h"
+#include "model/expand.h"
+#include "model/file_numbers.h"
+#include "model/requests.h"
+#include "task/task_paths.h"
+#include "task/task_reader.h"
+
+namespace tu::run {
+
+Task TaskStream::complete(const Json& object, const std::function<void(std::string_view)>& on_unknown_key) const {
+  const Task& defaults = defaults_.task;
+  Task task = parse_task(object, defaults, on_unknown_key);
+  if (task.cmd.empty())
+    throw data_error(quote(task.name) + " has no \"cmd\"; add one, or give run-task a command after --");
+  if (!defaults_.directory.empty())
+    task.cwd = task.cwd.empty() ? defaults_.directory : from_cwd(defaults_.directory, task.cwd);
+  for (size_t i = 0; i < defaults.inputs.size(); ++i) locate_input_option(task.cwd, task.inputs[i]);
+  expand_defaults(task, defaults);
+  task.resources.drop_zero_limits();
+  if (task.declares_files()) fit_cpus(task, defaults_.most_cpus);
+  if (Resources& wanted = task.resources; wanted.nodes > wanted.ranks) {
+    if (wanted.ranks) throw data_error("more nodes than ranks");
+    wanted.ranks = wanted.nodes;
+  }
+  return task;
+}
+
+void TaskStream::read(TextInput input, const std::function<void(const Task&)>& visit) {
+  file_ = input.name();
+  std::set<std::string, std::less<>> unknown_keys;
+  const std::function<void(std::string_view)> warn_once = [&](std::string_view key) {
+    if (unknown_keys.size() >= 20 || !unknown_keys.emplace(key).second) return;
+    if (std::ranges::count(task_keys(), key) > 0) {
+      return cli::warn(sformat("{}: the key {} is ignored, as it is no {}", input.where().text(), quote(key),
+                               key == "subgraph" ? "string" : "array"));
+    }
+    cli::warn(
+        sformat("{}: unknown key {} is ignored{}", input.where().text(), quote(key), suggestion(key, task_keys())));
+  };
+  const Task no_defaults;
+  read_task_lines(input, [&](const Json& object, std::string_view line) {
+    const Task task = complete(object, warn_once);
+    const bool has_its_own_command = object.find("cmd").has_value();
+    check_file_numbers(task, has_its_own_command ? defaults_.task : no_defaults);
+    uses_default_command_ = uses_default_command_ || !has_its_own_command;
+    lines_.push_back(text_.keep(line));
+    line_numbers_.push_back(static_cast<uint32_t>(input.where().line));
+    visit(task);
+  });
+}
+
+Task TaskStream::task(Node index) const {
+  thread_local JsonParser parser;
+  return complete(parser.parse(lines_[index]), {});
+}
+
+}  // namespace tu::run
