@@ -56,10 +56,12 @@ replay() {
   for program in "${programs[@]}"; do "$program" --completions zsh | zsh -n; done
 }
 
-@test "the help opens with an example, and fits two screens" {
+@test "the help opens with an example, and has one row for each option" {
   for program in "${programs[@]}"; do
     same "$("$program" --help | head -c 8)" "Example:"
-    (($("$program" --help | wc -l) <= 70 && $(all_help "$program" | wc -L) <= 80))
+    all_help "$program" >help
+    (($("$program" --help | wc -l) <= 100 && $(wc -L <help) <= 80))
+    run -1 grep -E '^  (-., )?--[a-z-]+, -' help
   done
 }
 

@@ -41,7 +41,7 @@ Command::Command(std::string name, std::string about) : app_(std::make_unique<CL
 Command::~Command() = default;
 
 void Command::describe(const std::string& names, const std::string& value_name, const std::string& help) {
-  syntax_.options.push_back({names, value_name, help == kSameRow ? syntax_.options.back().help : help, heading_});
+  syntax_.options.push_back({names, value_name, help, heading_});
 }
 
 void Command::flag(const std::string& names, bool& target, const std::string& help) {

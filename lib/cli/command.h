@@ -15,9 +15,6 @@ class App;
 
 namespace tu::cli {
 
-// As an option's help: it shares the row, and the words, of the one before.
-inline const std::string kSameRow;
-
 class Command {
  public:
   // A value's handler may throw an Error, which is reported as a usage error naming the option.

@@ -99,14 +99,10 @@ std::string help(const Syntax& command) {
   if (!command.subcommands.empty()) text += "\nSubcommands (each has its own --help):\n";
   for (const Syntax* sub : command.subcommands) text += help_row(sub->name(), sub->summary());
   std::string heading;
-  for (auto option = command.options.begin(); option != command.options.end(); ++option) {
-    if (option->heading != heading) text += option->heading.empty() ? "\n" : sformat("\n{}:\n", option->heading);
-    heading = option->heading;
-    std::string label = join(option->spellings(), ", ");
-    while (option + 1 != command.options.end() && option[1].help == option->help) {
-      label += ", " + join((++option)->spellings(), ", ");
-    }
-    text += help_row(label + " " + option->value_name, option->help);
+  for (const Syntax::Option& option : command.options) {
+    if (option.heading != heading) text += option.heading.empty() ? "\n" : sformat("\n{}:\n", option.heading);
+    heading = option.heading;
+    text += help_row(join(option.spellings(), ", ") + " " + option.value_name, option.help);
   }
   return text + sformat("\nThe manual: man {}\n", split(command.path, ' ').front());
 }

@@ -36,8 +36,8 @@ cli::Command::Handler into_map(StringMap& map) {
 }
 
 void declare_features(cli::Command& command, Task& task) {
-  command.option("--category", "K=V", "a setting, or a number, that its needs depend on", into_map(task.categories));
-  command.option("--numeric", "K=N", cli::kSameRow, [&task](const std::string& text) {
+  command.option("--category", "K=V", "a setting that its needs depend on", into_map(task.categories));
+  command.option("--numeric", "K=N", "a number that its needs grow with", [&task](const std::string& text) {
     const auto [key, value] = key_and_value(text);
     entry(task.numerics, key) = parse_number(value);
   });

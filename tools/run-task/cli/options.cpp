@@ -20,8 +20,6 @@
 
 namespace tu::run {
 
-using cli::kSameRow;
-
 namespace {
 
 // The options as they were given, before the mode has been worked out of them.
@@ -46,8 +44,8 @@ static void declare_description(cli::Command& command, Given& options) {
   Task& task = options.task;
   command.section("The record");
   command.text("--log", "FILE", options.log, "append records here; DIR/ for many files, - for stdout");
-  command.text("--name", "NAME", task.name, "its name, which {} stands for; its group of like tasks");
-  command.text("--kind", "NAME", task.kind, kSameRow);
+  command.text("--name", "NAME", task.name, "its name, which {} stands for");
+  command.text("--kind", "NAME", task.kind, "its group of like tasks, for sizing");
   command.texts("--dep", "NAME", task.deps, "a task that this one followed");
   declare_features(command, task);
 }
@@ -68,21 +66,20 @@ static void declare_request(cli::Command& command, Given& options, const std::st
 static void declare_resources(cli::Command& command, Given& options) {
   Settings& settings = options.settings;
   command.section("Resources and limits");
-  declare_request(command, options, "--cpus", "N", "lease N free CPUs, or GPUs, and bind to them");
-  declare_request(command, options, "--gpus", "N", kSameRow);
+  declare_request(command, options, "--cpus", "N", "lease N free CPUs, and bind to them");
+  declare_request(command, options, "--gpus", "N", "lease N free GPUs, and bind to them");
   declare_request(command, options, "--gpu-mem", "SIZE", "lease only this much of a GPU, and share it");
   command.duration("--lease-timeout", settings.lease_timeout, Bare::allowed, "fail if they cannot be had within TIME");
-  command.option("--cpu-list", "LIST", "bind to these CPUs, or GPUs, with no lease",
-                 [&settings](const std::string& text) {
-                   std::vector<int>& cpus = settings.cpu_list;
-                   cpus.clear();
-                   for (const Range range : parse_ranges(text, 1'000'000)) {
-                     for (int64_t cpu = range.first; cpu <= range.last; ++cpu) cpus.push_back(static_cast<int>(cpu));
-                   }
-                   std::sort(cpus.begin(), cpus.end());
-                   cpus.erase(std::unique(cpus.begin(), cpus.end()), cpus.end());
-                 });
-  command.option("--gpu-list", "LIST", kSameRow, [&settings](const std::string& text) {
+  command.option("--cpu-list", "LIST", "bind to these CPUs, with no lease", [&settings](const std::string& text) {
+    std::vector<int>& cpus = settings.cpu_list;
+    cpus.clear();
+    for (const Range range : parse_ranges(text, 1'000'000)) {
+      for (int64_t cpu = range.first; cpu <= range.last; ++cpu) cpus.push_back(static_cast<int>(cpu));
+    }
+    std::sort(cpus.begin(), cpus.end());
+    cpus.erase(std::unique(cpus.begin(), cpus.end()), cpus.end());
+  });
+  command.option("--gpu-list", "LIST", "bind to these GPUs, with no lease", [&settings](const std::string& text) {
     Strings& names = settings.gpu_list.emplace();
     for (const std::string_view name : text.empty() ? std::vector<std::string_view>() : split(text, ',')) {
       if (trim(name).empty() || std::ranges::count(names, trim(name)) > 0)
@@ -98,14 +95,15 @@ static void declare_limits(cli::Command& command, Given& options) {
   declare_request(command, options, "--time", "TIME", "the time it is expected to take");
   declare_request(command, options, "--mem-limit", "SIZE", "end its whole tree above this");
   declare_request(command, options, "--timeout", "TIME", "end its whole tree after this");
-  command.duration("--kill-after", settings.kill_after, Bare::allowed, "TERM to KILL (10s); idle leftovers (5s)");
-  command.duration("--linger", settings.linger, Bare::allowed, kSameRow);
-  command.integer("--retries", options.task.retries, 0, kMostRetries,
-                  "further attempts; factor for a limit that was hit");
-  command.option("--retry-grow", "N", kSameRow, [&settings](const std::string& text) {
-    settings.retry_grow = parse_number(text);
-    if (settings.retry_grow < 1) throw usage_error("the factor must be at least 1");
-  });
+  command.duration("--kill-after", settings.kill_after, Bare::allowed,
+                   "wait so long between SIGTERM and SIGKILL (10s)");
+  command.duration("--linger", settings.linger, Bare::allowed, "wait so long for idle processes that it leaves (5s)");
+  command.integer("--retries", options.task.retries, 0, kMostRetries, "try again up to N times after a failure");
+  command.option("--retry-grow", "N", "multiply a limit that was hit by N for the retry (2)",
+                 [&settings](const std::string& text) {
+                   settings.retry_grow = parse_number(text);
+                   if (settings.retry_grow < 1) throw usage_error("the factor must be at least 1");
+                 });
 }
 
 // As a shell would split them.
@@ -135,16 +133,16 @@ static void declare_surroundings(cli::Command& command, Given& options) {
   Task& task = options.task;
   command.section("Surroundings");
   command.text("--stdin", "FILE", task.stdin_path, "read from FILE");
-  command.text("--stdout", "FILE", task.stdout_path, "write its output, or its errors, to FILE");
-  command.text("--stderr", "FILE", task.stderr_path, kSameRow);
+  command.text("--stdout", "FILE", task.stdout_path, "write its output to FILE");
+  command.text("--stderr", "FILE", task.stderr_path, "write its errors to FILE");
   command.option("--env", "K=V", "set a variable", into_map(task.env));
   command.text("--cwd", "DIR", task.cwd, "run in DIR");
   command.option("-c", "SCRIPT", "the command is SCRIPT, for bash -eo pipefail", [&options](const std::string& script) {
     if (script.empty()) throw usage_error("the script is empty");
     if (!std::exchange(options.script, script).empty()) throw usage_error("it can be given only once");
   });
-  command.option("--shell", "WORDS", "what runs a script; what goes before every command", into_words(task.shell));
-  command.option("--wrap", "WORDS", kSameRow, into_words(task.wrap));
+  command.option("--shell", "WORDS", "run the script with this shell", into_words(task.shell));
+  command.option("--wrap", "WORDS", "put WORDS before every command", into_words(task.wrap));
   command.texts("--stage", "FILE", task.stage, "use a copy in the shared-memory cache");
   command.flag("--compss", options.settings.compss, "also set PyCOMPSs' variables");
   command.flag("-v,--verbose", options.settings.verbose, "say when each phase begins and ends");
@@ -153,8 +151,8 @@ static void declare_surroundings(cli::Command& command, Given& options) {
 static void declare_files(cli::Command& command, Given& options) {
   Task& task = options.task;
   command.section("Files, and what runs again");
-  command.option("--input", "FILE", "it reads, or makes, FILE: {inputs}, {outputs}", into_paths(task.inputs));
-  command.option("--output", "FILE", kSameRow, into_paths(task.outputs));
+  command.option("--input", "FILE", "it reads FILE, which is one of {inputs}", into_paths(task.inputs));
+  command.option("--output", "FILE", "it makes FILE, which is one of {outputs}", into_paths(task.outputs));
   command.option("--temp", "FILE", "an output to delete once it has been read", into_paths(task.temp));
   command.option("--keep", "FILE", "an output that is never cleared, such as a checkpoint", into_paths(task.keep));
   command.option("--subgraph", "FILE", "an output with further tasks, which join the run",
@@ -163,22 +161,22 @@ static void declare_files(cli::Command& command, Given& options) {
                    if (!std::exchange(task.subgraph, path).empty()) throw usage_error("it can be given only once");
                  });
   command.flag("--delete-on-error", options.settings.delete_on_error, "remove the outputs of an attempt that fails");
-  command.flag("--resume", options.resume, "leave out what is up to date; record outputs as such");
-  command.flag("--touch", options.touch, kSameRow);
-  command.flag("--clean", options.clean, "remove what no task makes any more, and what was set aside");
+  command.flag("--resume", options.resume, "leave out the tasks that are up to date");
+  command.flag("--touch", options.touch, "run nothing, but accept the results as they are");
+  command.flag("--clean", options.clean, "remove the files that no task makes any more");
   command.size("--hash-limit", options.settings.hash_limit, Bare::allowed,
                "compare larger files by size, time and a sample (1G)");
-  command.texts("--only", "GLOB", options.patterns.only, "just these tasks; all but these; these again");
-  command.texts("--skip", "GLOB", options.patterns.skip, kSameRow);
-  command.texts("--redo", "GLOB", options.patterns.redo, kSameRow);
-  command.flag("--dry-run", options.dry_run, "run nothing: print the plan; print a task stream");
-  command.flag("--print-tasks", options.print_tasks, kSameRow);
+  command.texts("--only", "GLOB", options.patterns.only, "take just these tasks or outputs, and what they need");
+  command.texts("--skip", "GLOB", options.patterns.skip, "leave out these tasks, and what needs them");
+  command.texts("--redo", "GLOB", options.patterns.redo, "run these tasks again, even if up to date");
+  command.flag("--dry-run", options.dry_run, "print the commands that would run");
+  command.flag("--print-tasks", options.print_tasks, "print the tasks as a stream for --graph");
 }
 
 static void declare_many(cli::Command& command, Given& options) {
   command.section("Many tasks");
-  command.flag("-0,--null", options.list.null_ended, "a task for each line (-0: NUL-ended item), as {}");
-  command.option("--each", "FILE", kSameRow, into_only_file(options.list.each));
+  command.flag("-0,--null", options.list.null_ended, "the items of --each end in NUL");
+  command.option("--each", "FILE", "a task for each line of FILE, as {}", into_only_file(options.list.each));
   command.texts("--vary", "KEY=A,B,1..5", options.list.vary, "a task for each value, as {KEY}");
   command.option("--table", "FILE", "a task for each row of a CSV or TSV, as {HEADING}",
                  into_only_file(options.list.table));
@@ -187,23 +185,23 @@ static void declare_many(cli::Command& command, Given& options) {
                    for (const std::string_view key : split(keys, ',')) options.list.group_by.emplace_back(trim(key));
                  });
   command.text("--graph", "FILE", options.graph, "run a task stream; COMMAND and options are defaults");
-  command.flag("--map", options.map, "run COMMAND on each buffer; record a make's recipes");
-  command.flag("--make", options.make, kSameRow);
+  command.flag("--map", options.map, "run COMMAND on each buffer of stdin");
+  command.flag("--make", options.make, "COMMAND is make; record each of its recipes");
   command.integer("-j,--jobs", options.slots, 1, 100'000, "tasks at once (default: the allowed CPUs)");
   command.size("--mem-total", options.mem_total, Bare::refused, "the memory to pack tasks into");
   command.option("--on-failure", "stop|skip|ignore", "start nothing new, skip dependants, or run them",
                  [&options](const std::string& word) { options.task.on_failure = parse_on_failure(word); });
-  command.flag("--keep-order", options.keep_order, "output in the tasks' order; a name before each line");
-  command.flag("--tag", options.settings.tag, kSameRow);
+  command.flag("--keep-order", options.keep_order, "write the tasks' output in the tasks' order");
+  command.flag("--tag", options.settings.tag, "put the task's name before each line of output");
   command.flag("--allow-empty", options.allow_empty, "accept a stream or a list with no tasks");
   command.flag("--slurm", options.slurm, "run them as steps, or outside a job as jobs");
   command.texts("--slurm-arg", "OPTION", options.task.slurm_args, "pass OPTION to sbatch or srun");
-  command.flag("--wait", options.wait, "follow the jobs; or in a job, one step for each node");
-  command.flag("--workers", options.workers, kSameRow);
+  command.flag("--wait", options.wait, "stay until the submitted jobs have ended");
+  command.flag("--workers", options.workers, "in an allocation, start one step on each node");
   command.option("--deadline", "WHEN", "end in good order by then: a time, a duration or slurm",
                  [&options](const std::string& text) { options.settings.deadline = parse_deadline(text); });
   command.flag("--status", options.status, "show the tasks of --log, or else this node's leases");
-  command.flag("--json", options.json, kSameRow);
+  command.flag("--json", options.json, "give the status as JSON");
   command.flag("--cancel", options.cancel, "end the run on --log, or its tasks called --name GLOB");
 }
 
