@@ -9,9 +9,9 @@
 #include <cstdio>
 #include <tuple>
 
+#include "cache/seal.h"
 #include "cache/snapshot.h"
 #include "sys/environment.h"
-#include "sys/heartbeat.h"
 #include "sys/ids.h"
 #include "sys/paths.h"
 #include "text/text.h"
@@ -21,16 +21,15 @@ namespace {
 
 constexpr std::string_view kOwnerMd5 = "41403e6d1229edb555a5033747c69433";
 
-Fd locked(Fd file, int how) {
-  while (flock(file.get(), how) != 0) {
-    if (!was_interrupted()) throw os_error("cannot lock the cache");
-  }
-  return file;
-}
-
 bool is_locked(const std::string& path) {
   const Fd file = try_open(path, O_RDONLY);
   return file && flock(file.get(), LOCK_EX | LOCK_NB) != 0;
+}
+
+bool is_same_file(const Fd& file, const std::string& path) {
+  struct stat held {};
+  struct stat named {};
+  return fstat(file.get(), &held) == 0 && stat(path.c_str(), &named) == 0 && held.st_ino == named.st_ino;
 }
 
 // Takes a number and the space after it off the front.
@@ -109,10 +108,9 @@ std::vector<Cache::Count> Cache::read_counts() const {
   return counts;
 }
 
-Cache::Pin Cache::pin(Object object, const std::string& name, const std::string& kind, bool copied) {
+Cache::Pin Cache::pin(Object object, const std::string& kind, bool copied) {
   const std::string home = at("objects", object.id);
-  Pin pinned{object.id, sformat("{}/as/{}", home, name), copied, locked(open_file(home, O_RDONLY), LOCK_SH)};
-  link_tree(home + "/data", pinned.path);
+  Pin pinned{object.id, home + "/data", copied, locked(open_file(home, O_RDONLY), LOCK_SH)};
   object.hits += copied ? 0 : 1;
   object.last_use = since_epoch().count();
   replace_file(home + "/about", about(object));
@@ -140,6 +138,12 @@ int64_t Cache::sweep_incoming() {
   return claimed;
 }
 
+void Cache::sweep_views() {
+  for (const std::string& name : list_directory(at("views"))) {
+    if (!is_locked(at("views", name))) remove_tree(at("views", name));
+  }
+}
+
 void Cache::discard(const std::vector<std::string>& ids) {
   for (const std::string& id : ids) rename_path(at("objects", id), at("incoming", "0-" + random_id()));
   sweep_incoming();
@@ -148,9 +152,7 @@ void Cache::discard(const std::vector<std::string>& ids) {
     const std::string source = at("sources", name);
     if (!is_locked(source) && !read_object(try_read_file(source).value_or(""))) unlink(source.c_str());
   }
-  for (const std::string& name : list_directory(at("views"))) {
-    if (!is_locked(at("views", name))) remove_tree(at("views", name));
-  }
+  sweep_views();
 }
 
 // Evicts nothing unless that will be enough.
@@ -189,7 +191,7 @@ Cache::Pin Cache::put(const std::string& source, const std::string& kind,
     turn = locked(open_file(index, O_RDWR | O_CREAT, 0600), LOCK_EX);
   }
   Fd all = lock_all();
-  if (auto known = read_object(try_read_file(index).value_or(""))) return pin(std::move(*known), name, kind, false);
+  if (auto known = read_object(try_read_file(index).value_or(""))) return pin(std::move(*known), kind, false);
 
   make_room(snapshot.bytes());
   const std::string draft = at("incoming", sformat("{}-{}", snapshot.bytes(), random_id()));
@@ -202,6 +204,7 @@ Cache::Pin Cache::put(const std::string& source, const std::string& kind,
     object.id = std::string(kOwnerMd5) + snapshot.copy_to(draft + "/data", on_progress);
     if (Snapshot(source).fingerprint() != snapshot.fingerprint())
       throw data_error({source}, "changed while it was being cached");
+    Seal::create(draft);
     replace_file(draft + "/about", about(object));
   } catch (const Error&) {
     all = lock_all();
@@ -218,28 +221,45 @@ Cache::Pin Cache::put(const std::string& source, const std::string& kind,
     rename_path(draft, at("objects", object.id));
   }
   write_all(turn.get(), object.id, index);
-  return pin(std::move(object), name, kind, true);
+  return pin(std::move(object), kind, true);
 }
 
 Cache::Pin Cache::get(const std::string& id, const std::string& kind) {
-  const Fd all = lock_all();
+  Fd all = lock_all();
   const Object object = object_called(id);
-  return pin(object, object.name, kind, false);
+  Pin pinned = pin(object, kind, false);
+  all.reset();
+  const std::string named = sformat("{}/as/{}", at("objects", id), object.name);
+  if (!change_links(pinned, [&] { link_tree(pinned.path, named); }))
+    throw data_error(quote(id) + " was changed in the cache, and has been removed; put it again");
+  pinned.path = named;
+  return pinned;
 }
 
-Cache::Pin Cache::side_by_side(const std::vector<std::string>& paths) {
-  const Fd all = lock_all();
-  const std::string view = at("views", stable_id({join(paths, "\n")}));
-  make_directories(view, 0700);
-  for (const std::string& path : paths) {
-    const std::string name = sformat("{}/{}", view, base_name(path));
-    if (path.starts_with(root_ + "/")) {
-      link_tree(path, name);
-    } else if (symlink(path.c_str(), name.c_str()) != 0 && errno != EEXIST) {
-      throw os_error(view);
-    }
+// Only the object's own lock is held meanwhile, because its content may have to be read.
+bool Cache::change_links(const Pin& pin, const std::function<void()>& change) {
+  const std::string home = at("objects", pin.id);
+  const Seal seal(home, std::string_view(pin.id).substr(kOwnerMd5.size()));
+  // A fresh copy may have taken the place of the one that was pinned.
+  if (!is_same_file(pin.lock, home)) return false;
+  if (seal.is_intact()) {
+    change();
+    seal.renew();
+  } else {
+    const Fd all = lock_all();
+    discard({pin.id});
   }
-  return {.path = view, .lock = locked(open_file(view, O_RDONLY), LOCK_SH)};
+  return seal.is_intact();
+}
+
+Cache::Pin Cache::make_view_home(std::string_view key) {
+  const Fd all = lock_all();
+  sweep_views();
+  for (int attempt = 0;; ++attempt) {
+    const std::string home = at("views", stable_id({key, std::to_string(attempt)}));
+    if (mkdir(home.c_str(), 0700) == 0) return {.path = home, .lock = locked(open_file(home, O_RDONLY), LOCK_SH)};
+    if (errno != EEXIST) throw os_error(home);
+  }
 }
 
 std::vector<Cache::Object> Cache::list() {

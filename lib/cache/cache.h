@@ -3,8 +3,8 @@
 //   lock                 held for every look or change, but not during a copy
 //   sources/FINGERPRINT  the id of what that source held; locked by whoever is copying it
 //   incoming/BYTES-X/    a copy being made, which takes up its room; locked by its maker
-//   objects/ID/          data, about (size, hits, name), and as/NAME for each base name; share-locked while pinned
-//   views/X/             several objects side by side; share-locked while in use
+//   objects/ID/          data, about (size, hits, name), seal, and as/NAME for get(); share-locked while pinned
+//   views/X/             one task's View; locked while in use
 //   counts               gets and puts by kind
 //
 // An object appears and disappears by one rename, so a killed process leaves nothing half visible.
@@ -44,10 +44,15 @@ class Cache {
   Cache();
 
   // Copies `source` in, unless it is here already and has not changed. `kind` is who asks, for the counts.
+  // The pin's path is the object's own data, which only change_links() should hand on.
   Pin put(const std::string& source, const std::string& kind, const std::function<void(int64_t)>& on_progress = {});
+  // The pin's path has the object's name.
   Pin get(const std::string& id, const std::string& kind);
-  // A directory that holds each of `paths` under its base name: pinned objects themselves, and links to others.
-  Pin side_by_side(const std::vector<std::string>& paths);
+  // Checks that the object holds what was put in, and then calls `change`, which may make or remove hard links to it.
+  // If the object has been changed, this evicts it instead, even while it is pinned, and returns false.
+  bool change_links(const Pin& pin, const std::function<void()>& change);
+  // A new, empty directory, which is swept away once the pin is gone.
+  Pin make_view_home(std::string_view key);
 
   std::vector<Object> list();
   void remove(const std::string& id);
@@ -66,8 +71,9 @@ class Cache {
   Object object_called(const std::string& id) const;
   std::vector<Object> read_objects() const;
   std::vector<Count> read_counts() const;
-  Pin pin(Object object, const std::string& name, const std::string& kind, bool copied);
+  Pin pin(Object object, const std::string& kind, bool copied);
   int64_t sweep_incoming();
+  void sweep_views();
   void make_room(int64_t bytes);
   void discard(const std::vector<std::string>& ids);
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <thread>
 
@@ -25,19 +26,33 @@ struct stat fresh_status(const std::string& path) {
   return info;
 }
 
+bool has_same_links(const std::string& original, const std::string& other) {
+  struct stat first {};
+  struct stat second {};
+  if (lstat(original.c_str(), &first) != 0 || lstat(other.c_str(), &second) != 0) return false;
+  if (!S_ISDIR(first.st_mode) || !S_ISDIR(second.st_mode)) return first.st_ino == second.st_ino;
+  const std::vector<std::string> names = list_directory(original);
+  return names == list_directory(other) && std::ranges::all_of(names, [&](const std::string& name) {
+           return has_same_links(sformat("{}/{}", original, name), sformat("{}/{}", other, name));
+         });
+}
+
 }  // namespace
 
 Snapshot::Snapshot(const std::string& path) : path_(path) {
   Digest digest;
+  Digest writes;
   // Depth first, so that a loop of links soon meets the kernel's limit.
   for (std::vector<std::string> open{""}; !open.empty();) {
     const std::string relative = std::move(open.back());
     open.pop_back();
     const struct stat info = fresh_status(path + relative);
-    members_.push_back({relative, S_ISDIR(info.st_mode), (info.st_mode & S_IXUSR) != 0});
+    members_.push_back({relative, S_ISDIR(info.st_mode), (info.st_mode & S_IXUSR) != 0, info.st_mtim});
     digest.add_field(relative).add_field(sformat("{} {} {} {}.{} {}.{}", info.st_dev, info.st_ino, info.st_size,
                                                  info.st_mtim.tv_sec, info.st_mtim.tv_nsec, info.st_ctim.tv_sec,
                                                  info.st_ctim.tv_nsec));
+    writes.add_field(relative).add_field(
+        sformat("{} {} {}.{}", info.st_ino, info.st_size, info.st_mtim.tv_sec, info.st_mtim.tv_nsec));
     last_change_ = std::max(last_change_, micros(info.st_ctim));
     whole_seconds_ = whole_seconds_ || info.st_ctim.tv_nsec == 0;
     if (!S_ISDIR(info.st_mode)) {
@@ -47,6 +62,7 @@ Snapshot::Snapshot(const std::string& path) : path_(path) {
     for (const std::string& name : list_directory(path + relative)) open.push_back(sformat("{}/{}", relative, name));
   }
   fingerprint_ = digest.hex();
+  write_stamp_ = writes.hex();
 }
 
 void Snapshot::wait_until_settled() const {
@@ -57,22 +73,25 @@ void Snapshot::wait_until_settled() const {
 std::string Snapshot::copy_to(const std::string& destination, const std::function<void(int64_t)>& on_progress) const {
   Digest digest;
   std::string block(kMiB, '\0');
+  const bool writes = !destination.empty();
   int64_t done = 0;
   for (const Member& member : members_) {
     const std::string source = path_ + member.relative;
     const std::string copy = destination + member.relative;
     Digest content;
     if (member.is_directory) {
-      make_directories(copy, 0700);
+      if (writes) make_directories(copy, 0700);
     } else {
       const Fd from = open_file(source, O_RDONLY);
-      const Fd to = open_file(copy, O_WRONLY | O_CREAT | O_EXCL, member.executable ? 0500 : 0400);
+      const Fd to = writes ? open_file(copy, O_WRONLY | O_CREAT | O_EXCL, member.executable ? 0500 : 0400) : Fd();
       while (const size_t got = read_some(from.get(), block.data(), block.size(), source)) {
         content.add({block.data(), got});
-        write_all(to.get(), {block.data(), got}, "to the cache");
+        if (writes) write_all(to.get(), {block.data(), got}, "to the cache");
         if ((done += static_cast<int64_t>(got)) > bytes_) throw data_error({source}, "grew while it was being cached");
         if (on_progress) on_progress(done);
       }
+      // With its source's time, a copy looks no newer than the index beside it, and any write to it shows.
+      if (writes) futimens(to.get(), std::array{member.modified, member.modified}.data());
     }
     digest.add_field(member.relative)
         .add_field(member.is_directory ? "d"
@@ -81,13 +100,14 @@ std::string Snapshot::copy_to(const std::string& destination, const std::functio
         .add_field(content.hex());
   }
   for (const Member& member : members_) {
-    if (member.is_directory) chmod((destination + member.relative).c_str(), 0500);
+    if (writes && member.is_directory) chmod((destination + member.relative).c_str(), 0500);
   }
   return digest.hex();
 }
 
 void link_tree(const std::string& from, const std::string& to) {
-  if (access(to.c_str(), F_OK) == 0) return;
+  if (has_same_links(from, to)) return;
+  remove_tree(to);
   if (!is_directory(from)) {
     if (link(from.c_str(), to.c_str()) != 0) throw os_error(to);
     return;

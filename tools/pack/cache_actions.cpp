@@ -14,7 +14,11 @@ std::string put(Cache& cache, const std::string& path, const std::string& kind) 
   const auto show = [&](int64_t done) {
     if (progress.due()) progress.show(sformat("pack-cache: {}: {}", path, human_size(done)));
   };
-  return cache.put(path, kind, show).id;
+  // A copy that has been changed is evicted, and the next round makes it again.
+  for (;;) {
+    const Cache::Pin pin = cache.put(path, kind, show);
+    if (cache.change_links(pin, [] {})) return pin.id;
+  }
 }
 
 void print_stats(Cache& cache, Output& out) {

@@ -15,6 +15,7 @@
 #include "supervisor/watch.h"
 #include "sys/environment.h"
 #include "sys/heartbeat.h"
+#include "sys/paths.h"
 #include "task/task_paths.h"
 
 namespace tu::run {
@@ -190,8 +191,10 @@ class AttemptRunner {
     if (settings_.bound_by_slurm || !attempt_.task.stage.empty()) cgroup_.new_shared_memory();
     std::optional<Staging> staging;
     prepare(start, staging);
-    const bool awaits_stragglers = !held.empty() || settings_.bound_by_slurm || !outputs_of(attempt_.task).empty();
+    const bool awaits_stragglers =
+        !held.empty() || settings_.bound_by_slurm || staging || !outputs_of(attempt_.task).empty();
     phase("run", [&] { outcome.retiring = run_command(binding, staging, start, awaits_stragglers); });
+    if (staging) staging->finish(record_);
     outcome.launched = true;
     outcome.reader_gone = redirections_ && redirections_->reader_gone();
     outcome.signal = record_.signal.value_or(0);
