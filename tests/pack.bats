@@ -197,3 +197,44 @@ teardown() { close_terminal; }
   fails 1 "removed" unpack --into out stream
   same "$(ls -A out)" ""
 }
+
+@test "a file that is overwritten after pack or unpack has exited does not change what they wrote" {
+  head -c 2600000 /dev/urandom >original
+  pack original >packed
+  # The reader takes the last part only when the writer has ended, and the file has been overwritten in place.
+  read_late() {
+    rm -f overwritten
+    { "${@:2}" && dd if=/dev/zero of="$1" bs=2600000 count=1 conv=notrunc status=none && : >overwritten; } |
+      { head -c 2000000 && eventually test -e overwritten && cat; }
+  }
+  cp original file
+  read_late file pack file | cmp - packed
+  cp packed stream
+  read_late stream unpack stream | cmp - original
+}
+
+@test "--force removes the extra files of a longer run, and no others" {
+  seq 5 | pack --lines | unpack --into out --suffix .txt
+  touch out/{00000003,00000003.log,notes.txt,000000003.txt}
+  printf 'x\ny\n' | pack --lines | unpack --into out --suffix .txt --force
+  same "$(cd out && LC_ALL=C entries)" "00000000.txt 000000003.txt 00000001.txt 00000003 00000003.log notes.txt"
+  same "$(cat out/0000000[01].txt)" xy
+  unpack --into out --suffix .txt --force /dev/null
+  same "$(cd out && LC_ALL=C entries)" "000000003.txt 00000003 00000003.log notes.txt"
+}
+
+@test "--force removes nothing when the stream fails, nor a file that --select passes over" {
+  seq 3 | pack --lines | unpack --into out
+  fails 1 "cut short" unpack --into out --force <(printf '1\nx5\ny')
+  same "$(cat out/*)" x23
+  printf 'a\nb\nc\n' | pack --lines | unpack --into out --force --select 1
+  same "$(cat out/*)" xb3
+}
+
+@test "--into refuses a numbered file that would pass for a part of the stream" {
+  seq 2 | pack --lines | unpack --into out
+  fails 1 "out/00000000: is not from this stream" unpack --into out /dev/null
+  echo diary >out/20240101
+  fails 1 "out/20240101: is not from this stream" unpack --into out --force <(echo x | pack)
+  same "$(cat out/20240101)" diary
+}

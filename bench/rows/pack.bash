@@ -5,7 +5,15 @@ ratio "1 GiB: pack | unpack / cat | cat" ours cat '<=' 1
 ratio "  pack | unpack / tar | tar" ours tar
 race cat='cat random | cat >copy' ours='pack random | unpack >copy'
 ratio "  the same, both into a file" ours cat '<=' 1
+race cat='cat random | cat | cat' ours='pack random | unpack | cat'
+ratio "  the same, both into a pipe" ours cat '<=' 1
 rm random copy
+
+head -c 1G < <(base64 /dev/urandom) >text
+sync text
+race 3 parallel='parallel --will-cite --pipe --block 1M wc -l <text' \
+  ours='pack --block 1M <text | run-task --map wc -l | unpack'
+ratio "1 GiB: parallel --pipe / pack --block, --map wc -l" parallel ours '>=' 5
 
 awk 'BEGIN { srand(1); for (i = 0; i < 5000000; i++) print "line " i " " substr("abcdefghijklmnop", 1, rand() * 16) }' >lines
 sync lines

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "frame/frame.h"
+#include "frame/kernel_copy.h"
 #include "text/text.h"
 #include "text/units.h"
 
@@ -118,7 +119,7 @@ std::string_view FrameReader::take(uint64_t most) {
 
 size_t FrameReader::take_into(int fd) {
   if (file_ == nullptr || inflated_ || !raw_.buffered().empty() || left_ == 0) return 0;
-  const size_t moved = move_in_kernel(file_->fd(), fd, left_);
+  const size_t moved = copy_in_kernel(file_->fd(), fd, left_);
   position_ += moved;
   left_ -= moved;
   return moved;

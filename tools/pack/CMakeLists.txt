@@ -1,8 +1,11 @@
 add_tool_library(pack-logic
+  block_cutter.cpp
   cache_actions.cpp
+  held_bytes.cpp
   numbered_files.cpp
   options.cpp
   packer.cpp
+  page_gift.cpp
   short_lines.cpp
   stream_writer.cpp
   unpacker.cpp

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <string>
+#include <vector>
 
 #include "sys/fd.h"
 
@@ -25,8 +26,13 @@ class NumberedFiles {
   size_t withdraw_beyond(uint64_t offset);
   void next_stream() { committed_.clear(); }
 
+  // Call after the last of `count` buffers. A file with a higher number would pass for one of them, so it is removed
+  // or refused. That waits until now because the stream may be made from those very files.
+  void finish(uint64_t count) const;
+
  private:
   std::string path_of(uint64_t index) const;
+  std::vector<uint64_t> numbers_from(uint64_t first) const;
 
   std::string directory_;
   std::string suffix_;

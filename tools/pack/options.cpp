@@ -16,6 +16,25 @@ void allow_one_of(const cli::Command& command, std::initializer_list<const char*
   if (given.size() > 1) throw usage_error(sformat("{} does not go with {}", given[0], given[1]));
 }
 
+// `block` is the size that --block gave. --chunk with --record-lines cuts in the same way.
+void choose_blocks(const cli::Command& command, std::optional<int64_t> block, BlockRules rules, PackOptions& options) {
+  allow_one_of(command, {"--record-lines", "--record-start"});
+  for (const char* name : {"--header", "--record-start"}) {
+    if (command.given(name) && !block) throw usage_error(sformat("{} goes with --block", name));
+  }
+  if (command.given("--record-start") && (rules.record_start.empty() || mentions(rules.record_start, {"\n"}))) {
+    throw usage_error("--record-start: give the text that a record's first line starts with, without a newline");
+  }
+  if (block == 0) throw usage_error("--block: a block needs at least one byte");
+  if (command.given("--record-lines") && !block) {
+    if (!options.chunk) throw usage_error("--record-lines goes with --block or --chunk");
+    block = std::exchange(options.chunk, std::nullopt);
+  }
+  if (!block) return;
+  rules.size = static_cast<uint64_t>(*block);
+  options.blocks = std::move(rules);
+}
+
 }  // namespace
 
 std::optional<PackOptions> parse_pack_options(int argc, char** argv) {
@@ -23,6 +42,8 @@ std::optional<PackOptions> parse_pack_options(int argc, char** argv) {
   bool lines = false;
   bool nul = false;
   bool compress = false;
+  std::optional<int64_t> block;
+  BlockRules rules;
   Compression compression{.threads = std::min(static_cast<int>(allowed_cpus().size()), 8)};
   cli::Command command("pack",
                        "Example: pack *.png | run-task --map -- convert - jpg:- | unpack --into out\n\n"
@@ -32,13 +53,17 @@ std::optional<PackOptions> parse_pack_options(int argc, char** argv) {
   command.flag("--lines", lines, "one of each line");
   command.flag("-0,--null", nul, "one of each NUL-ended piece; with --files-from, its names end in NUL");
   command.size("--chunk", options.chunk, Bare::allowed, "one of each SIZE bytes");
-  command.integer("--record-lines", options.record_lines, 1, 1'000'000, "cut chunks only after a multiple of N lines");
+  command.size("--block", block, Bare::allowed, "one of as many whole lines as fit in SIZE");
   command.text("--files-from", "FILE", options.files_from, "also pack the files that FILE names");
   command.option("--tag", "ID", "put ID and a newline before each payload", [&options](const std::string& tag) {
     if (!is_tag(tag)) throw usage_error("a tag is one line of 1 to 255 printable bytes");
     options.tag = tag + '\n';
   });
   command.size("--warn-size", options.warn_size, Bare::allowed, "warn of each larger buffer");
+  command.section("Blocks");
+  command.integer("--header", rules.header_lines, 0, 1'000'000'000, "repeat the first N lines in each block");
+  command.text("--record-start", "TEXT", rules.record_start, "cut only before a line that starts with TEXT");
+  command.integer("--record-lines", rules.record_lines, 1, 1'000'000, "cut only after a multiple of N lines");
   command.section("Compression");
   command.flag("-z,--zstd", compress, "compress the stream");
   command.integer("--level", compression.level, 1, 22, "implies -z (default: 3)");
@@ -46,10 +71,10 @@ std::optional<PackOptions> parse_pack_options(int argc, char** argv) {
   if (!command.parse(argc, argv)) return std::nullopt;
 
   options.list_is_null_ended = nul && !options.files_from.empty();
-  allow_one_of(command, {"--lines", "--chunk"});
-  if (!options.list_is_null_ended) allow_one_of(command, {"--lines", "--null", "--chunk"});
-  if (options.record_lines > 0 && !options.chunk) throw usage_error("--record-lines goes with --chunk");
+  allow_one_of(command, {"--lines", "--chunk", "--block"});
+  if (!options.list_is_null_ended) allow_one_of(command, {"--lines", "--null", "--chunk", "--block"});
   if (options.chunk == 0) throw usage_error("--chunk: a chunk needs at least one byte");
+  choose_blocks(command, block, rules, options);
   if (lines || (nul && !options.list_is_null_ended)) options.terminator = lines ? '\n' : '\0';
   if (compress || command.given("--level")) options.compression = compression;
   if (options.files.empty() && options.files_from.empty()) options.files = {"-"};
@@ -69,7 +94,7 @@ std::optional<UnpackOptions> parse_unpack_options(int argc, char** argv) {
   command.flag("-0,--null", nul, "end each with a NUL");
   command.text("--into", "DIR", options.into, "make a numbered file of each");
   command.text("--suffix", "TEXT", options.suffix, "end those files' names so");
-  command.flag("--force", options.force, "overwrite them if they exist");
+  command.flag("--force", options.force, "replace those of an earlier run");
   command.flag("--list", options.list, "show each one's index, offset, size and tag");
   command.flag("--count", options.count, "show how many there are");
   command.section("Buffers");

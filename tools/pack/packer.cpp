@@ -14,7 +14,6 @@
 namespace tu::pack {
 namespace {
 
-constexpr size_t kMostHeld = 8 * kMiB;
 // Files under /proc and /sys state a small size that is not theirs, so small files are measured by reading.
 constexpr uint64_t kTrustedSize = 64 * kKiB;
 
@@ -25,15 +24,6 @@ struct stat status_of(int fd) {
 }
 
 Error changed_size(const std::string& name) { return data_error({name}, "changed size while it was being packed"); }
-
-// The size of the whole records that `bytes` starts with.
-size_t whole_records(std::string_view bytes, int record_lines) {
-  const auto lines = std::count(bytes.begin(), bytes.end(), '\n');
-  if (lines < record_lines) return 0;
-  size_t end = bytes.rfind('\n');
-  for (auto surplus = lines % record_lines; surplus > 0; --surplus) end = bytes.rfind('\n', end - 1);
-  return end + 1;
-}
 
 }  // namespace
 
@@ -75,13 +65,13 @@ void Packer::pack(const std::string& path) {
     output_is_input_ = true;
     throw data_error({name_}, "is the output file");
   }
-  if (size > kTrustedSize && !options_.terminator && options_.record_lines == 0) return pack_known_size(*file, *size);
+  if (size > kTrustedSize && !options_.terminator && !options_.blocks) return pack_known_size(*file, *size);
 
   if (!size) file->before_reading([this](int input) { out_.flush_if_idle(input); });
   BufferedSource source(std::move(file));
-  options_.record_lines > 0 ? pack_records(source) : pack_unknown_size(source);
+  options_.blocks ? pack_blocks(source, *options_.blocks) : pack_unknown_size(source);
   if (size && status_of(fd).st_size != before.st_size) throw changed_size(name_);
-  if (spooled_ + held_.size() > 0 || !(options_.terminator || options_.chunk)) emit_held();
+  if (!held_.empty() || !(options_.terminator || options_.chunk || options_.blocks)) emit_held();
 }
 
 void Packer::begin_buffer(uint64_t size) {
@@ -115,7 +105,7 @@ void Packer::pack_known_size(FileSource& file, uint64_t size) {
 void Packer::pack_unknown_size(BufferedSource& source) {
   const bool plain_lines = options_.terminator && options_.tag.empty() && options_.warn_size.value_or(100) >= 100;
   for (std::string_view bytes; !(bytes = source.peek(1)).empty(); report_progress()) {
-    if (plain_lines && held_.empty() && spooled_ == 0) {
+    if (plain_lines && held_.empty()) {
       const std::string_view part = bytes.substr(0, 16 * kKiB);
       const Converted done = pack_short_lines(part, *options_.terminator, out_.reserve(2 * part.size() + kOverrun));
       out_.commit(done.written);
@@ -125,75 +115,37 @@ void Packer::pack_unknown_size(BufferedSource& source) {
     }
     size_t end = std::string_view::npos;
     if (options_.terminator) end = bytes.find(*options_.terminator);
-    if (options_.chunk) end = static_cast<uint64_t>(*options_.chunk) - spooled_ - held_.size();
+    if (options_.chunk) end = static_cast<uint64_t>(*options_.chunk) - held_.size();
     const bool complete = end <= bytes.size();
-    hold(bytes.substr(0, end));
+    held_.append(bytes.substr(0, end));
     source.consume(complete ? end + (options_.terminator ? 1 : 0) : bytes.size());
     if (complete) emit_held();
   }
 }
 
-// Each chunk is as many records as fit, or one that is larger. Leaves the last chunk held.
-void Packer::pack_records(BufferedSource& source) {
-  const auto chunk = static_cast<uint64_t>(options_.chunk.value_or(0));
-  for (; !source.peek(1).empty(); report_progress()) {
-    const uint64_t taken = spooled_ + held_.size();
-    const size_t room = std::min<uint64_t>(chunk - std::min(chunk, taken), kMostHeld);
-    const std::string_view ahead = source.peek(room + 1);
-    const size_t size =
-        ahead.size() <= room ? ahead.size() : whole_records(ahead.substr(0, room), options_.record_lines);
-    if (size > 0) {
-      hold(ahead.substr(0, size));
-      source.consume(size);
-    } else if (taken == 0) {
-      hold_one_record(source);
-    } else {
-      emit_held();
-    }
-  }
+void Packer::pack_blocks(BufferedSource& source, const BlockRules& rules) {
+  BlockCutter(rules, source,
+              {.begin_block = [this](uint64_t size) { begin_buffer(size); },
+               .put = [this](std::string_view bytes) { put(bytes); },
+               .on_progress = [this] { report_progress(); }})
+      .run();
 }
 
-void Packer::hold_one_record(BufferedSource& source) {
-  for (int lines = 0; lines < options_.record_lines && !source.peek(1).empty();) {
-    const std::string_view bytes = source.buffered();
-    const std::string_view part = bytes.substr(0, std::min(bytes.find('\n'), bytes.size() - 1) + 1);
-    if (part.ends_with('\n')) ++lines;
-    hold(part);
-    source.consume(part.size());
-  }
-}
-
-void Packer::hold(std::string_view bytes) {
-  if (!spool_ && held_.size() + bytes.size() <= kMostHeld) {
-    held_.append(bytes);
-    return;
-  }
-  if (!spool_) spool_ = temporary_file();
-  for (const std::string_view part : {std::string_view(held_), bytes}) {
-    write_all(spool_.get(), part, "a temporary file (TMPDIR says where)");
-    spooled_ += part.size();
-  }
-  held_.clear();
+void Packer::put(std::string_view bytes) {
+  out_.put(bytes);
+  report_progress();
 }
 
 void Packer::emit_held() {
-  begin_buffer(spooled_ + held_.size());
-  if (const Fd spool = std::move(spool_)) {
-    lseek(spool.get(), 0, SEEK_SET);
-    for (; spooled_ > 0; report_progress()) {
-      const uint64_t step = std::min<uint64_t>(spooled_, 16 * kMiB);
-      if (out_.copy_from(spool.get(), step, "a temporary file") < step) throw os_error("a temporary file", EIO);
-      spooled_ -= step;
-    }
-  }
-  out_.put(held_);
+  begin_buffer(held_.size());
+  held_.read([this](std::string_view bytes) { put(bytes); });
   held_.clear();
 }
 
 void Packer::report_progress() {
   if (!progress_.due()) return;
   progress_.show(sformat("pack: {}, {}", counted(buffers_, "buffer"),
-                         human_size(static_cast<int64_t>(out_.bytes_put() + spooled_))));
+                         human_size(static_cast<int64_t>(out_.bytes_put() + held_.size()))));
 }
 
 }  // namespace tu::pack

@@ -1,6 +1,7 @@
-// Makes buffers of files: one of each, or one of each line or chunk.
+// Makes buffers of files: one of each, or one of each line, chunk or block.
 #pragma once
 
+#include "block_cutter.h"
 #include "cli/progress.h"
 #include "io/source.h"
 #include "stream_writer.h"
@@ -13,8 +14,8 @@ struct PackOptions {
   bool list_is_null_ended = false;
   std::optional<char> terminator;
   std::optional<int64_t> chunk;
-  int record_lines = 0;  // a chunk is whole records of this many lines
-  std::string tag;       // with its newline
+  std::optional<BlockRules> blocks;
+  std::string tag;  // with its newline
   std::optional<int64_t> warn_size;
   std::optional<Compression> compression;
 };
@@ -31,10 +32,9 @@ class Packer {
   void pack(const std::string& path);
   void pack_known_size(FileSource& file, uint64_t size);
   void pack_unknown_size(BufferedSource& source);
-  void pack_records(BufferedSource& source);
-  void hold_one_record(BufferedSource& source);
+  void pack_blocks(BufferedSource& source, const BlockRules& rules);
   void begin_buffer(uint64_t size);
-  void hold(std::string_view bytes);
+  void put(std::string_view bytes);
   void emit_held();
   void report_progress();
 
@@ -45,11 +45,7 @@ class Packer {
   uint64_t buffer_end_ = 0;  // in the output
   std::string name_;
   bool output_is_input_ = false;
-
-  // A payload whose length is not known yet: its start in a temporary file once it is large, the rest in memory.
-  std::string held_;
-  Fd spool_;
-  uint64_t spooled_ = 0;
+  HeldBytes held_;  // a payload whose length is not known yet
 };
 
 }  // namespace tu::pack

@@ -3,6 +3,8 @@
 #include <zstd.h>
 
 #include "error/error.h"
+#include "frame/kernel_copy.h"
+#include "page_gift.h"
 #include "sys/fd.h"
 #include "text/text.h"
 
@@ -48,6 +50,11 @@ char* StreamWriter::reserve(size_t size) {
 }
 
 void StreamWriter::put(std::string_view bytes) {
+  if (!compressor_ && bytes.size() >= kBlock) {
+    pass_on(false);
+    passed_ += bytes.size();
+    return write_all(fd_, bytes, "stdout");
+  }
   while (!bytes.empty()) {
     char* room = reserve(1);
     const size_t taken = bytes.copy(room, kBlock - held_);
@@ -61,7 +68,8 @@ uint64_t StreamWriter::copy_from(int fd, uint64_t size, std::string_view name) {
   if (!compressor_ && size >= kBlock) {
     pass_on(false);
     while (left > 0) {
-      const size_t moved = move_in_kernel(fd, fd_, left);
+      size_t moved = copy_in_kernel(fd, fd_, left);
+      if (moved == 0) moved = give_to_pipe(fd, fd_, left, name);
       if (moved == 0) break;
       passed_ += moved;
       left -= moved;

@@ -35,6 +35,7 @@ void Unpacker::run() {
     out_.flush();
   }
   check_count();
+  if (files_) files_->finish(buffers_);
   if (options_.count) (out_ << std::to_string(selected_) << '\n').flush();
 }
 
@@ -99,7 +100,11 @@ void Unpacker::put(std::string_view bytes, Output& out, const FrameReader& reade
                            ? "it holds a newline, so it would read as two lines; use -0 or --into, or leave out --lines"
                            : "it holds a NUL, so it would read as two; use --into");
   }
-  out << bytes;
+  if (bytes.size() < 64 * kKiB) {
+    out << bytes;
+  } else {
+    out.put_directly(bytes);
+  }
 }
 
 void Unpacker::deliver(FrameReader& reader, Output& out, int fd) {
