@@ -3,11 +3,12 @@ sync random
 race cat='cat random | cat' tar='tar cf - random | tar xOf -' ours='pack random | unpack'
 ratio "1 GiB: pack | unpack / cat | cat" ours cat '<=' 1
 ratio "  pack | unpack / tar | tar" ours tar
-race cat='cat random | cat >copy' ours='pack random | unpack >copy'
+# Each side writes a new file. ext4 flushes one that was truncated, and the row would then time the disk.
+race cat='cat random | cat >copy; rm copy' ours='pack random | unpack >copy; rm copy'
 ratio "  the same, both into a file" ours cat '<=' 1
 race cat='cat random | cat | cat' ours='pack random | unpack | cat'
 ratio "  the same, both into a pipe" ours cat '<=' 1
-rm random copy
+rm random
 
 head -c 1G < <(base64 /dev/urandom) >text
 sync text
