@@ -12,11 +12,16 @@ setup() {
   export TMPDIR=$BATS_TEST_TMPDIR
 }
 
-# plays_on_cluster MODE HISTORIES_AT_ONCE
+# plays_on_cluster MODE HISTORIES_AT_ONCE [OPTION...]
 plays_on_cluster() {
   needs_cluster
-  run -0 on_cluster "${play[@]}" --seeds 1..2 --mode "$1" --jobs "$2"
+  run -0 on_cluster "${play[@]}" --seeds 1..2 --mode "$1" --jobs "$2" "${@:3}"
   has "$output" " 2  histories"
+}
+
+# replays_extended SEED...
+replays_extended() {
+  for seed; do run -0 "${play[@]}" --extended --seeds "$seed"; done
 }
 
 @test "local runs keep the promise through random histories" {
@@ -29,8 +34,42 @@ plays_on_cluster() {
   for seed in 1139 1444 1446; do run -0 "${play[@]}" --seeds $seed; done
 }
 
+@test "groups, subgraphs and --clean keep the promise through random histories" {
+  run -0 "${play[@]}" --extended --seeds 1..30 --jobs 3
+  has "$output" " 30  histories"
+  has "$output" "histories with a group"
+  has "$output" "histories with a nested subgraph"
+  has "$output" "histories with a --clean that removed old outputs"
+}
+
+@test "a task stays done when its file in a temp directory has been made again with the same bytes" {
+  replays_extended 78 125
+}
+
+@test "a gather inside a subgraph does not read the outputs of tasks that the subgraph has lost" {
+  replays_extended 34 109
+}
+
+@test "a gather does not read what a killed task left, once the subgraph has lost that task" {
+  replays_extended 53 121
+}
+
+@test "a gather after nested subgraphs does not read the outputs of tasks that they have lost" {
+  replays_extended 31 103
+}
+
+@test "an interrupted --redo still applies to the subgraphs that it had not reached" { replays_extended 234 255; }
+
+@test "--skip of a task in a nested subgraph also skips the gather that needs it" { replays_extended 297; }
+
 @test "Slurm steps keep the promise through random histories" { plays_on_cluster steps 1; }
 
 @test "Slurm workers keep the promise through random histories" { plays_on_cluster workers 1; }
 
 @test "Slurm jobs keep the promise through random histories" { plays_on_cluster jobs 2; }
+
+@test "Slurm steps keep the promise with groups and subgraphs" { plays_on_cluster steps 1 --extended; }
+
+@test "Slurm workers keep the promise with groups and subgraphs" { plays_on_cluster workers 1 --extended; }
+
+@test "Slurm jobs keep the promise with groups and subgraphs" { plays_on_cluster jobs 2 --extended; }

@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 
-from model import tasks_of
+from model import folder_of, tasks_of
 from pipelines import DATABASE_FILES, SAMPLE_NAMES
 from project import read, regular_files
 
@@ -15,8 +15,10 @@ def raw_files_in_use(pipeline, declared_only=False):
     """Lists the raw files that some task reads."""
     samples = [f"raw/{sample}.txt" for sample in pipeline.samples]
     database = [path for path in DATABASE_FILES if path in pipeline.files]
+    lanes = sorted({f"lanes/{lane}.txt" for _, lane in pipeline.rows()})
     paths = []
-    for sources, files in ((["sample", "samples"], samples), (["ref"], ["ref.txt"]), (["db"], database)):
+    for sources, files in ((["sample", "samples"], samples), (["ref"], ["ref.txt"]), (["db"], database),
+                           (["lane"], lanes)):
         ways = {way for source in sources for way in pipeline.ways_of_reading(source)}
         if ways and not (declared_only and ways & {"named", "option"}):
             paths += files
@@ -140,6 +142,7 @@ def rename_sample(rng, project):
     index, new = rng.randrange(len(pipeline.samples)), rng.choice(unused)
     old, pipeline.samples[index] = pipeline.samples[index], new
     pipeline.samples.sort()
+    pipeline.lanes = [(new if sample == old else sample, lane) for sample, lane in pipeline.lanes if sample != new]
     project.rename_raw(f"raw/{old}.txt", f"raw/{new}.txt")
     project.save()
     return f"rename sample {old} to {new}"
@@ -147,8 +150,16 @@ def rename_sample(rng, project):
 
 def reverse_samples(_rng, project):
     project.pipeline.samples.reverse()
+    project.pipeline.lanes.reverse()
     project.save()
     return "reverse the order of the sheets"
+
+
+def may_be_read_from_disk(pipeline, step):
+    """Says whether a file of the user's own among the step's outputs could rightly be read as a raw input."""
+    ways = pipeline.ways_of_reading(step)
+    # A pattern that matches no output is matched on the disk, and a subgraph may have no tasks.
+    return "folder" in ways or (step.maker is not None and "pattern" in ways)
 
 
 def edit_output(rng, project):
@@ -162,7 +173,7 @@ def edit_output(rng, project):
     path = task.output + (rng.choice(["/part0", "/notes"]) if task.step.product == "directory" else "")
     manner, text = rng.choice(MANNERS), read(project.root / path) or ""
     # If the sample were then dropped before its task had ever run, the file would be a raw input of the folder.
-    if not (project.root / task.output).exists() and "folder" in project.pipeline.ways_of_reading(task.step):
+    if not (project.root / task.output).exists() and may_be_read_from_disk(project.pipeline, task.step):
         return f"look for {path} to edit it, and find none"
     edited = mark + text[len(mark):] if manner == "with the old time" else text + mark + "\n"
     project.write_by_hand(path, edited, manner)
@@ -172,8 +183,9 @@ def edit_output(rng, project):
 def add_stray_file(rng, project):
     """Leaves a file of the user's own among a step's outputs, where a pattern would match it on the disk."""
     pipeline = project.pipeline
-    steps = [step for step in pipeline.steps if "folder" not in pipeline.ways_of_reading(step)]
-    path = f"out/{rng.choice(steps).name}/stray.txt"
+    steps = [step for step in pipeline.steps if not may_be_read_from_disk(pipeline, step)]
+    step = rng.choice(steps)
+    path = folder_of(step, (pipeline.samples[0],) * len(step.axes)) + "/stray.txt"
     project.write_by_hand(path, f"hand{project.fresh_number()}\n")
     return f"write {path} by hand"
 
@@ -216,8 +228,8 @@ UNDER_LIVE_TASKS = {edit_declared_raw: 6, edit_command: 2, edit_variable: 1, add
 
 
 def make_edit(rng, project, weights):
-    """Makes one of the weighted edits that applies to the project, and returns its description."""
+    """Makes one of the weighted edits that applies to the project, and returns its name and its description."""
     while True:
         edit = rng.choices(list(weights), list(weights.values()))[0]
         if description := edit(rng, project):
-            return description
+            return edit.__name__, description

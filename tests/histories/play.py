@@ -7,6 +7,7 @@ are on this machine, such as that of tests/testbed/slurm/cluster.sh.
 
 To read the test, follow one seed: pipelines.py draws a pipeline, spelling.py writes it as a shell script, and
 model.py computes its results. events.py then plays a history of edits.py's changes, and applies checks.py.
+With --extended, extended.py draws the pipeline, and extended_edits.py adds changes to its lanes and subgraphs.
 """
 
 import argparse
@@ -25,7 +26,7 @@ from pathlib import Path
 
 from checks import Broken
 from events import History
-from spelling import pipeline_script
+from spelling import pipeline_script, subgraph_lines
 from stage import MODES
 
 
@@ -43,8 +44,11 @@ def parse_arguments():
     parser.add_argument("--mode", choices=MODES, default="local", help="where the tasks run")
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="play this many histories at once")
     parser.add_argument("--keep-failures", type=Path, metavar="DIR", help="keep the files of failed histories here")
-    parser.add_argument("--old-syntax", action="store_true",
-                        help="use no -c, keep or **, and make no edge by stdin or stdout alone")
+    kinds = parser.add_mutually_exclusive_group()
+    kinds.add_argument("--old-syntax", action="store_true",
+                       help="use no -c, keep or **, and make no edge by stdin or stdout alone")
+    kinds.add_argument("--extended", action="store_true",
+                       help="play other histories for these seeds, which have groups, subgraphs and --clean")
     parser.add_argument("--verbose", action="store_true", help="print the histories that pass too")
     arguments = parser.parse_args()
     if not shutil.which("run-task"):
@@ -55,14 +59,16 @@ def parse_arguments():
 def describe(pipeline):
     habits = ", ".join(f"{step.name}: {step.product}, {step.habit}" for step in pipeline.steps)
     links = "".join(f"; {link} -> {target}" for link, target in pipeline.links.items())
-    return f"# {habits}; samples {' '.join(pipeline.samples)}{links}\n{pipeline_script(pipeline)}"
+    makers = "".join(f"# scripts/{step.name}.sh prints:\n" + textwrap.indent("\n".join(lines), "#   ") + "\n"
+                     for step in pipeline.steps if (lines := subgraph_lines(pipeline, step)))
+    return f"# {habits}; samples {' '.join(pipeline.samples)}{links}\n{pipeline_script(pipeline)}{makers}"
 
 
 def play(arguments, seed):
     """Plays one history, and returns its counts and the text to print about it."""
     with tempfile.TemporaryDirectory(prefix="history.") as name:
         directory = Path(name).resolve()
-        history = History(seed, arguments.mode, not arguments.old_syntax, directory)
+        history = History(seed, arguments.mode, not arguments.old_syntax, arguments.extended, directory)
         first_pipeline = describe(history.pipeline)
         check, details = None, ""
         try:
@@ -72,9 +78,11 @@ def play(arguments, seed):
         except Exception:  # noqa: BLE001  # The other seeds are still worth playing.
             check, details = "error in the test itself", traceback.format_exc()
         counts = history.counts + Counter(["histories"] + (["failures", f"failures: {check}"] if check else []))
+        counts += Counter(f"histories with {feature}" for feature in history.features)
         if not check and not arguments.verbose:
             return counts, ""
-        replay = f"{sys.argv[0]} --seeds {seed} --mode {arguments.mode}" + " --old-syntax" * arguments.old_syntax
+        replay = f"{sys.argv[0]} --seeds {seed} --mode {arguments.mode}"
+        replay += " --old-syntax" * arguments.old_syntax + " --extended" * arguments.extended
         body = "\n".join([f"replay: {replay}", "pipeline.sh, as it began:", textwrap.indent(first_pipeline, "    "),
                           *history.transcript, f"{check}: {details}" if check else "passed"])
         report = f"seed {seed}: {check or 'passed'}\n{textwrap.indent(body, '  ')}\n\n"

@@ -56,15 +56,16 @@ class Project:
         self.serial += 1
         return f"{self.serial:03}"
 
-    def save(self, manner="in place"):
+    def save(self, manner=None):
         """Writes what has changed in the pipeline since the last save, and touches nothing else."""
         files, links = user_files(self.pipeline), dict(self.pipeline.links)
         for path in (self.files.keys() - files.keys()) | {link for link, _ in self.links.items() - links.items()}:
             (self.root / path).unlink(missing_ok=True)
         for path, text in files.items():
             if self.files.get(path) != text:
-                # A shell may still be reading the old pipeline.sh.
-                write(self.root / path, text, "by a rename" if path == "pipeline.sh" else manner)
+                # A shell may still be reading the old pipeline.sh, or the old script of a maker.
+                usual = "by a rename" if path.endswith(".sh") else "in place"
+                write(self.root / path, text, manner or usual)
         for link, target in links.items() - self.links.items():
             (self.root / link).parent.mkdir(exist_ok=True)
             (self.root / link).symlink_to(link_text(link, target))

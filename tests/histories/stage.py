@@ -58,8 +58,8 @@ class Stage:
         gate = Gate(gate_path) if fault == "stop" else None
         if gate:
             self.gates.append(gate)
-        plan = {"epoch": f"e{self.project.pipeline.epoch}", "fault": fault, "victim": victim, "moment": moment,
-                "gate": str(gate_path)}
+        epochs = " ".join(f"{name}={epoch}" for name, epoch in self.project.pipeline.epochs.items())
+        plan = {"epochs": epochs, "fault": fault, "victim": victim, "moment": moment, "gate": str(gate_path)}
         write(self.control / "plan", "".join(f"{key}={shlex.quote(plan[key])}\n" for key in plan), "by a rename")
         command = ["bash", "pipeline.sh", *(word for word in MODES[self.mode] if waits or word != "--wait"), *options]
         salloc = SALLOC if self.mode in ("steps", "workers") and not self.allocation else []

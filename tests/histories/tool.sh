@@ -3,9 +3,9 @@
 #
 #   scripts/STEP.sh TASK OUTPUT OPERAND...
 #
-# A step's script sets $version, $product and $habit, and then sources this file. The result quotes every operand in
-# order, so a result that is stale in any way differs from a fresh one. The test's own bookkeeping lies in
-# $HISTORY_CONTROL, outside the project, where no command names it.
+# A step's script sets $version, $product, $habit and $role, and then sources this file. The script of a maker also
+# defines print_subgraph. The result quotes every operand in order, so a result that is stale in any way differs from
+# a fresh one. The test's own bookkeeping lies in $HISTORY_CONTROL, outside the project, where no command names it.
 set -eu
 task=$1 output=${2#@}
 shift 2
@@ -54,7 +54,22 @@ write() {
   if [ "$target" = - ]; then echo "$1"; else echo "$1" >>"$target"; fi
 }
 
-heading="$task $version $epoch" body='('
+# Chooses the items from the step's work list, and appends their tasks to the subgraph, which must have been cleared.
+make_subgraph() {
+  place=0
+  while read -r item; do
+    if [ "$role" = maker ] || [ $(((${#body} + place) % 3)) != 0 ]; then items="$items $item"; fi
+    place=$((place + 1))
+  done <"work/${task%%.*}.txt"
+  IFS=. read -r _ first second third <<END
+$task
+END
+  print_subgraph "$first" "$second" "$third" >>"graphs/$task.tasks"
+}
+
+epoch=1 items=
+for entry in $epochs; do [ "${entry%=*}" != "$task" ] || epoch=${entry#*=}; done
+heading="$task $version e$epoch" body='('
 for operand; do
   case $operand in
     +*) body="$body $operand" ;;
@@ -85,10 +100,12 @@ esac
 [ "$habit" = append ] || [ "$target" = - ] || : >"$target"
 [ "$habit" != scratch ] || echo scratch >"$output.$$.txt"
 write "$heading"
+[ "$role" = plain ] || make_subgraph
 if [ "$product" = directory ]; then
   # The number of parts varies, so that a part which an earlier attempt left behind shows.
   [ $((${#body} % 3)) -lt 1 ] || echo "$task part1" >"$output/part1"
   [ $((${#body} % 3)) -lt 2 ] || echo "$task part2" >"$output/part2"
+  for item in $items; do echo "$item $version" >"$output/part-$item"; done
 fi
 reach midway
 if [ "$habit" = late ]; then
