@@ -16,6 +16,7 @@ dependencies:
   - hdf5
   - libboost-headers
   - libhwloc
+  - libutf8proc
   - simdjson
   - xxhash
   - zlib

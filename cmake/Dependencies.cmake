@@ -22,6 +22,7 @@ find_plain_library(Hwloc hwloc.h hwloc)
 find_plain_library(Zstd zstd.h zstd)
 find_plain_library(Zlib zlib.h z)
 find_plain_library(XxHash xxhash.h)
+find_plain_library(Utf8proc utf8proc.h utf8proc)
 
 # What we use of Boost is all in headers.
 find_plain_library(Boost boost/locale/utf.hpp)

@@ -60,8 +60,45 @@ files() { find "$@" -type f | sort | words; }
   echo edited >res/a
   samples a
   [[ -d .run-task-aside ]]
-  same "$(samples a --clean)" .run-task-aside
+  samples a --clean >listed
+  has "$(cat listed)" .run-task-aside/
   [[ ! -e .run-task-aside && -e res/a ]]
+}
+
+@test "--clean leaves what another log has set aside" {
+  notes() { run-task --log other --output notes -c 'echo made >notes'; }
+  notes && echo edit >>notes && notes
+  samples a
+  samples a --clean
+  mkdir below
+  (cd below && run-task --vary s=a --output ../x --log log touch ../x && run-task --vary s=a --output ../x --log log --clean touch ../x)
+  same "$(cat .run-task-aside/*/notes | words)" "made edit"
+}
+
+@test "--clean from another directory removes nothing, and a task's own directory is no other checkout" {
+  mkdir project && cd project
+  mkdir a b
+  in_directories() { run-task --vary "s=$1" --cwd '{s}' --output x "${@:2}" touch x; }
+  samples a
+  in_directories a,b --name in --log second
+  (cd .. && run-task --vary s=a --output 'res/{s}' --log project/log --clean true)
+  [[ -e res/a ]]
+  same "$(in_directories a --name in --log second --clean)" b/x
+}
+
+@test "--clean leaves what a run-task inside a task of the graph has made" {
+  task --name sweep run-task --name inner --log log --output made touch made >graph
+  run-task --graph graph --log log --resume
+  same "$(run-task --graph graph --log log --clean)" ""
+  task --name other true >graph
+  same "$(run-task --graph graph --log log --clean)" made
+}
+
+@test "--clean leaves the graph's own file, and the directories that its tasks use" {
+  mkdir project && cd project
+  run-task --log log --output work/ --output named/ touch work/x named/x
+  run-task --log log --stdout graph run-task --print-tasks --name a --cwd work ls ../named
+  same "$(run-task --graph graph --log log --clean)" ""
 }
 
 @test "--clean leaves the files of another checkout on the same log" {
@@ -76,7 +113,7 @@ files() { find "$@" -type f | sort | words; }
   scatter
   echo a >items
   scatter --clean >listed 2>said
-  has "$(cat said)" "leaving 2 files from the subgraph of 'split', which is not up to date"
+  has "$(cat said)" "leaving 2 files of subgraphs, because that of 'split' is not up to date"
   same "$(cat listed)" ""
   scatter
   scatter --clean >listed
@@ -95,4 +132,13 @@ files() { find "$@" -type f | sort | words; }
   fails 3 "log" samples b --clean
   echo >gate
   wait $!
+}
+
+@test "--clean leaves what an unknown subgraph has read" {
+  run-task --log log --output index -c 'echo made >index'
+  task --name use --input index --output used cp index used >lines
+  task --name m --input lines --subgraph m.tasks cp lines m.tasks >graph
+  run-task --graph graph --log log --resume
+  echo >>lines
+  same "$(run-task --graph graph --log log --clean)" ""
 }

@@ -77,7 +77,6 @@ awkward_names() {
 
 @test "options that would be passed over are refused" {
   printf 'a\n1\n' >table
-  fails 2 "--each: it can be given only once" run-task --each table --each table true
   fails 2 "--table: it can be given only once" run-task --table table --table table true
   same "$(run-task --each table --table table --keep-order echo '{}{a}' | words)" "a1 11"
   fails 125 "--tag goes with --graph or a list" run-task --tag true
@@ -128,11 +127,14 @@ awkward_names() {
     run-task --each - --keep-order --shell sh '[ {} != first ] || echo {} >started; echo {}' | words)" "first after-first"
 }
 
-@test "--keep-order says so when a deadline leaves output unread" {
+@test "a task whose output is unread at the deadline is not done" {
   mkfifo unread
   exec {reader}<>unread
-  fails 124 "of output is lost" sh -c 'run-task --keep-order --deadline 2s --vary n=1000000 seq {n} >unread'
+  for order in --keep-order -j2; do
+    fails 1 "stdout is not being read" sh -c "run-task $order --log log --deadline 2s --vary n=1000000 seq {n} >unread"
+  done
   exec {reader}<&-
+  same "$(outcomes)" "n=1000000:cancelled n=1000000:cancelled"
 }
 
 @test "--keep-order holds back whole outputs, and --tag names each line" {

@@ -104,7 +104,7 @@ lanes() {
   fails 1 "the rows of this group differ" run-task --table units.csv --group-by sample sh -c 'echo {lane}'
   fails 1 "--group-by: 'smaple' names no column" run-task --table units.csv --group-by smaple echo '{lane}'
   fails 2 "--group-by goes with --table" run-task --vary a=1 --group-by a true
-  fails 1 "5: 'A' differs only in letter case from the group of line 3" \
+  fails 1 "5: 'A' differs from the group of line 3 only in letter case" \
     run-task --table <(cat units.csv && echo A,3,a3.fq,q) --group-by sample echo '{lane}'
   echo ,3,a3.fq,q >>units.csv
   fails 1 "units.csv:5: the row has no 'sample'" run-task --table units.csv --group-by sample echo '{lane}'

@@ -59,7 +59,7 @@ END
 
 @test "lines of concurrent tasks never mix, however long" {
   printf '{"name":"%s"}\n' a b c d >tasks
-  run-task --graph tasks -j4 --log log sh -c 'for n in 10 5000 3000000 70000; do head -c $n /dev/zero | tr "\0" {}; echo; done; printf {}' | cat >out
+  run-task --graph tasks -j4 --line-buffer --log log sh -c 'for n in 10 5000 3000000 70000 1; do head -c $n /dev/zero | tr "\0" {}; echo; done' | cat >out
   same "$(tr -s abcd <out | sort | uniq -c | tr -s ' ' | words)" " 5 a  5 b  5 c  5 d"
   same "$(wc -c <out)" $((4 * 3075016))
 }
@@ -67,7 +67,7 @@ END
 @test "a line of 300 MB passes in little memory" {
   needs_plain_build
   echo '{"name":"a","cmd":"head -c 300000000 /dev/zero"}' >tasks
-  same "$(run-task --log outer run-task --graph tasks --log log | wc -c)" 300000001
+  same "$(run-task --log outer run-task --graph tasks --log log | wc -c)" 300000000
   holds outer '.[0].mem_bytes < 30 * 1048576'
 }
 
@@ -187,7 +187,7 @@ END
     fails 141 "" sh -c 'exec 7<>pipe >pipe 7<&-; exec "$@"' sh \
       run-task --graph two -j1 --retries 3 --on-failure skip --log log sh -c 'echo {} >>ran; [ {} = quiet ] || exec yes; echo hello'
   done
-  same "$(words <ran), $(outcomes)" "quiet flood, flood:cancelled never:skipped never:skipped quiet:ok"
+  same "$(words <ran), $(outcomes)" "quiet flood, flood:cancelled never:skipped never:skipped quiet:cancelled"
 }
 
 @test "a log that is deleted during a run is made again, and that is said once" {

@@ -135,3 +135,20 @@ illumina_2() {
   reads 'sample,type\nA,sample\n\nB,blank\nC,\n' 'A B C' '{sample}'
   same "$(cat said)" ""
 }
+
+@test "keys that may be two spellings of one name are refused, and so is a total" {
+  for other in liver. ｌｉｖｅｒ $'Zoe\xcc\x81'; do
+    printf '%s\n' sample,lane liver,1 Zoé,1 "$other,2" >units.csv
+    fails 1 "units.csv:4: '$other' differs from the group of line" run-task --table units.csv --group-by sample echo '{lane}'
+  done
+  printf '%s\n' sample,lane,reads a,1,10 b,2,20 Total,,30 >units.csv
+  fails 1 "units.csv:4: this could be a row or a total" run-task --table units.csv echo '{sample}'
+  sed -i 's/Total/"Total"/' units.csv
+  same "$(run-task --table units.csv --keep-order echo '{sample}' | words)" "a b Total"
+}
+
+@test "an empty cell does not turn a pattern into one for every file" {
+  mkdir reads && touch reads/a_1.fq reads/b_1.fq
+  printf '%s\n' r1,r2 a_1, >units.csv
+  same "$(run-task --table units.csv --input 'reads/{r1}*' --input 'reads/{r2}*' echo '{inputs}')" reads/a_1.fq
+}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Subgraphs, groups and the requests of a row, in each way of using Slurm.
+# Subgraphs, groups, the requests of a row, and the delivery of output, in each way of using Slurm.
 # shellcheck disable=SC2016  # the tasks' shells expand these
 # shellcheck source=tests/cluster.bash
 source "$BATS_TEST_DIRNAME/cluster.bash"
@@ -82,3 +82,36 @@ rows_ask() {
   job=$(jq -r 'select(.name == "align-a1").slurm_id' log)
   has "$(on_cluster scontrol show job "$job")" "mem=100M"
 }
+
+in_allocation() { on_cluster salloc -Q -N2 -n4 --mem=3000 run-task --slurm --log log "$@"; }
+
+output_is_delivered() {
+  write_meet
+  in_allocation "$@" --vary n=a,b -c 'seq 100000 | sed s/^/{n}/; sh meet all 2; printf {n}' >out
+  same "$(cut -c 1 out | uniq | sort | words)" "a b"
+  same "$(wc -c <out)" $((2 * ($(seq 100000 | wc -c) + 100001)))
+  for option in -j2 -j1 --tag --keep-order; do
+    rm log
+    run ! on_cluster sh -c "salloc -Q -N2 -n4 run-task --slurm --log log $* $option --vary n=1 echo result >/dev/full"
+    has "$output" "No space left"
+    holds log 'length == 1 and .[0].status == "failed" and .[0].error.type == "output"'
+  done
+}
+
+@test "the output of steps is whole, and a step whose output is lost has failed" { output_is_delivered; }
+
+@test "the output of workers is whole, and a task whose output is lost has failed" { output_is_delivered --workers; }
+
+kill_ends_the_rest() {
+  task --vary n=1,2 --on-failure kill --mem 10M \
+    -c 'if [ {n} = 1 ]; then touch started; sleep 600; else until [ -e started ]; do sleep 0.1; done; false; fi' >tasks
+  "$@" || true
+  eventually queue_is_empty
+  same "$(outcomes)" "n=1:cancelled n=2:failed"
+}
+
+@test "--on-failure kill ends the other steps" { kill_ends_the_rest as_steps; }
+
+@test "--on-failure kill ends the workers' other tasks" { kill_ends_the_rest as_workers; }
+
+@test "--on-failure kill ends the other jobs, with no driver" { kill_ends_the_rest as_jobs; }

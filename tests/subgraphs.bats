@@ -300,3 +300,54 @@ END
   fails 1 "only run-task can run a subgraph" tsort-gb --to make graph
   fails 1 "cannot be temp" run-task --subgraph t --temp t true
 }
+
+@test "a second stage of subgraphs does not follow every task of the first" {
+  for n in 1 2 3; do
+    task --name "a$n" --input "parts/$n" --output "a/$n" -c "echo a$n >>ran; touch a/$n; echo >a/$n" >>first.lines
+    task --name "b$n" --input "parts/$n" --input "a/$n" --output "b/$n" -c "echo b$n >>ran; echo >b/$n" >>second.lines
+  done
+  { task --name first --output parts/ --subgraph first.tasks -c 'echo | tee parts/{1,2,3}; cp first.lines first.tasks'
+    maker second --input first.tasks; } >graph
+  resume <graph
+  ran
+  rm a/2
+  resume <graph
+  same "$(ran)" "a2 second"
+  holds log 'map(select(.name == "b1"))[0].deps | sort == ["a1", "first", "second"]'
+}
+
+@test "an item that is added to a temp directory runs no other item's task, then or later" {
+  echo a >items
+  parts=--temp scatter
+  echo b >>items
+  ran
+  parts=--temp scatter
+  same "$(ran)" "b gather split"
+  parts=--temp scatter
+  same "$(ran)" ""
+}
+
+@test "a maker's temp output waits for a task of its subgraph that declares no input" {
+  task --name inner --output x cp part x >m.lines
+  task --name m --temp part --subgraph m.tasks -c 'echo kept >part; cp m.lines m.tasks' | resume
+  same "$(cat x)" kept
+  [[ ! -e part ]]
+}
+
+@test "--keep-order puts a subgraph's output straight after its maker's" {
+  { task --name s1 echo s1; task --name s2 echo s2; } >m.lines
+  { task --name m --subgraph m.tasks -c 'echo m; cp m.lines m.tasks'; task --name g --dep m echo g; task --name z echo z; } >graph
+  resume --keep-order -j2 <graph >said
+  same "$(words <said)" "m s1 s2 g z"
+  resume --keep-order -j2 <graph >said
+  same "$(cat said)" ""
+}
+
+@test "a maker whose script prints its tasks is refused where a placeholder could be either's" {
+  printf '%s\n' a b >items
+  fails 2 "{} after --print-tasks could be the maker's or its tasks'" \
+    task --name m --subgraph t -c 'run-task --print-tasks --each items echo {} >t'
+  fails 2 "{outputs} after --print-tasks" task --subgraph t -c 'run-task --print-tasks --output x touch {outputs} >t'
+  task --name m --input items --subgraph t -c 'run-task --print-tasks --each {inputs} echo item \{} >{outputs}' | resume -j1 >said
+  same "$(words <said)" "item a item b"
+}

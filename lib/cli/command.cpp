@@ -114,6 +114,8 @@ Error Command::mistake(const std::string& problem) const {
 
 Error Command::unknown_option(const std::string& word) const {
   const std::string name = word.substr(0, word[1] == '-' ? word.find('=') : 2);
+  if (const std::string advice = advice_ != nullptr ? advice_(name) : ""; !advice.empty())
+    return usage_error(sformat("unknown option {}; {}", quote(name), advice));
   std::vector<std::string_view> known;
   known.reserve(syntax_.options.size());
   for (const Syntax::Option& option : syntax_.options) known.push_back(option.spellings().back().substr(1));

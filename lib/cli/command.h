@@ -50,6 +50,9 @@ class Command {
   void operands(const std::string& usage, Strings& target, bool are_a_command = false);
   Command& subcommand(const std::string& name, const std::string& summary, const std::string& example);
 
+  // `advice` says what to write in place of an unknown option, or is empty to have the nearest one suggested.
+  void advise_with(std::string (*advice)(std::string_view name)) { advice_ = advice; }
+
   // False when the help, the version or completions were asked for, and have been printed.
   bool parse(int argc, char** argv);
   const std::string& chosen_subcommand() const { return chosen_; }
@@ -76,6 +79,7 @@ class Command {
   Strings* operands_ = nullptr;
   std::list<Command> subcommands_;
   std::string chosen_;
+  std::string (*advice_)(std::string_view) = nullptr;
 };
 
 }  // namespace tu::cli

@@ -5,11 +5,11 @@
 
 namespace tu {
 
-constexpr std::array<std::string_view, 3> kPolicyNames{"stop", "skip", "ignore"};
+constexpr std::array<std::string_view, 4> kPolicyNames{"stop", "skip", "ignore", "kill"};
 
 OnFailure parse_on_failure(std::string_view word) {
   const auto* found = std::ranges::find(kPolicyNames, word);
-  if (found == kPolicyNames.end()) throw data_error(quote(word) + " is not one of stop, skip, ignore");
+  if (found == kPolicyNames.end()) throw data_error(quote(word) + " is not one of stop, skip, ignore, kill");
   return static_cast<OnFailure>(found - kPolicyNames.begin());
 }
 

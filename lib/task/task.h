@@ -62,7 +62,7 @@ constexpr int kMostGpus = 1024;
 constexpr int kMostRanks = 1'000'000;
 constexpr int kMostRetries = 1000;
 
-enum class OnFailure { stop, skip, ignore };
+enum class OnFailure { stop, skip, ignore, kill };
 OnFailure parse_on_failure(std::string_view word);
 
 // How a key may be written in a stream, where its type does not say enough.
@@ -150,6 +150,11 @@ struct Task {
     field("gpu_mem", self.resources.gpu_mem, Bare::refused);
   }
 };
+
+// Whether the text has one of the placeholders that run-task fills in only as a task with files starts.
+inline bool has_late_placeholder(std::string_view text) {
+  return mentions(text, {"{inputs}", "{inputs.", "{outputs}", "{outputs.", "{cpus}"});
+}
 
 // Appends the task's line of a stream, newline included.
 void append_task(std::string& out, const Task& task);

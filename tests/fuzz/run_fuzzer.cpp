@@ -67,7 +67,7 @@ void fuzz_options(const std::string& bytes) {
 void fuzz_lists(const std::string& bytes) {
   const std::string command = lines_of(bytes).front();
   const std::string rest = bytes.substr(command.size());
-  TaskList list({.cmd = {{command}, true}}, {.each = "-"});
+  TaskList list({.cmd = {{command}, true}}, {.each = {"-"}});
   TextInput items = input_of(rest);
   list.read_items(items);
   for (Node task = 0; task < list.size(); ++task) list.task(task);

@@ -96,6 +96,8 @@ void refuse_changed_jobs(const std::list<Job>& jobs, const TaskGraph& graph, con
     const auto files_of = [](const Task& task) {
       return std::tie(task.inputs, task.outputs, task.temp, task.keep, task.subgraph, task.stage);
     };
+    if (!number && graph.origins_in_doubt().contains(job.attempt.files.origin))
+      throw outdated(job, "of a subgraph whose maker may have to run again");
     if (!number || spec_of(now) != spec_of(then) || files_of(now) != files_of(then))
       throw outdated(job, "which has since changed");
     const std::string& directory = job.submission->settings.directory;

@@ -10,7 +10,7 @@ static std::shared_ptr<const TaskList> read_list(const Options& options) {
   const auto list = std::make_shared<TaskList>(options.task, options.list, options.most_cpus);
   std::string file = options.list.table;
   if (!options.list.each.empty()) {
-    TextInput items(options.list.each);
+    TextInput items(options.list.each.front());
     list->read_items(items);
     file = items.name();
   }

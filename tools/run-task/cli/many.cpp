@@ -35,9 +35,10 @@ bool steps_can_start(const Task& defaults, const TaskGraph* graph, SlurmClient& 
 
 // Whether its tasks can start while it is still being written. One in a file is checked whole first.
 bool is_a_live_list(const Options& options) {
-  const std::string& file = options.list.each;
-  if (file.empty() || options.task.declares_files() || !options.patterns.empty() || options.dry_run) return false;
+  if (options.list.each.empty() || options.task.declares_files() || !options.patterns.empty() || options.dry_run)
+    return false;
   if (!options.list.requests.empty()) return false;
+  const std::string& file = options.list.each.front();
   struct stat info {};
   return (file == "-" ? fstat(STDIN_FILENO, &info) : stat(file.c_str(), &info)) == 0 && !S_ISREG(info.st_mode);
 }
@@ -107,8 +108,8 @@ class AttendedRun {
     if (needs_history(options_, options_.task.has_files())) history = History::read(options_.settings.kept_log);
     Examiner examiner(options_.settings, options_.resume, std::move(history),
                       [](std::string_view /*name*/) { return false; });
-    const auto source =
-        list_source(list, TextInput(options_.list.each), needs, examiner, workplace.log(), options_.allow_empty);
+    const auto source = list_source(list, TextInput(options_.list.each.front()), needs, examiner, workplace.log(),
+                                    options_.allow_empty);
     workplace.open(place_, here_, jobserver_.get());
     workplace.check_fits(options_.task);
     return workplace.run(*source);
@@ -117,7 +118,7 @@ class AttendedRun {
  private:
   void move_to(Place place) {
     place_ = place;
-    Capacity::Limits limits{options_.slots, options_.mem_total, jobserver_ != nullptr, options_.keep_order ? 1U : 0U};
+    Capacity::Limits limits{options_.slots, options_.mem_total, jobserver_ != nullptr};
     if (place != Place::here) limits.allocated_cpus = allocated_cpus();
     capacity_.emplace(options_.settings, limits);
   }
@@ -209,7 +210,8 @@ Tally clean_graph(const Options& options, SlurmClient& slurm) {
     settle_earlier_runs(options, slurm, [&log]() -> Log& { return log; });
   }
   Planned planned(options, known, History::read(options.settings.kept_log), Remake::for_none);
-  return clean(planned.examiner(), options.dry_run);
+  const Strings lists = options.list.each + Strings{options.list.table, options.graph};
+  return clean(planned.examiner(), lists, options.dry_run);
 }
 
 }  // namespace
@@ -229,7 +231,7 @@ Tally run_map(const Options& options, const MakeExecutor& here) {
   settings.erase_progress = progress.enabled();
   widen_pipe(STDOUT_FILENO);
   try {
-    refuse_absent_inputs(options.task, [](const File& input) { return mentions(input.path, {"{}"}); });
+    refuse_absent_inputs(options.task, [](const File& input) { return mentions(input.path, {"{}", "{#}"}); });
     Log log = Log::open(options.log);
     const std::unique_ptr<Jobserver> jobserver = Jobserver::connect();
     Capacity capacity(settings, {options.slots, options.mem_total, jobserver != nullptr, kDescriptorsForAMapSlot});

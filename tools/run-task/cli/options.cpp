@@ -6,6 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/deadline.h"
+#include "cli/habits.h"
 #include "fingerprint/log_places.h"
 #include "host/identity.h"
 #include "model/requests.h"
@@ -176,7 +177,9 @@ static void declare_files(cli::Command& command, Given& options) {
 static void declare_many(cli::Command& command, Given& options) {
   command.section("Many tasks");
   command.flag("-0,--null", options.list.null_ended, "the items of --each end in NUL");
-  command.option("--each", "FILE", "a task for each line of FILE, as {}", into_only_file(options.list.each));
+  command.option("--each", "FILE", "a task for each line of FILE, as {}; or {1}, {2}...",
+                 into_paths(options.list.each));
+  command.integer("-n,--batch", options.list.batch, 1, kMostListTasks, "give each task up to N items");
   command.texts("--vary", "KEY=A,B,1..5", options.list.vary, "a task for each value, as {KEY}");
   command.option("--table", "FILE", "a task for each row of a CSV or TSV, as {HEADING}",
                  into_only_file(options.list.table));
@@ -187,11 +190,18 @@ static void declare_many(cli::Command& command, Given& options) {
   command.text("--graph", "FILE", options.graph, "run a task stream; COMMAND and options are defaults");
   command.flag("--map", options.map, "run COMMAND on each buffer of stdin");
   command.flag("--make", options.make, "COMMAND is make; record each of its recipes");
-  command.integer("-j,--jobs", options.slots, 1, 100'000, "tasks at once (default: the allowed CPUs)");
+  command.option("-j,--jobs", "N", "tasks at once (default: the allowed CPUs)", [&options](const std::string& text) {
+    constexpr int kMostSlots = 100'000;
+    if (text == "0" || text.ends_with('%'))
+      throw usage_error(
+          sformat("{} is no count of tasks; write one such as -j 8, or leave it out for one task a CPU", quote(text)));
+    options.slots = static_cast<int>(parse_integer(text, 1, kMostSlots));
+  });
   command.size("--mem-total", options.mem_total, Bare::refused, "the memory to pack tasks into");
-  command.option("--on-failure", "stop|skip|ignore", "start nothing new, skip dependants, or run them",
+  command.option("--on-failure", "stop|skip|ignore|kill", "what follows when a task fails",
                  [&options](const std::string& word) { options.task.on_failure = parse_on_failure(word); });
   command.flag("--keep-order", options.keep_order, "write the tasks' output in the tasks' order");
+  command.flag("--line-buffer", options.line_buffer, "pass output on line by line, and not task by task");
   command.flag("--tag", options.settings.tag, "put the task's name before each line of output");
   command.flag("--allow-empty", options.allow_empty, "accept a stream or a list with no tasks");
   command.flag("--slurm", options.slurm, "run them as steps, or outside a job as jobs");
@@ -212,8 +222,11 @@ static void check_combination(const cli::Command& command, const Given& options)
     }
   };
   const bool has_graph = options.has_graph();
-  refuse(!options.needs_driver(), {"--jobs", "--mem-total", "--on-failure"}, "goes with --graph, a list or --map");
-  refuse(!options.needs_driver(), {"--tag"}, "goes with --graph or a list");
+  refuse(!options.needs_driver(), {"--jobs", "--mem-total", "--on-failure"},
+         "goes with --graph, a list or --map; --each - makes a task of each line of stdin");
+  refuse(!options.needs_driver(), {"--tag", "--line-buffer"}, "goes with --graph or a list");
+  refuse(!options.needs_driver(), {"--keep-order"},
+         "goes with --graph or a list; --each - makes a task of each line of stdin");
   refuse(options.clean, {"--touch", "--only", "--skip", "--redo", "--print-tasks", "--status", "--cancel"},
          "does not go with --clean");
   refuse(!options.graph.empty() || options.map || options.make, {"--subgraph"},
@@ -228,7 +241,9 @@ static void check_combination(const cli::Command& command, const Given& options)
   refuse(options.list.table.empty(), {"--group-by"}, "goes with --table");
   for (const auto& [name, value] : options.list.requests)
     refuse(!options.list.given(), {name.c_str()}, "takes a placeholder only with --each, --table or --vary");
-  refuse(options.list.each.empty(), {"--null"}, "goes with --each");
+  refuse(options.list.each.empty(), {"--null", "--batch"}, "goes with --each; --each - takes the items from stdin");
+  refuse(options.list.each.size() > 1 || !options.list.group_by.empty(), {"--batch"},
+         "goes with one --each, and no --group-by");
   refuse(!options.resume && !options.touch, {"--redo"}, "goes with --resume");
   refuse(!options.slurm && !options.print_tasks, {"--slurm-arg", "--wait"}, "goes with --slurm");
   refuse(options.slurm, {"--cpu-list", "--gpu-list", "--mem-total"}, "does not go with --slurm");
@@ -238,19 +253,20 @@ static void check_combination(const cli::Command& command, const Given& options)
   refuse(has_graph && !options.print_tasks, {"--dep"},
          options.list.given() ? "in a list goes with --print-tasks" : "with --subgraph goes with --print-tasks");
   refuse(options.print_tasks, {"--only", "--skip", "--touch", "--dry-run"}, "does not go with --print-tasks");
-  refuse(options.map, {"--make", "--stdin", "--stdout", "--tag"}, "does not go with --map");
+  refuse(options.map, {"--make", "--stdin", "--stdout", "--tag", "--line-buffer"}, "does not go with --map");
   refuse(options.make, {"--name", "--dep", "--stdin", "--stdout", "--stderr", "--output", "--keep", "--shell", "-c"},
          "does not go with --make");
   refuse(options.map || options.make, {"--resume", "--touch", "--dry-run", "--print-tasks", "--temp"},
          options.map ? "does not go with --map" : "does not go with --make");
-  refuse(options.list.each == "-" && options.list.table == "-", {"--table"}, "and --each cannot both read stdin");
+  refuse(std::ranges::count(options.list.each + Strings{options.list.table}, "-") > 1, {"--each"},
+         "cannot read stdin, since another list does");
 }
 
 static Strings what_no_task_carries(const cli::Command& command) {
   Strings given;
   for (const char* name :
        {"--delete-on-error", "--cpu-list", "--gpu-list", "--kill-after", "--linger", "--compss", "--retry-grow",
-        "--lease-timeout", "--hash-limit", "--tag", "--keep-order", "--jobs", "--deadline"}) {
+        "--lease-timeout", "--hash-limit", "--tag", "--line-buffer", "--keep-order", "--jobs", "--deadline"}) {
     if (command.given(name)) given.emplace_back(name);
   }
   return given;
@@ -268,10 +284,11 @@ static void check_needs(const Given& options) {
     throw usage_error(sformat("-c gives the whole command, so {} has no place; put it in the script",
                               quote(options.task.cmd.words[0])));
   const std::string& errors = options.task.stderr_path;
-  if (options.map && !errors.empty() && !is_device_path(errors) && !mentions(errors, {"{}"}))
+  if (options.map && !errors.empty() && !is_device_path(errors) && !mentions(errors, {"{}", "{#}"}))
     throw usage_error(quote(errors) + " would be written by every task; put {} in its name");
   if (options.graph.empty() && !options.cancel && !options.status && options.task.cmd.empty() && options.script.empty())
-    throw usage_error("no command given (see run-task --help)");
+    throw usage_error(options.list.each.empty() ? "no command given (see run-task --help)"
+                                                : "no command given; -c {} runs each line as a command");
   listed_binding(options.settings);
 }
 
@@ -327,7 +344,6 @@ static void complete_settings(Given& options) {
   if (options.log.empty() && options.mode == Mode::graph) options.log = options.graph.empty() ? "/dev/null" : "-";
   if (options.log.empty() && options.mode == Mode::map) options.log = "/dev/null";
   settings.stdout_to_stderr = options.mode == Mode::graph && options.log == "-";
-  settings.exact_stdout = options.list.given() && options.log != "-";
   if (options.log.empty() || options.log == "/dev/null") settings.hash_limit = 0;
 
   const std::string log = can_be_read_again(options.log) ? absolute_path(options.log) : "";
@@ -353,6 +369,7 @@ std::optional<Options> parse_options(int argc, char** argv) {
                        "Run a command, a list or a graph on CPUs and GPUs, and record what each used.");
   Strings& words = options.task.cmd.words;
   command.operands("[--] COMMAND...", words, true);
+  command.advise_with(advice_for_option);
   declare_description(command, options);
   declare_resources(command, options);
   declare_limits(command, options);
@@ -370,6 +387,7 @@ std::optional<Options> parse_options(int argc, char** argv) {
   options.resume = (options.resume || options.touch || options.clean) && !options.print_tasks;
   if (options.print_tasks) options.unprinted = what_no_task_carries(command);
   complete_task(command, options);
+  refuse_habits(options);
   complete_settings(options);
   return std::move(static_cast<Options&>(options));
 }

@@ -25,6 +25,7 @@ struct Options {
   ListOptions list;
   Strings unprinted;  // options that were given with --print-tasks, but are a run's and no task's
   bool keep_order = false;
+  bool line_buffer = false;
   std::optional<int> slots;
   std::optional<int64_t> mem_total;
   bool allow_empty = false;

@@ -93,6 +93,7 @@ void Planned::announce() const {
     if (plan_->is_wanted(task)) summary.add(plan_->includes(task) ? plan_->why(task) : Why());
   }
   if (const std::string line = summary.text(); !line.empty()) cli::say(line);
+  if (!known_.choice.unmatched.empty()) cli::say(known_.choice.unmatched + " (unless a subgraph brings it)");
   mention_what_patterns_leave_out(graph_examiner_, wanted_and_known(), options_.dry_run);
   for (const Node maker : options_.dry_run ? graph_.makers_of_unknown_subgraphs() : std::vector<Node>()) {
     if (!plan_->includes(maker)) continue;
@@ -107,10 +108,11 @@ void Planned::announce() const {
 
 // Prerequisites come first, so that no task seems to have been judged before them.
 void Planned::renew_records(const std::function<Log&()>& log) {
-  if (!examiner_.has_completed_any()) return;
+  if (!examiner_.has_completed_any() && !graph_.files().has_temps()) return;
   for (const Node task : topological_order(graph_.successors())) {
     if (plan_->is_wanted(task) && !plan_->includes(task)) graph_examiner_.renew_if_due(task);
   }
+  if (!examiner_.has_renewals()) return;
   examiner_.flush(log());
   await_the_file_clock();
 }

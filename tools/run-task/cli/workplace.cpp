@@ -13,16 +13,16 @@ Workplace::Workplace(const Options& options, const Capacity& capacity, SlurmClie
       // Records that go to the terminal are progress enough.
       progress_(isatty(log_.fd()) == 0) {
   settings_.erase_progress = progress_.enabled();
+  settings_.returns_records = options.keep_order;
 }
 
 void Workplace::open(Place place, const MakeExecutor& here, Jobserver* jobserver) {
   srun_settings_ = for_srun(settings_);
   local_ = place != Place::here ? here(srun_settings_, nowhere_.emplace(Log::open("/dev/null")), jobserver)
                                 : here(settings_, log_, jobserver);
-  if (place != Place::here) steps_ = step_executor(*local_, slurm_, settings_, log_, state_directory(options_.log));
+  if (place != Place::here) steps_ = step_executor(*local_, slurm_, settings_, state_directory(options_.log));
   if (place == Place::workers)
-    workers_ = worker_executor(crew_.emplace(crew_plan(options_), settings_, log_, *local_), *steps_, settings_, log_);
-  if (options_.keep_order) ordered_.emplace(settings_.stdout_to_stderr ? STDERR_FILENO : STDOUT_FILENO);
+    workers_ = worker_executor(crew_.emplace(crew_plan(options_), settings_, log_, *local_), *steps_, settings_);
 }
 
 void Workplace::check_fits(const Task& task) const {
@@ -32,17 +32,24 @@ void Workplace::check_fits(const Task& task) const {
 }
 
 Tally Workplace::run(Source& source) {
-  Executor& executor = workers_ ? *workers_ : steps_ ? *steps_ : *local_;
+  const auto count_capacity = [this] { return crew_ ? crew_->capacity() : capacity_.total(); };
+  const bool is_watched = isatty(settings_.stdout_to_stderr ? STDERR_FILENO : STDOUT_FILENO) != 0;
+  const DeliveryRules rules{.keeps_order = options_.keep_order,
+                            .wants_lines = options_.line_buffer || settings_.tag || is_watched,
+                            .has_one_slot = count_capacity().slots == 1};
+  const auto executor = delivering_executor(workers_ ? *workers_
+                                            : steps_ ? *steps_
+                                                     : *local_,
+                                            source, settings_, log_, rules);
   return run_to_the_end({.source = source,
-                         .executor = executor,
-                         .capacity = crew_ ? crew_->capacity() : capacity_.total(),
+                         .executor = *executor,
+                         .capacity = count_capacity(),
                          .settings = settings_,
                          .log = log_,
                          .progress = &progress_,
-                         .ordered = ordered_ ? &*ordered_ : nullptr,
                          .slots_are_cpus = capacity_.slots_are_cpus(),
                          .notes_starts = true,
-                         .count_capacity = [this] { return crew_ ? crew_->capacity() : capacity_.total(); }});
+                         .count_capacity = count_capacity});
 }
 
 }  // namespace tu::run

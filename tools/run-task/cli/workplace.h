@@ -36,7 +36,6 @@ class Workplace {
   std::unique_ptr<Executor> steps_;
   std::optional<Crew> crew_;
   std::unique_ptr<Executor> workers_;
-  std::optional<OrderedOutput> ordered_;
 };
 
 }  // namespace tu::run

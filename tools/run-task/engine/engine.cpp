@@ -43,11 +43,14 @@ class Engine {
       follow_deadline();
       start_what_fits();
       if (obey(board_.tend())) continue;
-      std::vector<int> awaited = advance_output();
+      executor_.advance(tally_, false);
       if (tally_.is_interrupted()) stop("");
-      for (const int fd : source_.awaited()) awaited.push_back(fd);
+      std::vector<int> awaited = source_.awaited();
       if (tally_.cancellation != 0 || tally_.was_cut_short) awaited.clear();
-      if (running_.empty() && awaited.empty()) break;
+      if (running_.empty() && awaited.empty()) {
+        executor_.advance(tally_, true);
+        if (!executor_.has_work_left()) break;
+      }
       const int timeout_ms = soonest({progress_ms, source_.milliseconds_to_wait(), board_.milliseconds_to_wait(),
                                       wind_down_.milliseconds_to_wait()});
       const std::vector<Report> reports = executor_.wait(std::move(awaited), timeout_ms);
@@ -56,7 +59,6 @@ class Engine {
       for (const Report& report : reports) handle(report);
       if (shows_progress && run_.progress->due()) show_progress();
     }
-    if (run_.ordered != nullptr) run_.ordered->close(tally_);
     source_.close(tally_);
     if (!tally_.system_error) notes_.remove();
     if (run_.notes_starts && tally_.finished > 0) await_the_file_clock();
@@ -68,15 +70,6 @@ class Engine {
 
   void flush_notes() try { notes_.flush(); } catch (const Error& error) {
     tally_.note_system_error(error.what());
-  }
-
-  // Returns the descriptor to wait for, if any.
-  std::vector<int> advance_output() {
-    if (run_.ordered == nullptr) return {};
-    const bool all_ended = running_.empty() && source_.awaited().empty();
-    run_.ordered->advance(all_ended ? SIZE_MAX : source_.first_unfinished(), tally_);
-    const auto fd = run_.ordered->awaited();
-    return fd ? std::vector{*fd} : std::vector<int>();
   }
 
   void mention_idle_gpus() {
@@ -145,7 +138,6 @@ class Engine {
       attempt.waited_for = shortage_clock_.longest(task.needs.kinds(), task.since, now);
     }
     try {
-      if (run_.ordered != nullptr) attempt.output = run_.ordered->capture(task.id);
       if (!executor_.keeps_a_journal() && attempt.id.empty()) attempt.id = random_id();
       if (!executor_.keeps_a_journal()) notes_.note_start(attempt, run_.settings);
       executor_.start(task.id, std::move(attempt));
@@ -246,9 +238,12 @@ class Engine {
   void conclude(TaskId task, const std::string& name, const Outcome& outcome, Skip skipped) {
     tally_.count(outcome.status);
     board_.set_state(task, kOver);
-    if (run_.ordered != nullptr) run_.ordered->finish(task, tally_);
     skip(source_.finish(task, outcome, skipped), dependant_record, name);
-    if (skipped == Skip::everything) stop(name);
+    if (skipped >= Skip::everything) stop(name);
+    if (skipped != Skip::running_too) return;
+    for (const auto& [other, its] : running_) {
+      if (cancelled_.insert(other).second) executor_.cancel(other, Interrupt::Cause::failure);
+    }
   }
 
   // `cause` is the name of the task that failed, if any did.
@@ -273,7 +268,6 @@ class Engine {
       }
       tally_.count(Status::skipped);
       board_.set_state(task, kOver);
-      if (run_.ordered != nullptr) run_.ordered->finish(task, tally_);
       // A log that has failed would send them all to stderr, where they would bury the records that matter.
       if (!tally_.system_error) append_record(lines, record_of(attempt, run_.settings, cause));
       if (lines.size() > kLargestAppend) tally_.note_system_error(run_.log.append_lines(std::exchange(lines, "")));

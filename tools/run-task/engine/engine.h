@@ -5,7 +5,6 @@
 
 #include "cli/progress.h"
 #include "engine/executor.h"
-#include "engine/ordered_output.h"
 #include "host/log.h"
 
 namespace tu::run {
@@ -23,7 +22,6 @@ struct Run {
   Log& log;  // for the records of tasks that are skipped
   cli::Progress* progress = nullptr;
   OnAttemptEnd on_attempt_end = say_failure;
-  OrderedOutput* ordered = nullptr;
   bool slots_are_cpus = false;  // by default, so the user may not know
   bool notes_starts = false;    // beside the kept log, in case the run is killed
   bool is_on_a_node = false;    // it carries out one order for a driver, through which --cancel reaches it

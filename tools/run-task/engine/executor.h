@@ -45,6 +45,11 @@ class Executor {
   // Whether an earlier run has started it. It cannot be skipped then, and start() only takes it up.
   virtual bool has_inherited(const Task& /*task*/) const { return false; }
 
+  // For one that has work of its own after the attempts: do what can be done without waiting, and say whether wait()
+  // must still be called though nothing is running.
+  virtual void advance(Tally& /*tally*/, bool /*have_all_ended*/) {}
+  virtual bool has_work_left() const { return false; }
+
   // Whether it keeps its own account of what has been started, from which a later run learns how that ended.
   virtual bool keeps_a_journal() const { return false; }
   // For the progress line.

@@ -38,8 +38,8 @@ class Source : public Roster {
   // Nothing new will start. Returns the tasks that are therefore to be recorded as skipped.
   virtual std::vector<TaskId> stop() { return {}; }
 
-  // For --keep-order: no task before this one will write any more.
-  virtual TaskId first_unfinished() { return 0; }
+  // For --keep-order: the next tasks in order, up to the first that has not ended.
+  virtual std::vector<TaskId> take_ended_in_order() { return {}; }
 
   // For a source that reads and writes as the run goes on: do what can be done without waiting, name the
   // descriptors that are to be waited for, if any, and end the output.

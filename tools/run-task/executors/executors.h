@@ -12,16 +12,26 @@ namespace tu::run {
 // Runs attempts here, each under a supervisor.
 std::unique_ptr<Executor> local_executor(const Settings& settings, Log& log, Jobserver* jobserver);
 
-// Inside an allocation: has `local` run an srun for each attempt, and logs the records that the step leaves in
+// Inside an allocation: has `local` run an srun for each attempt, and returns the records that the step leaves in
 // `directory`.
-std::unique_ptr<Executor> step_executor(Executor& local, SlurmClient& slurm, const Settings& settings, Log& log,
+std::unique_ptr<Executor> step_executor(Executor& local, SlurmClient& slurm, const Settings& settings,
                                         std::string directory);
 // Ends the steps of a killed driver, and logs what they left there. `is_abandoned` is given each one's attempt id.
 void end_abandoned_steps(SlurmClient& slurm, const std::string& directory, const std::function<Log&()>& log,
                          const std::function<bool(const std::string& id)>& is_abandoned);
 
 // Inside one too: has the crew's workers run the attempts, and `steps` those that must be steps.
-std::unique_ptr<Executor> worker_executor(Crew& crew, Executor& steps, const Settings& settings, Log& log);
+std::unique_ptr<Executor> worker_executor(Crew& crew, Executor& steps, const Settings& settings);
+
+struct DeliveryRules {
+  bool keeps_order = false;
+  bool wants_lines = false;
+  bool has_one_slot = false;
+};
+// Goes around any of those three. It decides how each attempt's stdout is passed on, writes what was held, and then
+// logs the records that `inner` has returned.
+std::unique_ptr<Executor> delivering_executor(Executor& inner, Source& source, const Settings& settings, Log& log,
+                                              DeliveryRules rules);
 
 struct JobSettings {
   std::string log_path;

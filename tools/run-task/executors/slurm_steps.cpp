@@ -25,10 +25,19 @@ void end_step(SlurmClient& slurm, const std::string& stem) {
   }
 }
 
+// The step has recorded its success on its node, and its output has come from there through srun.
+void take_output(const Outcome& srun, bool was_held, Outcome& outcome) {
+  outcome.output = srun.output;
+  if (!srun.output_error.empty()) outcome.lose_output(Status::failed, srun.output_error);
+  if (srun.status == Status::ok || !(was_held || srun.reader_gone)) return;
+  outcome.lose_output(is_failure(srun.status) ? Status::failed : Status::cancelled,
+                      "srun may not have brought all of its output: " + srun.reason);
+}
+
 class StepExecutor : public Executor {
  public:
-  StepExecutor(Executor& local, SlurmClient& slurm, const Settings& settings, Log& log, std::string directory)
-      : local_(local), slurm_(slurm), settings_(settings), log_(log), directory_(std::move(directory)) {}
+  StepExecutor(Executor& local, SlurmClient& slurm, const Settings& settings, std::string directory)
+      : local_(local), slurm_(slurm), settings_(settings), directory_(std::move(directory)) {}
   ~StepExecutor() override { rmdir(directory_.c_str()); }
 
   void start(TaskId task, Attempt attempt) override {
@@ -51,7 +60,8 @@ class StepExecutor : public Executor {
       report.outcome = outcome_of(records, report.attempt);
       report.outcome.warnings.clear();  // srun has brought them
       report.outcome.reader_gone = srun.reader_gone;
-      report.outcome.log_error = log_.append(records);
+      for (const Record& record : records) append_record(report.outcome.record, record);
+      take_output(srun, is_held(report.attempt.passing), report.outcome);
       remove_files(path, report.attempt);
     }
     return reports;
@@ -73,7 +83,6 @@ class StepExecutor : public Executor {
   Executor& local_;
   SlurmClient& slurm_;
   const Settings& settings_;
-  Log& log_;
   std::string directory_;
 
   std::map<TaskId, Attempt> running_;
@@ -81,9 +90,9 @@ class StepExecutor : public Executor {
 
 }  // namespace
 
-std::unique_ptr<Executor> step_executor(Executor& local, SlurmClient& slurm, const Settings& settings, Log& log,
+std::unique_ptr<Executor> step_executor(Executor& local, SlurmClient& slurm, const Settings& settings,
                                         std::string directory) {
-  return std::make_unique<StepExecutor>(local, slurm, settings, log, std::move(directory));
+  return std::make_unique<StepExecutor>(local, slurm, settings, std::move(directory));
 }
 
 void end_abandoned_steps(SlurmClient& slurm, const std::string& directory, const std::function<Log&()>& log,
@@ -96,6 +105,8 @@ void end_abandoned_steps(SlurmClient& slurm, const std::string& directory, const
     std::vector<Record> records = read_left_records(stem_of(path, 0), attempt);
     // No one saw to the outputs of several ranks, so they have not succeeded.
     if (attempt.task.resources.ranks > 1 && attempt.task.has_files()) records.clear();
+    for (Record& record : attempt.task.stdout_path.empty() ? std::span(records) : std::span<Record>())
+      record_as_undelivered(record, Status::cancelled, "run-task was killed before it had delivered the output");
     log().append_or_throw(records);
     remove_files(path, attempt);
   }

@@ -18,14 +18,10 @@ constexpr Micros kTimeToAnswer = 2s;
 // For what no descriptor announces.
 constexpr int kGlanceMs = 20;
 
-void discard_captured_output(const Attempt& attempt) {
-  if (!attempt.output.empty()) open_file(attempt.output, O_WRONLY | O_TRUNC);
-}
-
 class WorkerExecutor : public Executor {
  public:
-  WorkerExecutor(Crew& crew, Executor& steps, const Settings& settings, Log& log)
-      : crew_(crew), steps_(steps), settings_(settings), log_(log) {}
+  WorkerExecutor(Crew& crew, Executor& steps, const Settings& settings)
+      : crew_(crew), steps_(steps), settings_(settings) {}
 
   ~WorkerExecutor() override {
     try {
@@ -36,7 +32,6 @@ class WorkerExecutor : public Executor {
   }
 
   void start(TaskId task, Attempt attempt) override {
-    if (attempt.number > 1) discard_captured_output(attempt);
     const Amounts needs = crew_.plan().needs_of(attempt.task);
     started_[task] = {std::move(attempt), needs};
     unplaced_.push_back(task);
@@ -48,7 +43,7 @@ class WorkerExecutor : public Executor {
     if (output_.failure() && !std::exchange(has_ended_all_, true)) end_all();
     give_up_on_the_silent();
     report_the_lost();
-    log_records();
+    note_lost_output();
     return std::exchange(reports_, {});
   }
 
@@ -98,6 +93,8 @@ class WorkerExecutor : public Executor {
     std::optional<size_t> node;
     bool is_a_step = false;
     Activity activity;
+    std::shared_ptr<Fd> output;  // as much of a large output as has come
+    std::string output_error;
   };
 
   // Their last output is still to come. A reader that has stopped does not hold up a cancelled run.
@@ -252,7 +249,10 @@ class WorkerExecutor : public Executor {
     if (frame.type == FrameType::output) take_output(node, wire::decode<TaskOutput>(frame.body));
     if (frame.type == FrameType::ended) {
       auto [task, outcome] = wire::decode<Ended>(frame.body);
-      nodes_[node].give_back(started_.at(task).needs);
+      const Started& started = started_.at(task);
+      nodes_[node].give_back(started.needs);
+      if (started.output_error.empty()) outcome.output.file = started.output;
+      if (!started.output_error.empty()) outcome.lose_output(Status::failed, started.output_error);
       end(task, std::move(outcome));
     }
     if (frame.type != FrameType::activities) return;
@@ -265,12 +265,18 @@ class WorkerExecutor : public Executor {
 
   void take_output(size_t node, const TaskOutput& output) {
     if (!output.task) return output_.pass_on(node, output);
-    output_.capture(node, output, started_.at(*output.task).attempt.output);
+    Started& started = started_.at(*output.task);
+    try {
+      if (!started.output) started.output = std::make_shared<Fd>(temporary_file());
+      write_all(started.output->get(), output.bytes, "its output to a temporary file (TMPDIR says where)");
+    } catch (const Error& error) {
+      started.output_error = error.what();
+    }
+    nodes_[node].send(FrameType::credit, Credit{output.stream, std::ssize(output.bytes)});
   }
 
   void end(TaskId task, Outcome outcome) {
     cancelled_.erase(task);
-    records_ += std::exchange(outcome.record, "");
     reports_.push_back(
         {task, Report::Event::ended, std::move(started_.extract(task).mapped().attempt), std::move(outcome)});
   }
@@ -304,7 +310,6 @@ class WorkerExecutor : public Executor {
       Started& started = started_.at(task);
       const std::string reason = sformat("its worker on {} was lost", started.activity.host);
 
-      discard_captured_output(started.attempt);
       const bool is_cancelled = cancelled_.contains(task);
       if (!is_cancelled) allow_for_loss(started.attempt);
       end_without_a_worker(task, is_cancelled ? Status::cancelled : Status::failed, is_cancelled ? "cancelled" : "node",
@@ -321,14 +326,15 @@ class WorkerExecutor : public Executor {
     for (const TaskId task : tasks) cancel(task, Interrupt::Cause::signal);
   }
 
-  // In one append, and before the engine hears of them.
-  void log_records() {
-    std::string problem = records_.empty() ? "" : log_.append_lines(std::exchange(records_, ""));
+  // A worker tells of a success only once its output has been written or thrown away, so a failure is known by then.
+  void note_lost_output() {
     const std::optional<Error>& failure = output_.failure();
-    if (failure && failure->code() != EPIPE) problem = failure->what();
-    for (Report& report : reports_) {
-      if (!problem.empty()) report.outcome.log_error = problem;
-      if (failure && failure->code() == EPIPE) report.outcome.reader_gone = true;
+    for (Report& report : failure ? std::span(reports_) : std::span<Report>()) {
+      const bool is_gone = failure->code() == EPIPE;
+      report.outcome.lose_output(is_gone ? Status::cancelled : Status::failed,
+                                 is_gone ? "the reader of its output has gone" : failure->what());
+      report.outcome.reader_gone = is_gone;
+      if (!is_gone) report.outcome.log_error = failure->what();
     }
   }
 
@@ -336,7 +342,6 @@ class WorkerExecutor : public Executor {
   std::deque<WorkerNode>& nodes_ = crew_.nodes();
   Executor& steps_;
   const Settings& settings_;
-  Log& log_;
   CrewOutput output_{nodes_, settings_};
   Signals signals_;
   Interrupt last_signal_;
@@ -349,7 +354,6 @@ class WorkerExecutor : public Executor {
 
   std::map<TaskId, Clock::time_point> cancelled_;  // on workers, and when their ends are due
   std::vector<Report> reports_;
-  std::string records_;
   bool has_news_ = false;
   bool has_stopped_ = false;
   bool has_ended_all_ = false;
@@ -357,8 +361,8 @@ class WorkerExecutor : public Executor {
 
 }  // namespace
 
-std::unique_ptr<Executor> worker_executor(Crew& crew, Executor& steps, const Settings& settings, Log& log) {
-  return std::make_unique<WorkerExecutor>(crew, steps, settings, log);
+std::unique_ptr<Executor> worker_executor(Crew& crew, Executor& steps, const Settings& settings) {
+  return std::make_unique<WorkerExecutor>(crew, steps, settings);
 }
 
 }  // namespace tu::run

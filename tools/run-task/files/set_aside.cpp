@@ -22,11 +22,6 @@ std::array<std::string, 2> roots_for(const std::string& output) {
   return {std::string(kSetAsideDirectory), fs::path(output).parent_path() / kSetAsideDirectory};
 }
 
-// From `directory` up to `root`, as far as they are empty.
-void remove_empty_directories(fs::path directory, const std::string& root) {
-  while (rmdir(directory.c_str()) == 0 && directory != root) directory = directory.parent_path();
-}
-
 // Returns 0, or the reason for the failure. Another task may remove the directories on the way while they are empty.
 int move_into(const std::string& root, const std::string& place, const std::string& target) {
   const fs::path directory = fs::path(target).parent_path();
@@ -52,7 +47,9 @@ std::string set_aside(const std::string& place, const std::string& output, const
   throw os_error("cannot set aside " + quote(place), code);
 }
 
-std::string shelf_of(std::string_view owner) { return "failed/" + stable_id({owner}).substr(0, 16); }
+constexpr std::string_view kOfFailures = "failed";
+
+std::string shelf_of(std::string_view owner) { return sformat("{}/{}", kOfFailures, stable_id({owner}).substr(0, 16)); }
 
 }  // namespace
 
@@ -66,6 +63,31 @@ std::string set_aside_for_good(const std::string& place, const std::string& outp
 
 std::string set_aside_until_success(const std::string& place, const std::string& output, std::string_view owner) {
   return set_aside(place, output, sformat("{}/{}", shelf_of(owner), random_id().substr(0, 12)));
+}
+
+void remove_empty_directories(const std::string& directory, const std::string& root) {
+  for (fs::path next = directory; rmdir(next.c_str()) == 0 && next != root;) next = next.parent_path();
+}
+
+std::vector<std::string> shelves_holding(const std::string& root,
+                                         const std::function<bool(const std::string&)>& is_ours) {
+  const auto entries_in = [](const std::string& directory) {
+    Strings paths = is_directory(directory) ? list_directory(directory) : Strings();
+    for (std::string& path : paths) path.insert(0, directory + '/');
+    return paths;
+  };
+  const std::string of_failures = sformat("{}/{}", root, kOfFailures);
+  Strings shelves = entries_in(root);
+  std::erase(shelves, of_failures);
+  for (const std::string& owner : entries_in(of_failures)) shelves = std::move(shelves) + entries_in(owner);
+  std::erase_if(shelves, [&](const std::string& shelf) {
+    for (Strings inside = entries_in(shelf); inside.size() == 1; inside = entries_in(inside[0])) {
+      const std::string key = inside[0].substr(shelf.size());
+      if (is_ours(key.substr(1)) || is_ours(key)) return false;
+    }
+    return true;
+  });
+  return shelves;
 }
 
 void drop_leavings(const std::string& output, std::string_view owner) {

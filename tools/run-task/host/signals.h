@@ -13,9 +13,9 @@
 namespace tu::run {
 
 // A signal that run-task has received.
-// Or, from --cancel or --deadline, an order to end the whole of a task.
+// Or, from --cancel, --deadline or --on-failure kill, an order to end the whole of a task.
 struct Interrupt {
-  enum class Cause { signal, request, deadline };
+  enum class Cause { signal, request, deadline, failure };
 
   int signal = 0;
   bool to_group = false;  // it was sent to all of our process group, which the commands join

@@ -13,6 +13,8 @@ template <class T>
 void transfer(T& value, const auto& copy) {
   if constexpr (std::is_trivially_copyable_v<T>) {
     copy(reinterpret_cast<char*>(&value), sizeof value);
+  } else if constexpr (requires { value.use_count(); }) {
+    // What a pointer leads to stays behind.
   } else if constexpr (requires { value.has_value(); }) {
     bool present = value.has_value();
     transfer(present, copy);

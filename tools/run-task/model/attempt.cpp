@@ -95,6 +95,13 @@ Record refused_record(const Attempt& attempt, const Settings& settings, std::str
   return record;
 }
 
+void record_as_undelivered(Record& record, Status status, const std::string& reason) {
+  if (record.status != Status::ok) return;
+  record.set_outcome(status, status == Status::cancelled ? "cancelled" : "output", reason);
+  record.named.reset();
+  for (Fingerprint& print : std::exchange(record.outputs, {})) record.left.push_back(std::move(print));
+}
+
 Record cancelled_record(const Attempt& attempt, const Settings& settings) {
   Record record = skip_record(attempt, settings, "cancelled", "cancelled by --cancel before it started");
   record.status = Status::cancelled;

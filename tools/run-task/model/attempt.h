@@ -1,8 +1,11 @@
 // One try at a task, how it ended, and the records that can be written of it without running it.
 #pragma once
 
+#include <memory>
+
 #include "fingerprint/fingerprinter.h"
 #include "model/basis.h"
+#include "sys/fd.h"
 
 namespace tu::run {
 
@@ -17,7 +20,6 @@ struct Settings {
   bool compss = false;
   bool verbose = false;
   bool tag = false;
-  bool exact_stdout = false;  // no newline is added to it
   bool delete_on_error = false;
   int64_t hash_limit = kGiB;
   std::string watched_log;  // beside which the run shows what it is doing; empty for none
@@ -54,7 +56,6 @@ struct Settings {
     field("compss", self.compss);
     field("verbose", self.verbose);
     field("tag", self.tag);
-    field("exact_stdout", self.exact_stdout);
     field("delete_on_error", self.delete_on_error);
     field("hash_limit", self.hash_limit);
     field("watched_log", self.watched_log);
@@ -65,14 +66,30 @@ struct Settings {
   }
 };
 
+// How a task's stdout is passed on, where it is one of many.
+enum class Passing : uint8_t {
+  in_lines,
+  as_written,
+  whole,             // it is held until the attempt has ended, and comes with the outcome
+  whole_to_its_end,  // likewise, and the attempt lasts until its output is closed
+};
+inline bool is_held(Passing passing) { return passing >= Passing::whole; }
+
+// Little output is held in memory, and much in a temporary file.
+struct HeldOutput {
+  std::string bytes;
+  std::shared_ptr<Fd> file;  // it goes between processes by itself, and not on the wire
+
+  bool empty() const { return bytes.empty() && !file; }
+};
+
 struct Attempt {
   Task task;  // with its command and redirections expanded, and its request as this attempt makes it
   int number = 1;
   std::string worker;
-  Micros waited{};  // for a slot, before the supervisor got it
-  // For --map and --keep-order: files that stand in for stdin and stdout, and are no part of the task.
-  std::string input;
-  std::string output;
+  Micros waited{};    // for a slot, before the supervisor got it
+  std::string input;  // for --map: a file that stands in for stdin, and is no part of the task
+  Passing passing = Passing::in_lines;
   FileContext files;
   std::string waited_for;  // most of that time
   std::string id;          // of its record, once it has been started
@@ -115,8 +132,18 @@ struct Outcome {
   bool retiring = false;              // the supervisor takes no more attempts
   bool failed_with_status_0 = false;  // so the command has not spoken for itself
   bool up_to_date = false;            // so it did not run, and has no record
-  std::string record;                 // its line, where the settings ask for that
+  std::string record;                 // its lines, where they have not been logged
   Basis basis;
+  HeldOutput output;
+  std::string output_error;      // why some of its stdout could not be passed on
+  bool has_lost_output = false;  // after `record` was written, which may therefore still tell of a success
+
+  void lose_output(Status ending, std::string why) {
+    if (status != Status::ok) return;
+    has_lost_output = true;
+    status = ending;
+    reason = std::move(why);
+  }
 };
 
 // A hash of the command. `cwd` stands for the task's directory.
@@ -134,6 +161,8 @@ Record stopped_record(const Attempt& attempt, const Settings& settings, std::str
 Record overdue_record(const Attempt& attempt, const Settings& settings, std::string_view /*cause*/ = {});
 // It fails for what the driver has found, outside any run of its command.
 Record refused_record(const Attempt& attempt, const Settings& settings, std::string type, std::string problem);
+// Gives the record of a success another ending, because the attempt's stdout has not reached the run's.
+void record_as_undelivered(Record& record, Status status, const std::string& reason);
 // It is cancelled on request before it has started.
 Record cancelled_record(const Attempt& attempt, const Settings& settings);
 

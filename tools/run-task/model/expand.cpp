@@ -62,16 +62,46 @@ static std::string fill_code(std::string_view code, const Lookup& lookup, std::s
   return filled;
 }
 
+// Bash expands an array's subscript once more, however that was quoted, wherever it takes a word for arithmetic or for
+// a variable's name. No reading of a script can tell where that is, but it takes both a subscript and a substitution.
+static bool has_a_subscript(std::string_view script) {
+  for (size_t open = script.find('[', 1); open != std::string_view::npos; open = script.find('[', open + 1)) {
+    const char before = script[open - 1];
+    if (is_letter(before) || is_digit(before) || before == '_' || before == '}') return true;
+  }
+  return false;
+}
+
+static bool may_make_an_array(std::string_view value) {
+  return (value.starts_with('(') && value.ends_with(')')) || mentions(value, {"["});
+}
+
+static bool may_run_a_command(std::string_view value) {
+  return mentions(value, {"$(", "${", "`"}) || value.ends_with('$');
+}
+
 static std::string fill_shell_script(std::string_view code, const Lookup& lookup) {
   ShellScript script;
+  bool has_an_array = false;
+  std::optional<std::string> substitution;
   const auto add_text = [&script](std::string_view text) { script.add_code(text); };
   scan(code, add_text, [&](std::string_view key, std::string_view rest) {
     const auto values = script.is_muted() || script.text().ends_with('$') ? std::nullopt : lookup(key);
-    if (values && !script.add_values(*values, rest)) {
+    if (!values) return false;
+    if (!script.add_values(*values, rest))
       throw read_as_code(*values, key, "put it in a variable at the script's start");
+    for (const std::string& value : *values) {
+      has_an_array = has_an_array || may_make_an_array(value);
+      if (may_run_a_command(value)) substitution = value;
     }
-    return values.has_value();
+    return true;
   });
+  if (substitution && (has_an_array || has_a_subscript(code))) {
+    throw data_error(
+        sformat("the value {} would be read as code if the shell took it for an array's subscript; give the "
+                "command as words, with no shell",
+                quote(*substitution)));
+  }
   return script.text();
 }
 
@@ -135,11 +165,16 @@ void keep_in_directory(const std::string& pattern, const std::string& path, cons
   }
 }
 
-void expand_defaults(Task& task, const Task& defaults) {
-  const auto has_name = [](const std::string& text) { return text.find("{}") != std::string::npos; };
-  const Lookup name = [&task](std::string_view key) {
+void expand_defaults(Task& task, const Task& defaults, std::optional<size_t> number) {
+  const auto has_name = [&number](const std::string& text) {
+    return mentions(text, {"{}"}) || (number && mentions(text, {"{#}"}));
+  };
+  const Lookup name = [&](std::string_view key) {
+    if (key == "#" && number) return std::optional(Strings{std::to_string(*number)});
     return key.empty() ? std::optional(Strings{task.name}) : std::nullopt;
   };
+  for (auto& [variable, value] : number ? std::span(task.env) : std::span<StringMap::value_type>())
+    value = fill_text(value, name);
   const bool has_default_command = task.cmd.is_script == defaults.cmd.is_script && task.cmd.words == defaults.cmd.words;
   if (has_default_command && std::ranges::any_of(task.cmd.words, has_name)) {
     task.cmd = fill_command(task, name, "write \"$RUN_TASK_NAME\" there");

@@ -19,7 +19,8 @@ CommandLine fill_command(const Task& task, const Lookup& lookup, std::string_vie
 void keep_in_directory(const std::string& pattern, const std::string& path, const std::string& name);
 
 // Puts the task's name for {} in the command, redirections and files that it took from `defaults`.
-void expand_defaults(Task& task, const Task& defaults);
+// A map's task also has a `number`, for {#}, and both are put in its variables too.
+void expand_defaults(Task& task, const Task& defaults, std::optional<size_t> number = {});
 // With {inputs}, {outputs}, their numbered forms and {cpus} filled in, and under the task's shell and wrapper.
 // `inputs` are those that inputs_of() has found for `promised`.
 CommandLine final_command(const Task& task, const Files& inputs, const Strings& promised, size_t cpus);

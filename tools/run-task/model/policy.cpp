@@ -48,7 +48,8 @@ Attempt resumed_attempt(Attempt first, const Record& last, double grow) {
 Skip skipped_after(Status status, OnFailure on_failure) {
   if (status == Status::ok) return Skip::nothing;
   if (status == Status::skipped || on_failure == OnFailure::skip) return Skip::dependants;
-  return on_failure == OnFailure::stop ? Skip::everything : Skip::nothing;
+  if (on_failure == OnFailure::kill && is_failure(status)) return Skip::running_too;
+  return on_failure == OnFailure::ignore ? Skip::nothing : Skip::everything;
 }
 
 Attempt as_recorded(Attempt earlier, const Record& record) {

@@ -5,7 +5,7 @@
 
 namespace tu::run {
 
-enum class Skip { nothing, dependants, everything };
+enum class Skip { nothing, dependants, everything, running_too };
 
 struct Decision {
   std::optional<Attempt> retry;

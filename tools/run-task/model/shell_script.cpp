@@ -251,7 +251,7 @@ bool ShellScript::add_values(const Strings& values, std::string_view rest) {
   const bool are_inert = std::ranges::all_of(values, is_inert);
   const bool is_unsure = lost_ || text_.ends_with("<<") || open_.find_first_of("{+") != std::string::npos ||
                          (!are_inert && is_read_again(rest)) ||
-                         (may_be_interpreted(is_part_of_a_string) && !std::ranges::all_of(values, is_mere_words));
+                         (!std::ranges::all_of(values, is_mere_words) && may_be_interpreted(is_part_of_a_string));
   if (is_unsure) {
     if (are_inert) add_words(join(values, " "));
     return are_inert;

@@ -147,8 +147,7 @@ void Examiner::note_outcome(const std::string& name, const std::string& kind, co
   }
 }
 
-void Examiner::renew(Task task, const Surroundings& around) {
-  Attempt attempt = first_attempt(std::move(task), false);
+void Examiner::renew(Attempt attempt, const Surroundings& around) {
   prepare_to_touch(attempt, around);
   Touch touch = touch_record(attempt, settings_);
   if (!touch.record) return;

@@ -41,7 +41,8 @@ class Examiner {
   bool awaits_renewal(std::string_view name) const { return history_.of(name).was_completed; }
   bool has_completed_any() const { return has_completed_any_; }
   // The record is held until flush().
-  void renew(Task task, const Surroundings& around);
+  void renew(Attempt attempt, const Surroundings& around);
+  bool has_renewals() const { return !renewals_.empty(); }
   void flush(Log& log);
 
  private:

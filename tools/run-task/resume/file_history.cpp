@@ -16,9 +16,9 @@ static uint64_t role_of(const std::string& kind, const Fingerprints& named, size
 }
 
 // A record's directory is as seen from the log. An earlier release recorded none.
-static std::string directory_from_here(const Record& record, const Settings& settings, const std::string& base) {
+std::string directory_from_here(const Record& record, const Settings& settings, const std::string& log_directory) {
   if (record.directory.empty() || record.directory == settings.directory) return "";
-  return normal_path(from_cwd(base, record.directory));
+  return normal_path(from_cwd(log_directory, record.directory));
 }
 
 void FileHistory::read() {
@@ -26,16 +26,11 @@ void FileHistory::read() {
     const std::string base = directory_holding_log(settings_.kept_log);
     each_record(settings_.kept_log, [&](const Record& record) {
       const std::string cwd = directory_from_here(record, settings_, base);
-      const bool is_from_here = cwd.empty() || !file_key("", cwd).starts_with('/');
       const bool is_of_a_graph = !record.worker.empty() || record.touched;
       for (const Fingerprints* prints : {&record.outputs, &record.left}) {
         for (const Fingerprint& print : *prints)
-          outputs_[file_key(cwd, print.path)] = {print,
-                                                 is_of_a_graph ? hash_bytes(record.run) : 0,
-                                                 record.gathered.has_value(),
-                                                 is_from_here,
-                                                 record.directory.empty(),
-                                                 record.origin};
+          outputs_[file_key(cwd, print.path)] = {print, is_of_a_graph ? hash_bytes(record.run) : 0,
+                                                 record.gathered.has_value(), record.origin};
       }
       if (!record.named && record.start)
         busy_.emplace_back(*record.start, *record.start + record.wall.value_or(Micros(0)));
@@ -80,6 +75,7 @@ FileHistory::Use FileHistory::use_by_like_tasks(const std::string& kind, const F
 bool FileHistory::was_made_in_our_graph(const std::string& key, const std::function<bool(std::string_view)>& is_ours) {
   read();
   const Output& output = outputs_.at(key);
+  if (!output.origin.empty() && is_ours(output.origin)) return true;
   if (output.is_gathered || output.run == 0) return output.is_gathered;
   if (!our_runs_) {
     std::unordered_set<uint64_t>& runs = our_runs_.emplace();

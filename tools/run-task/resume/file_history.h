@@ -12,6 +12,9 @@
 
 namespace tu::run {
 
+// The directory of the record's task, as a path from ours. It is empty where that is ours, or is not known.
+std::string directory_from_here(const Record& record, const Settings& settings, const std::string& log_directory);
+
 class FileHistory {
  public:
   explicit FileHistory(const Settings& settings) : settings_(settings) {}
@@ -34,9 +37,7 @@ class FileHistory {
     Fingerprint print;
     uint64_t run = 0;  // a hash; 0 for one command
     bool is_gathered = false;
-    bool is_from_here = false;  // its task ran in our directory, or under it
-    bool is_older = false;      // an earlier release, which cleared nothing, recorded it
-    std::string origin;         // as in Record
+    std::string origin;  // as in Record
   };
   // All such outputs, by key.
   const std::map<std::string, Output>& outputs() {

@@ -20,6 +20,10 @@ uint64_t hash_of_contents(const Fingerprints& prints) {
   return sum;
 }
 
+uint64_t hash_of_place(std::string_view directory, std::string_view path) {
+  return 3 * hash_bytes(directory) + hash_bytes(path);
+}
+
 // A named file that changes during two successes in a row is the task's to write, whatever other tasks do with it.
 // Like one that the task created, it then has nothing left to compare.
 void settle_written_files(Fingerprints& named, const Past& past) {
@@ -76,8 +80,14 @@ void History::note(Record& record) {
   if (!record.former_name.empty() && !of(record.name).has_run()) rename(record.former_name, record.name);
   const Node task = number_of(record.name);
   // The tasks of a subgraph are not known yet when ids_ is used, so their origin stands for them.
-  ids_.emplace_back(hash_bytes(record.id), record.origin.empty() ? task : number_of(record.origin));
+  const Node origin = record.origin.empty() ? kNoNode : number_of(record.origin);
+  ids_.emplace_back(hash_bytes(record.id), origin == kNoNode ? task : origin);
   Past& past = pasts_[task];
+  if (record.status != Status::skipped) past.origin = origin;
+  for (const Fingerprints* prints : {&record.outputs, &record.left}) {
+    for (const Fingerprint& print : origin == kNoNode ? std::span<const Fingerprint>() : *prints)
+      subgraph_files_.push_back(hash_of_place(record.directory, print.path));
+  }
   ++place_;
   if (!record.parent.empty()) parents_.insert(hash_bytes(record.parent));
   // A task that never started has left its results as they were, unless --redo had given them up.
@@ -172,6 +182,24 @@ void History::each_older(const std::function<void(std::string_view, const Past&)
   for (Node task = 0; task < pasts_.size(); ++task) {
     if (pasts_[task].is_older) visit(names_[task], pasts_[task]);
   }
+}
+
+void History::each_of_a_subgraph(const std::function<void(std::string_view, std::string_view)>& visit) const {
+  for (Node task = 0; task < pasts_.size(); ++task) {
+    if (pasts_[task].origin != kNoNode && pasts_[task].has_succeeded())
+      visit(names_[task], names_[pasts_[task].origin]);
+  }
+}
+
+bool History::may_have_other_subgraph_files(const std::string& directory,
+                                            const std::vector<std::string_view>& paths) const {
+  if (subgraph_files_.empty()) return false;
+  std::vector<uint64_t> known;
+  known.reserve(paths.size());
+  for (const std::string_view path : paths) known.push_back(hash_of_place(directory, path));
+  std::ranges::sort(known);
+  return !std::ranges::all_of(subgraph_files_,
+                              [&known](uint64_t file) { return std::ranges::binary_search(known, file); });
 }
 
 // Where no thread can be had, the reading is put off until take().

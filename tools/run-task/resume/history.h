@@ -22,6 +22,7 @@ struct Past {
   uint32_t judged_at = 0;   // its latest success, or the --touch that accepted it
   uint32_t changed_at = 0;  // the first success that left its outputs as the latest did
   uint64_t outputs = 0;     // a hash of those
+  Node origin = kNoNode;    // for a task of a subgraph
 
   bool has_run() const { return ran_at > 0; }
   bool has_succeeded() const { return !encoded.empty(); }
@@ -59,6 +60,10 @@ class History {
   const Record* last_try(std::string_view name) const;
   // Calls `visit` for each task whose latest success an earlier release recorded.
   void each_older(const std::function<void(std::string_view name, const Past&)>& visit) const;
+  // Calls `visit` for each task of a subgraph that has ever succeeded.
+  void each_of_a_subgraph(const std::function<void(std::string_view name, std::string_view origin)>& visit) const;
+  // Whether tasks of subgraphs may have left files other than these. `directory` is where their paths start.
+  bool may_have_other_subgraph_files(const std::string& directory, const std::vector<std::string_view>& paths) const;
   // About the lines that are no records; empty if there are none.
   const std::string& warning() const { return warning_; }
 
@@ -73,6 +78,7 @@ class History {
   std::map<Node, Record> last_tries_;
   uint32_t place_ = 0;
   std::string warning_;
+  std::vector<uint64_t> subgraph_files_;  // hashes
   // For forget_what_ran_inside(). Ids are hashed.
   std::vector<std::pair<uint64_t, Node>> ids_;
   std::unordered_set<uint64_t> parents_;

@@ -59,6 +59,7 @@ struct Note {
   std::string directory;
   Strings outputs;
   std::optional<bool> gathered;
+  std::string origin;
 
   static void each_field(auto& self, auto&& field) {
     field("name", self.name);
@@ -67,6 +68,7 @@ struct Note {
     field("dir", self.directory);
     field("outputs", self.outputs);
     field("gathered", self.gathered);
+    field("origin", self.origin);
   }
 };
 
@@ -150,6 +152,7 @@ std::vector<Record> missing_records(const std::string& log_path, const std::vect
       record.noted = since_epoch();
       record.redo = note.owed;
       record.gathered = note.gathered;
+      record.origin = note.origin;
       Files outputs;
       for (const std::string& path : note.outputs) outputs.emplace_back(from_cwd(base, note.directory), path);
       record.left = unknown_leavings(outputs);
@@ -195,6 +198,7 @@ void StartNotes::note_start(const Attempt& attempt, const Settings& settings) {
   Note note{attempt.task.name, attempt.id};
   for (const File& output : outputs_of(attempt.task)) note.outputs.push_back(output.path);
   note.gathered = attempt.files.is_gathered;
+  note.origin = attempt.files.origin;
   if (!note.outputs.empty()) note.directory = directory_of(attempt.task, settings);
   append_line(unwritten_, note);
   flush();

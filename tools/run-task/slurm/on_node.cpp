@@ -7,6 +7,7 @@
 #include "engine/single_source.h"
 #include "host/identity.h"
 #include "process/helper.h"
+#include "resume/examiner.h"
 #include "slurm/job_files.h"
 #include "slurm/requests.h"
 #include "slurm/results.h"
@@ -44,7 +45,7 @@ static std::optional<Record> reason_to_skip(const Orders& orders, const Order& o
     const Status status = read_result(before.stem).value_or(Outcome()).status;
     const bool was_cancelled = status != Status::ok && is_marked_cancelled(before.stem);
     const Skip skip = was_cancelled ? Skip::dependants : skipped_after(status, before.on_failure);
-    if (skip == Skip::everything) stop_run(orders.stop_file);
+    if (skip >= Skip::everything) stop_run(orders.stop_file, skip);
     if (skip != Skip::nothing) return dependant_record(order.attempt(), orders.settings, before.name);
   }
   if (!is_stopped(orders.stop_file)) return std::nullopt;
@@ -70,10 +71,11 @@ namespace {
 class InsideJob : public Executor {
  public:
   // An attempt that `has_ended` was made before Slurm requeued the job.
-  InsideJob(const std::string& orders_path, size_t index, const Settings& settings, bool as_step, bool has_ended,
-            const MakeExecutor& make_executor)
+  InsideJob(const std::string& orders_path, size_t index, const std::string& stop_file, const Settings& settings,
+            bool as_step, bool has_ended, const MakeExecutor& make_executor)
       : orders_path_(orders_path),
         index_(index),
+        stop_file_(stop_file),
         settings_(settings),
         as_step_(as_step),
         has_ended_(has_ended),
@@ -88,6 +90,13 @@ class InsideJob : public Executor {
   }
 
   std::vector<Report> wait(std::vector<int> also, int timeout_ms) override {
+    if (!is_killed_ && Clock::now() >= next_look_) {
+      next_look_ = Clock::now() + kHeartbeat;
+      is_killed_ = is_killed(stop_file_);
+      if (is_killed_) local_->cancel(0, Interrupt::Cause::failure);
+    }
+    constexpr int kLongestWaitMs = 1000;
+    if (timeout_ms < 0 || timeout_ms > kLongestWaitMs) timeout_ms = kLongestWaitMs;
     const std::vector<Report> seen =
         std::exchange(has_ended_, false) ? std::vector<Report>(1) : local_->wait(std::move(also), timeout_ms);
     if (seen.empty()) return {};
@@ -95,8 +104,8 @@ class InsideJob : public Executor {
         as_step_ ? step_records(stem_, attempt_, settings_, seen[0].outcome) : read_left_records(stem_, attempt_);
     const Outcome outcome = outcome_of(records_, attempt_);
     // Only afterwards can Slurm say why it ended a job, and only a driver can submit a larger one.
-    const bool needs_a_driver =
-        slurm_may_have_ended(outcome, local_->cancellation()) || needs_a_larger_job(records_, attempt_);
+    const bool needs_a_driver = (!is_killed_ && slurm_may_have_ended(outcome, local_->cancellation())) ||
+                                needs_a_larger_job(records_, attempt_);
     return {{seen[0].task, needs_a_driver ? Report::Event::detached : Report::Event::ended, attempt_, outcome}};
   }
 
@@ -110,6 +119,9 @@ class InsideJob : public Executor {
   const std::string& orders_path_;
   size_t index_;
   std::string stem_ = stem_of(orders_path_, index_);
+  const std::string& stop_file_;
+  Clock::time_point next_look_ = Clock::now() + kHeartbeat;
+  bool is_killed_ = false;
   const Settings& settings_;
   Settings srun_settings_ = for_srun(settings_);
   bool as_step_;
@@ -144,6 +156,11 @@ int run_job(const std::string& orders_path, size_t index, const MakeExecutor& ma
   }
 
   if (restarts == 0 && is_up_to_date(orders.orders[index], orders.settings)) {
+    // Once a temp directory has been deleted, only a record can tell that the task has been judged by it.
+    if (std::ranges::any_of(attempt.files.temps_read, is_directory)) {
+      if (const auto record = touch_record(attempt, orders.settings).record)
+        Log::open(orders.log).append_or_throw({*record});
+    }
     write_result(stem, {.status = Status::ok, .up_to_date = true});
     release_temps(orders.orders[index], orders, {});
     return 0;
@@ -155,7 +172,7 @@ int run_job(const std::string& orders_path, size_t index, const MakeExecutor& ma
   std::error_code ignored;
   if (std::filesystem::is_regular_file("/proc/self/fd/2", ignored))
     settings.output_file = std::filesystem::read_symlink("/proc/self/fd/2", ignored);
-  InsideJob job(orders_path, index, settings, as_step, has_ended, make_executor);
+  InsideJob job(orders_path, index, orders.stop_file, settings, as_step, has_ended, make_executor);
   std::optional<Outcome> last;
   std::optional<Attempt> unmade_retry;
   const auto on_attempt_end = [&](const Report& ended, const Attempt* retry) {
@@ -172,7 +189,8 @@ int run_job(const std::string& orders_path, size_t index, const MakeExecutor& ma
   std::vector<Record>& records = job.records();
   if (restarts > 0) records.back().warnings.push_back("Slurm requeued its job " + counted(restarts, "time"));
   if (unmade_retry) records.push_back(stopped_record(*unmade_retry, settings));
-  if (skipped_after(last->status, attempt.task.on_failure) == Skip::everything) stop_run(orders.stop_file);
+  if (const Skip skip = skipped_after(last->status, attempt.task.on_failure); skip >= Skip::everything)
+    stop_run(orders.stop_file, skip);
   const int status = log_result(orders, stem, records, *last);
   remove_left_records(stem, attempt);
   if (last->status == Status::ok) release_temps(orders.orders[index], orders, *last);

@@ -70,7 +70,7 @@ static Attempt srun(const Attempt& attempt, const Strings& options, const std::s
   Strings words{"srun", "--quiet", "--export=ALL", "--input=none", "--kill-on-bad-exit=1"};
   words.push_back("--job-name=" + printable(kind_of(attempt.task)));
   words = words + options + runner_command("step", orders_path) + Strings{std::to_string(index)};
-  return {.task = {.name = attempt.task.name, .cmd = {words}}, .number = attempt.number, .output = attempt.output};
+  return {.task = {.name = attempt.task.name, .cmd = {words}}, .number = attempt.number, .passing = attempt.passing};
 }
 
 bool inside_allocation() { return !env_or("SLURM_JOB_ID").empty(); }

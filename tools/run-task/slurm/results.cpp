@@ -54,7 +54,12 @@ bool claim(const std::string& stem) {
   return false;
 }
 
-void stop_run(const std::string& stop_file) { try_open(stop_file, O_WRONLY | O_CREAT); }
+void stop_run(const std::string& stop_file, Skip skip) {
+  const Fd file = try_open(stop_file, O_WRONLY | O_CREAT);
+  if (file && skip == Skip::running_too) write_all(file.get(), "kill\n", stop_file);
+}
+
+bool is_killed(const std::string& stop_file) { return !try_read_file(stop_file).value_or("").empty(); }
 
 // Opening, unlike stat(), makes a network file system ask its server.
 bool is_stopped(const std::string& stop_file) { return static_cast<bool>(try_open(stop_file, O_RDONLY)); }

@@ -10,6 +10,7 @@
 //   STEM.result      its records have been logged
 #pragma once
 
+#include "model/policy.h"
 #include "slurm/orders.h"
 
 namespace tu::run {
@@ -26,7 +27,9 @@ std::string withdraw_step(const std::string& stem);
 // Once its orders have been removed.
 void forget_step(const std::string& stem);
 
-void stop_run(const std::string& stop_file);
+// With Skip::running_too, the jobs that are running end themselves too.
+void stop_run(const std::string& stop_file, Skip skip = Skip::everything);
+bool is_killed(const std::string& stop_file);
 bool is_stopped(const std::string& stop_file);
 
 // A running job has no record yet, so a second submission compares the task's files with this.

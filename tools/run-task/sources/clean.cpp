@@ -3,9 +3,10 @@
 #include <filesystem>
 #include <set>
 
-#include "fingerprint/directory_walk.h"
+#include "files/set_aside.h"
 #include "io/output.h"
 #include "resume/outputs.h"
+#include "sources/made_files.h"
 #include "sys/paths.h"
 
 namespace tu::run {
@@ -14,11 +15,15 @@ namespace {
 // What the graph reads and does not make, under every name that links give it.
 class RawFiles {
  public:
-  explicit RawFiles(const GraphExaminer& examiner) : files_(examiner.graph().files()) {
+  RawFiles(const GraphExaminer& examiner, const Strings& lists, const MadeFiles& made)
+      : files_(examiner.graph().files()) {
     const TaskGraph& graph = examiner.graph();
     const std::string& log = examiner.examiner().settings().kept_log;
     NamedFiles named(log);
-    add(file_key("", log));
+    for (const std::string& path : lists + Strings{log}) {
+      if (!path.empty()) add(file_key("", path));
+    }
+    for (const std::string& key : made.read_by_subgraphs) add(key);
     for (Node number = 0; number < graph.size(); ++number) {
       const Task task = graph.as_written(number);
       if (graph.is_dropped(number)) continue;
@@ -29,7 +34,9 @@ class RawFiles {
       }
       for (const NamedFile& each : named.candidates(task, inputs, {})) {
         if (is_regular_file(each.file.place)) add(each.file.key);
+        if (is_directory(each.file.place)) entered_.insert(each.file.key);
       }
+      if (!task.cwd.empty()) entered_.insert(file_key("", task.cwd));
       // An output may be a link to what a dropped task made.
       for (const File& output : outputs_of(task)) {
         const Strings chain = links_.chain(output.key);
@@ -41,8 +48,10 @@ class RawFiles {
   // Whether the file is one of them, lies inside one, or holds one.
   bool include(const std::string& key) {
     for (const std::string& name : {key, links_.real_key(key)}) {
-      const auto inner = keys_.lower_bound(name + '/');
-      if (inner != keys_.end() && is_inside(*inner, name)) return true;
+      for (const auto* keys : {&keys_, &entered_}) {
+        const auto inner = keys->lower_bound(name + '/');
+        if (keys->contains(name) || (inner != keys->end() && is_inside(*inner, name))) return true;
+      }
       for (std::string_view outer = name; !outer.empty(); outer = parent_key(outer)) {
         if (keys_.contains(outer)) return true;
       }
@@ -59,49 +68,56 @@ class RawFiles {
   const FileLinks& files_;
   LinkFollower links_;
   std::set<std::string, std::less<>> keys_;
+  std::set<std::string, std::less<>> entered_;  // directories that must stay, though their old files need not
 };
 
 class Cleaner {
  public:
-  Cleaner(const GraphExaminer& examiner, bool is_a_dry_run) : examiner_(examiner), is_a_dry_run_(is_a_dry_run) {
-    for (const Node maker : graph_.makers_of_unknown_subgraphs())
-      origins_in_doubt_.emplace(graph_.name(graph_.nesting().origin_of(maker)));
-  }
+  Cleaner(const GraphExaminer& examiner, const Strings& lists, bool is_a_dry_run)
+      : examiner_(examiner), is_a_dry_run_(is_a_dry_run), raw_(examiner, lists, made_) {}
 
   Tally run() {
-    std::set<std::string> shelves{std::string(kSetAsideDirectory)};
-    for (const auto& [key, output] : examiner_.examiner().files().outputs()) {
-      if (key.starts_with('/') && !output.is_from_here) continue;  // it is another checkout's
+    std::set<std::string> roots{std::string(kSetAsideDirectory)};
+    for (const auto& [key, file] : made_.by_key) {
       for (auto above = parent_key(key); !above.empty() && above != "."; above = parent_key(above)) {
-        if (!shelves.insert(sformat("{}/{}", above, kSetAsideDirectory)).second) break;
+        if (!roots.insert(sformat("{}/{}", above, kSetAsideDirectory)).second) break;
       }
-      if (!graph_.files().is_made(key) && entry_exists(key) && !graph_.files().covers(key)) consider(key, output);
+      if (!graph_.files().is_made(key) && entry_exists(key) && !graph_.files().covers(key)) consider(key, file);
     }
-    for (const std::string& shelf : shelves) {
-      if (!entry_exists(shelf) || is_inside_a_removed(shelf)) continue;
-      raw_.include(shelf) ? leave(shelf, "the graph reads a file in it") : remove({shelf});
+    for (const std::string& root : roots) {
+      if (is_directory(root) && !is_inside_a_removed(root)) empty_shelves(root);
     }
-    for (const auto& [origin, count] : left_for_) {
-      cli::say(sformat("leaving {} from the subgraph of {}, which is not up to date", counted(count, "file"),
-                       quote(origin)));
+    if (left_for_subgraphs_ > 0) {
+      cli::say(sformat("leaving {} of subgraphs, because that of {} is not up to date",
+                       counted(left_for_subgraphs_, "file"), quote(graph_.name(unknown_.front()))));
     }
-    out_.flush();
     return tally_;
   }
 
  private:
-  void consider(const std::string& key, const FileHistory::Output& output) {
-    if (is_inside_a_removed(key)) return;
-    if (origins_in_doubt_.contains(output.origin)) {
-      ++left_for_[output.origin];
+  void consider(const std::string& key, const MadeFile& file) {
+    if (is_inside_a_removed(key) || file.is_of_a_live_task) return;
+    if (file.is_of_a_subgraph && !unknown_.empty()) {
+      ++left_for_subgraphs_;
     } else if (raw_.include(key)) {
       leave(key, "the graph reads it");
-    } else if (output.print.found || output.is_older) {
+    } else if (file.print.found || file.is_older) {
       leave(key, "it may hold what no task wrote");
-    } else if (const auto entries = entries_if_as_left(key, output.print, fingerprinter_)) {
+    } else if (const auto entries = entries_if_as_left(key, file.print, fingerprinter_)) {
       remove(*entries);
     } else {
       leave(key, "it has changed since it was made");
+    }
+  }
+
+  // Other logs may set their files aside in the same place.
+  void empty_shelves(const std::string& root) {
+    const auto is_ours = [this](const std::string& key) {
+      return made_.by_key.contains(key) || graph_.files().covers(key);
+    };
+    for (const std::string& shelf : shelves_holding(root, is_ours)) {
+      raw_.include(shelf) ? leave(shelf, "the graph reads a file in it") : remove({shelf});
+      if (!is_a_dry_run_) remove_empty_directories(std::string(parent_key(shelf)), root);
     }
   }
 
@@ -131,10 +147,11 @@ class Cleaner {
   const GraphExaminer& examiner_;
   const TaskGraph& graph_ = examiner_.graph();
   bool is_a_dry_run_;
-  RawFiles raw_{examiner_};
+  MadeFiles made_ = read_made_files(examiner_);
+  RawFiles raw_;
   Fingerprinter fingerprinter_{examiner_.examiner().settings()};
-  std::set<std::string, std::less<>> origins_in_doubt_;
-  std::map<std::string, size_t> left_for_;  // by origin
+  std::vector<Node> unknown_ = graph_.makers_of_unknown_subgraphs();
+  size_t left_for_subgraphs_ = 0;
   std::set<std::string, std::less<>> removed_;
   Output out_;
   Tally tally_;
@@ -142,6 +159,8 @@ class Cleaner {
 
 }  // namespace
 
-Tally clean(const GraphExaminer& examiner, bool is_a_dry_run) { return Cleaner(examiner, is_a_dry_run).run(); }
+Tally clean(const GraphExaminer& examiner, const Strings& lists, bool is_a_dry_run) {
+  return Cleaner(examiner, lists, is_a_dry_run).run();
+}
 
 }  // namespace tu::run

@@ -6,7 +6,7 @@
 
 namespace tu::run {
 
-// Lists the files on stdout as they go. A dry run only lists them.
-Tally clean(const GraphExaminer& examiner, bool is_a_dry_run);
+// Lists the files on stdout as they go. A dry run only lists them. `lists` are the files from which the graph was read.
+Tally clean(const GraphExaminer& examiner, const Strings& lists, bool is_a_dry_run);
 
 }  // namespace tu::run

@@ -159,7 +159,12 @@ class Filler {
   }
 
   std::string input_path(const std::string& pattern) const {
-    if (has_wildcard_of_its_own(pattern)) return fill_pattern(pattern, lookup_);
+    if (has_wildcard_of_its_own(pattern)) {
+      // An empty cell must not turn reads/{r2}* into all of reads.
+      const std::string filled = fill_pattern(pattern, lookup_);
+      const bool matches_all = base_name(filled).find_first_not_of("*?") == std::string_view::npos;
+      return matches_all && has_an_empty_value(std::string(base_name(pattern))) ? "" : filled;
+    }
     const std::string path = fill_text(pattern, lookup_);
     if (has_lost_a_part(pattern, path) && has_an_empty_value(pattern)) return "";
     return is_pattern(task_.cwd, path) ? escape_wildcards(path) : path;

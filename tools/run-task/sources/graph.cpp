@@ -14,6 +14,28 @@ constexpr int kMostRemakes = 2;
 // many times as long as the last join took, and then join together.
 constexpr int kRestAfterAJoin = 9;
 
+// By name and origin, as the log knows them. They are not done until they have run, even if this run never sees them.
+static StringMap forced_tasks_of_unknown_subgraphs(const KnownGraph& known, Examiner& examiner) {
+  const Strings& redo = known.rules.patterns.redo;
+  StringMap tasks;
+  if (examiner.resumes() && redo.empty()) return tasks;
+  const std::set<std::string, std::less<>> in_doubt = known.graph.origins_in_doubt();
+  examiner.history().each_of_a_subgraph([&](std::string_view name, std::string_view origin) {
+    if (!in_doubt.contains(origin) || known.graph.find(name) ||
+        !known.choice.wanted[known.graph.find(origin).value_or(0)])
+      return;
+    const auto names_it = [&](const std::string& pattern) {
+      const auto is_its_output = [&](const Fingerprint& output) {
+        return matches_pattern(pattern_key("", pattern), file_key("", output.path));
+      };
+      return is_named_by(pattern, name) ||
+             std::ranges::any_of(examiner.history().of(name).basis().outputs, is_its_output);
+    };
+    if (!examiner.resumes() || std::ranges::any_of(redo, names_it)) tasks.emplace_back(name, origin);
+  });
+  return tasks;
+}
+
 GraphSource::GraphSource(KnownGraph& known, GraphExaminer& examiner, const Plan& plan, Purpose purpose, Log& log)
     : known_(known), examiner_(examiner), purpose_(purpose), log_(log), tasks_(graph_.size()) {
   for (Node task = 0; task < graph_.size(); ++task) {
@@ -23,6 +45,7 @@ GraphSource::GraphSource(KnownGraph& known, GraphExaminer& examiner, const Plan&
     tasks_[task].was_wanted = plan.is_wanted(task);
     may_grow_ = may_grow_ || (plan.includes(task) && graph_.makes_a_subgraph(task));
   }
+  if (may_grow_) owed_unknown_ = forced_tasks_of_unknown_subgraphs(known_, examiner_.examiner());
   schedule(std::exchange(known_.estimates, {}));
   if (deletes_temps()) temps_->delete_left_over();
 }
@@ -231,7 +254,11 @@ void GraphSource::join_subgraphs() {
 void GraphSource::open_what_has_joined(const std::vector<Node>& makers) {
   const Node first_new = tasks_.size();
   tasks_.resize(graph_.size());
-  std::vector<bool> has_new_inputs = graph_.after_subgraphs_of(makers);
+  std::set<Node> grown;  // a nested subgraph is part of the outer ones too
+  for (const Node maker : makers) {
+    for (Node above = maker; above != kNoNode; above = graph_.nesting().maker_of(above)) grown.insert(above);
+  }
+  std::vector<bool> has_new_inputs = graph_.after_subgraphs_of({grown.begin(), grown.end()});
   for (Node task = 0; task < graph_.size(); ++task) {
     Progress& progress = tasks_[task];
     const bool is_affected = task >= first_new || has_new_inputs[task] || graph_.is_dropped(task);
@@ -260,6 +287,8 @@ Attempt GraphSource::first_attempt(TaskId number) const {
 
 void GraphSource::note_owed(StartNotes& notes) {
   for (const Node task : std::exchange(owed_, {})) notes.note_owed(graph_.name(task));
+  if (std::exchange(has_noted_the_unknown_, true)) return;
+  for (const auto& [name, origin] : owed_unknown_) notes.note_owed(name);
 }
 
 void GraphSource::started(TaskId task) {
@@ -298,9 +327,23 @@ std::vector<TaskId> GraphSource::stop() {
   return given_up(schedule_->dependencies.give_up_unstarted());
 }
 
+// For the forced tasks of the subgraphs that the run has not reached.
+void GraphSource::record_what_is_owed(Tally& tally) {
+  const std::set<std::string, std::less<>> in_doubt = graph_.origins_in_doubt();
+  std::string lines;
+  for (const auto& [name, origin] : owed_unknown_) {
+    if (!in_doubt.contains(origin) || graph_.find(name)) continue;
+    Record record = stopped_record({.task = {.name = name}, .files = {.origin = origin}, .is_forced = true}, settings_);
+    record.spec.clear();
+    append_record(lines, record);
+  }
+  if (!lines.empty()) tally.note_system_error(log_.append_lines(lines));
+}
+
 void GraphSource::close(Tally& tally) {
   if (!known_.choice.unmatched.empty() && graph_.makers_of_unknown_subgraphs().empty())
     tally.note_bad_input(known_.choice.unmatched);
+  if (!is_showing()) record_what_is_owed(tally);
   if (remakes_.empty()) return;
   TempFiles(examiner_, known_.choice, [this](Node task) { return is_pending(task); }).delete_left_over();
 }
@@ -314,9 +357,19 @@ std::vector<TaskId> GraphSource::given_up(const Nodes& tasks) {
   return {tasks.begin(), tasks.end()};
 }
 
-TaskId GraphSource::first_unfinished() {
-  while (first_open_ < graph_.size() && !tasks_[first_open_].is_open()) ++first_open_;
-  return first_open_;
+std::vector<TaskId> GraphSource::take_ended_in_order() {
+  if (!graph_.nesting().empty() && in_order_.size() != graph_.size()) {
+    const Nodes places = graph_.nesting().places();
+    in_order_.resize(places.size());
+    for (Node task = 0; task < places.size(); ++task) in_order_[places[task]] = task;
+  }
+  std::vector<TaskId> ended;
+  for (; first_open_ < graph_.size(); ++first_open_) {
+    const Node task = first_open_ < in_order_.size() ? in_order_[first_open_] : first_open_;
+    if (tasks_[task].is_open()) break;
+    ended.push_back(task);
+  }
+  return ended;
 }
 
 }  // namespace tu::run

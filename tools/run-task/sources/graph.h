@@ -30,7 +30,7 @@ class GraphSource : public Source {
   std::vector<TaskId> finish(TaskId task, const Outcome& outcome, Skip skip) override;
   std::vector<TaskId> stop() override;
   void close(Tally& tally) override;
-  TaskId first_unfinished() override;
+  std::vector<TaskId> take_ended_in_order() override;
   size_t known() const override { return graph_.size(); }
   std::string name_of(TaskId task) const override { return std::string(graph_.name(task)); }
   std::span<const Node> dependants_of(TaskId task) const override { return graph_.successors()[task]; }
@@ -92,6 +92,7 @@ class GraphSource : public Source {
   void succeed(Node task, Stage stage);
   void join_subgraphs();
   void open_what_has_joined(const std::vector<Node>& makers);
+  void record_what_is_owed(Tally& tally);
   std::vector<TaskId> given_up(const Nodes& tasks);
   bool is_pending(Node task) const;
   bool is_showing() const { return purpose_ == Purpose::showing || purpose_ == Purpose::showing_jobs; }
@@ -108,6 +109,8 @@ class GraphSource : public Source {
   std::unique_ptr<Schedule> schedule_;
   std::unique_ptr<TempFiles> temps_;
   std::vector<Node> owed_;  // forced, and not yet noted as such
+  StringMap owed_unknown_;  // likewise, of subgraphs that had not joined at the start
+  bool has_noted_the_unknown_ = false;
   std::vector<Refused> refused_;
   std::vector<Node> put_off_;       // they need deleted temp files
   std::map<Node, int> remakes_;     // by maker
@@ -118,7 +121,8 @@ class GraphSource : public Source {
   size_t under_way_ = 0;       // given to the engine, and not finished
   size_t counted_before_ = 0;  // under earlier schedules
   size_t unaffected_ = 0;
-  Node first_open_ = 0;
+  Nodes in_order_;       // the tasks, where that is not the order of their numbers
+  Node first_open_ = 0;  // a place in that order
 };
 
 }  // namespace tu::run

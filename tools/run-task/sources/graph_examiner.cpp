@@ -113,10 +113,18 @@ void GraphExaminer::note_outcome(Node number, const Outcome& outcome) {
   if (outcome.status == Status::ok) note_temps_made_by(number);
 }
 
+// Once a temp directory has been deleted, only the log's order can tell that the task has been judged by it.
+bool GraphExaminer::reads_a_remade_directory(Node number) const {
+  return std::ranges::any_of(graph_.temps_used_by(number), [&](Node temp) {
+    return made(temp) != nullptr && !made(temp)->listing.empty() &&
+           past_of(files_.maker(temp)).changed_at > past_of(number).judged_at &&
+           is_there(files_.place(temp), made(temp));
+  });
+}
+
 void GraphExaminer::renew_if_due(Node number) {
-  if (!examiner_.awaits_renewal(graph_.name(number))) return;
-  const Task task = graph_.task(number);
-  examiner_.renew(task, surroundings_of(number, task));
+  if (!examiner_.awaits_renewal(graph_.name(number)) && !reads_a_remade_directory(number)) return;
+  examiner_.renew(first_attempt(number, false), surroundings_of(number, graph_.as_written(number)));
 }
 
 }  // namespace tu::run

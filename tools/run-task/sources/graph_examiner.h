@@ -34,6 +34,7 @@ class GraphExaminer {
  private:
   std::vector<Supplier> suppliers_of(Node number, const std::function<bool(Node)>& is_of_interest) const;
   Surroundings surroundings_of(Node number, const Task& task) const;
+  bool reads_a_remade_directory(Node number) const;
   void note_temps_made_by(Node maker);
   const Past& past_of(Node task) const { return examiner_.history().of(graph_.name(task)); }
 

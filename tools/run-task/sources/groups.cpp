@@ -1,8 +1,11 @@
 #include "sources/groups.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <cctype>
 #include <map>
+#include <memory>
 
 #include "model/expand.h"
 #include "model/shell_script.h"
@@ -10,10 +13,18 @@
 
 namespace tu::run {
 
+// Without what tells two spellings of one name apart: letter case, Unicode's forms of a letter, and a closing mark.
+static std::string bare_spelling(std::string_view cell) {
+  const std::string text(cell.substr(0, cell.find_last_not_of(".,;:") + 1));
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> folded(
+      utf8proc_NFKC_Casefold(reinterpret_cast<const utf8proc_uint8_t*>(text.c_str())), &std::free);
+  return folded ? reinterpret_cast<const char*>(folded.get()) : lower_case(text);
+}
+
 std::vector<Group> group_rows(const Values& table, const std::vector<size_t>& columns) {
   std::vector<Group> groups;
   std::map<std::vector<std::string_view>, size_t> places;
-  std::map<std::string, size_t> spellings;  // from a key in lower case to its first row
+  std::map<std::string, size_t> spellings;  // from a bare spelling to its first row
   for (size_t row = 0; row < table.rows(); ++row) {
     std::vector<std::string_view> key;
     key.reserve(columns.size());
@@ -22,13 +33,15 @@ std::vector<Group> group_rows(const Values& table, const std::vector<size_t>& co
     if (std::ranges::all_of(key, &std::string_view::empty))
       throw data_error(table.where(row),
                        sformat("the row has no {} to be grouped by", quote(table.keys()[columns[0]])));
-    const std::string spelling = join(Strings(key.begin(), key.end()), "\n");
-    const auto [place, is_new] = places.emplace(std::move(key), groups.size());
-    const size_t first = is_new ? spellings.emplace(lower_case(spelling), row).first->second : row;
+    const auto [place, is_new] = places.emplace(key, groups.size());
+    std::string spelling;
+    for (const std::string_view cell : is_new ? key : decltype(key)()) spelling += bare_spelling(cell) + '\n';
+    const size_t first = is_new ? spellings.emplace(spelling, row).first->second : row;
     if (first != row) {
-      throw data_error(table.where(row), sformat("{} differs only in letter case from the group of line {}; spell them "
-                                                 "alike, or tell them apart in another way",
-                                                 quote(spelling), table.where(first).line));
+      throw data_error(table.where(row),
+                       sformat("{} differs from the group of line {} only in letter case, a letter's form or a "
+                               "closing mark; spell them alike, or tell them apart in another way",
+                               quote(join(Strings(key.begin(), key.end()), ",")), table.where(first).line));
     }
     if (is_new) groups.emplace_back();
     groups[place->second].push_back(row);

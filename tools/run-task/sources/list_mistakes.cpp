@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "cli/program.h"
+#include "model/file_numbers.h"
 #include "sources/placeholder.h"
 #include "sources/task_text.h"
+#include "sys/environment.h"
 #include "sys/paths.h"
 
 namespace tu::run {
@@ -27,7 +29,47 @@ size_t place_of_awk_or_jq(std::string_view command) {
   return std::string_view::npos;
 }
 
+bool is_in_a_name(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
+
+// Whether the text reads the variable, and never could set it, as name=1, `for name in` and `read name` do.
+bool only_reads_variable(std::string_view text, std::string_view name) {
+  bool is_read = false;
+  for (size_t start = text.find(name); start != std::string_view::npos; start = text.find(name, start + 1)) {
+    const std::string_view before = text.substr(0, start);
+    const std::string_view after = text.substr(start + name.size());
+    if ((!before.empty() && is_in_a_name(before.back())) || (!after.empty() && is_in_a_name(after[0]))) continue;
+    const bool follows_a_dollar = before.ends_with('$') || before.ends_with("${");
+    is_read = is_read || (follows_a_dollar && !before.ends_with("\\$"));
+    const std::string command = sformat(" {}", before.substr(before.find_last_of(";&|(\n") + 1));
+    const bool is_assigned = after.starts_with('=') && !before.ends_with('-');
+    if (!follows_a_dollar &&
+        (is_assigned || command.ends_with(" for ") || mentions(command, {" read ", " --arg", " -v "})))
+      return false;
+  }
+  return is_read;
+}
+
 }  // namespace
+
+void check_variables(const Task& pattern, const std::vector<Values>& axes) {
+  const std::string command = join(pattern.cmd.words, " ");
+  if (!mentions(command, {"$"})) return;
+  const Strings used = braces_in(pattern.cmd.words + values_of(pattern.env));
+  for (const Values& values : axes) {
+    for (const std::string& key : values.is_numbered() ? Strings() : values.keys()) {
+      const auto is_it = [&](const std::string& braces) {
+        return Placeholder::parse(braces).value_or(Placeholder()).key == key;
+      };
+      // A sheet has columns that the task may know nothing of.
+      const bool is_inherited = values.is_a_table() && env(key.c_str());
+      if (key.empty() || is_inherited || lookup(pattern.env, key) != nullptr || std::ranges::any_of(used, is_it) ||
+          !only_reads_variable(command, key))
+        continue;
+      throw data_error(sformat(
+          "the command has ${0}, and the list sets no variable; write {{{0}}}, or add --env '{0}={{{0}}}'", key));
+    }
+  }
+}
 
 void check_placeholders(const Task& pattern, const std::vector<Values>& axes,
                         const std::function<bool(std::string_view braces)>& names_a_key) {
@@ -44,6 +86,11 @@ void check_placeholders(const Task& pattern, const std::vector<Values>& axes,
   const std::string command = join(pattern.cmd.words, " ");
   const size_t filter = place_of_awk_or_jq(command);
   const bool has_filter = filter != std::string::npos;
+  for (const std::string& braces : pattern.declares_files() || has_filter ? Strings() : braces_in(pattern.cmd.words)) {
+    const bool stands_for_files = is_one_of(braces, {"inputs", "outputs"}) || FileNumbers::parse(braces);
+    if (!stands_for_files || names_a_key(braces) || mentions(command, {"run-task"})) continue;
+    throw data_error(sformat("{{{}}} stands for the files of --input or --output, and the task declares none", braces));
+  }
   for (const std::string& braces : keys.empty() ? Strings() : all) {
     const std::string_view key = Placeholder::parse(braces).value_or(Placeholder()).key;
     const bool is_outside = std::ranges::count(outside_command, braces) > 0;

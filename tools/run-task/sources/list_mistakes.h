@@ -10,6 +10,9 @@ namespace tu::run {
 void check_placeholders(const Task& pattern, const std::vector<Values>& axes,
                         const std::function<bool(std::string_view braces)>& names_a_key);
 
+// A script that has $KEY where {KEY} was meant would be the same for every task.
+void check_variables(const Task& pattern, const std::vector<Values>& axes);
+
 // Of those who come from GNU parallel.
 void check_habits(const Task& pattern);
 

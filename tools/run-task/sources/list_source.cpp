@@ -56,7 +56,11 @@ class ListSource : public Source {
     return {unstarted_.begin(), unstarted_.end()};
   }
 
-  TaskId first_unfinished() override { return unfinished_.empty() ? list_.size() : *unfinished_.begin(); }
+  std::vector<TaskId> take_ended_in_order() override {
+    std::vector<TaskId> ended;
+    while (first_open_ < (unfinished_.empty() ? list_.size() : *unfinished_.begin())) ended.push_back(first_open_++);
+    return ended;
+  }
 
   void advance(Tally& tally, size_t /*running*/) override {
     constexpr size_t kMostWaiting = 100'000;
@@ -84,11 +88,13 @@ class ListSource : public Source {
 
  private:
   void take_batch(Tally& tally) {
+    Node next = list_.size();
     for (const auto& [item, line] : std::exchange(incoming_->items, {})) {
-      const Node first = list_.size();
       list_.add_item(item, line);
-      for (Node number = first; number < list_.size(); ++number) take(number, tally);
+      while (next < list_.size()) take(next++, tally);
     }
+    if (incoming_->ended) list_.end_items();
+    while (next < list_.size()) take(next++, tally);
     examiner_.flush(log_);
     ended_ = incoming_->ended;
     if (ended_ && list_.size() == 0 && !may_be_empty_) throw no_tasks(incoming_->input.name());
@@ -119,7 +125,8 @@ class ListSource : public Source {
     const bool is_the_first_edit = verdict.why.is_an_edit() && summary_.first_edit().empty();
     summary_.add(verdict.why);
     if (is_the_first_edit) cli::say("resuming: " + summary_.first_edit());
-    if (verdict.is_fresh() && examiner_.awaits_renewal(task.name)) examiner_.renew(task, {});
+    if (verdict.is_fresh() && examiner_.awaits_renewal(task.name))
+      examiner_.renew(examiner_.first_attempt(task, false), {});
     return verdict.is_fresh();
   }
 
@@ -137,6 +144,7 @@ class ListSource : public Source {
   std::vector<ReadyTask> ready_;
   std::set<TaskId> unstarted_;
   std::set<TaskId> unfinished_;
+  TaskId first_open_ = 0;
   size_t done_ = 0;
   Summary summary_;
   bool ended_ = false;

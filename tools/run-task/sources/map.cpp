@@ -17,9 +17,7 @@ namespace {
 struct Item {
   std::optional<uint64_t> size;  // nothing at the end of the input
   Fd input = temporary_file();
-  Fd output = temporary_file();
-  bool has_output = false;
-  bool failed = false;  // an empty buffer keeps its place
+  std::optional<HeldOutput> output;  // once it is to be written
 };
 
 void read_item(FrameReader& reader, Item& item) {
@@ -28,17 +26,12 @@ void read_item(FrameReader& reader, Item& item) {
 }
 
 void write_item(const Item& item) {
+  const HeldOutput output = item.output.value_or(HeldOutput());
   struct stat info {};
-  if (!item.failed) fstat(item.output.get(), &info);
-  write_all(STDOUT_FILENO, frame_header(static_cast<uint64_t>(info.st_size)), "stdout");
-  std::string block(64 * kKiB, '\0');
-  // No more than the header said, even if a daemon of the task's is still writing.
-  for (auto left = static_cast<size_t>(info.st_size); left > 0;) {
-    const size_t got = read_some(item.output.get(), block.data(), std::min(left, block.size()), "a temporary file");
-    if (got == 0) throw os_error("a temporary file", EIO);
-    write_all(STDOUT_FILENO, {block.data(), got}, "stdout");
-    left -= got;
-  }
+  if (output.file) fstat(output.file->get(), &info);
+  write_all(STDOUT_FILENO, frame_header(static_cast<uint64_t>(info.st_size) + output.bytes.size()) + output.bytes,
+            "stdout");
+  if (output.file) copy_file_to(output.file->get(), STDOUT_FILENO, "stdout");
 }
 
 class MapSource : public Source {
@@ -60,17 +53,18 @@ class MapSource : public Source {
     const Item& item = *items_[index - first_index_];
     Attempt attempt{task_};
     attempt.task.name = name_of(index);
-    expand_defaults(attempt.task, task_);
+    expand_defaults(attempt.task, task_, index + 1);
     entry(attempt.task.numerics, "input_bytes") += static_cast<double>(item.size.value_or(0));
     attempt.input = shared_path(item.input);
-    attempt.output = shared_path(item.output);
+    attempt.passing = Passing::whole_to_its_end;
     return attempt;
   }
 
   std::vector<TaskId> finish(TaskId index, const Outcome& outcome, Skip skip) override {
     Item& item = *items_[index - first_index_];
-    item.has_output = skip != Skip::everything;
-    item.failed = outcome.status != Status::ok;
+    // A program such as grep -c prints its answer, and then exits with 1. Otherwise an empty buffer keeps the place.
+    const bool is_wanted = outcome.status == Status::ok || (outcome.status == Status::failed && skip == Skip::nothing);
+    if (skip < Skip::everything) item.output = is_wanted ? outcome.output : HeldOutput();
     return {};
   }
 
@@ -85,7 +79,7 @@ class MapSource : public Source {
     // It follows the most that have run at once, since make's slots are not known beforehand.
     window_ = std::max(window_, 4 * std::min(running + 1, most_running_));
     const bool may_read = !reading_.busy() && !input_ended_ && !stopped_ && items_.size() < window_;
-    const bool may_write = !writing_.busy() && !output_failed_ && !items_.empty() && items_.front()->has_output;
+    const bool may_write = !writing_.busy() && !output_failed_ && !items_.empty() && items_.front()->output;
     if (tally.cancellation != 0 || tally.was_cut_short) return;
     try {
       if (may_write) writing_.start([item = items_.front()] { write_item(*item); });
@@ -126,7 +120,9 @@ class MapSource : public Source {
     } catch (const Error& error) {
       input_ended_ = input_failed_ = true;
       ready_.clear();
-      tally.note_read_error(error);
+      const bool is_plain_text = known() == 0 && error.kind() == ErrorKind::data && incoming_ && !incoming_->size;
+      const std::string advice = "; --map takes buffers, so put pack --block 1M or pack --lines before it";
+      tally.note_read_error(is_plain_text ? data_error(error.what() + advice) : error);
     }
   }
 

@@ -1,6 +1,7 @@
 #include "sources/nesting.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace tu::run {
 
@@ -90,9 +91,28 @@ void Nesting::refuse_unawaited(const Adjacency& successors, const FileLinks::Nam
   }
 }
 
-Edges Nesting::exits(const Adjacency& successors, const FileLinks::NameOf& name_of) const {
+// A task that only reads a file of the maker needs no edges if it is in a later subgraph, whose own maker has waited.
+// Otherwise every task of one stage would follow every task of the stage before.
+void Nesting::drop_those_that_wait(std::vector<Node>& dependants, Node maker, const Adjacency& successors,
+                                   const Adjacency& named) const {
+  const auto is_in_another_subgraph = [&](Node task) {
+    return maker_of(task) != kNoNode && !is_within(maker, maker_of(task));
+  };
+  if (std::ranges::none_of(dependants, is_in_another_subgraph)) return;
+  std::unordered_set<Node> later;
+  for (std::vector<Node> open = dependants; !open.empty();) {
+    const Node task = open.back();
+    open.pop_back();
+    if (later.insert(task).second) open.insert(open.end(), successors[task].begin(), successors[task].end());
+  }
+  const std::unordered_set<Node> followers(named[maker].begin(), named[maker].end());
+  std::erase_if(dependants, [&](Node task) { return later.contains(maker_of(task)) && !followers.contains(task); });
+}
+
+Edges Nesting::exits(const Adjacency& successors, std::span<const Edge> named, const FileLinks::NameOf& name_of) const {
   refuse_unawaited(successors, name_of);
   const Adjacency inside = members();
+  const Adjacency named_by(successors.size(), named);
   std::map<Node, std::vector<Node>> last_tasks;  // by maker
   Edges edges;
   for (Node maker = inside.size(); maker-- > 0;) {
@@ -104,9 +124,10 @@ Edges Nesting::exits(const Adjacency& successors, const FileLinks::NameOf& name_
       if (inside[task].empty()) last.push_back(task);
       if (!inside[task].empty()) last.insert(last.end(), last_tasks[task].begin(), last_tasks[task].end());
     }
-    const std::vector<Node> dependants = dependants_outside(maker, successors);
+    std::vector<Node> dependants = dependants_outside(maker, successors);
+    drop_those_that_wait(dependants, maker, successors, named_by);
     if (edges.size() + last.size() * dependants.size() > kMostExits) {
-      throw TaskError(inside[maker].front(),
+      throw TaskError(std::max(inside[maker].front(), dependants.back()),
                       sformat("{} would each wait for {} of subgraphs, which makes over {} edges; end the subgraph "
                               "with one task that depends on its others",
                               counted(dependants.size(), "task"), counted(last.size(), "task"), kMostExits));

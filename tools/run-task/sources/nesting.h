@@ -33,11 +33,14 @@ class Nesting {
   // What depends on a maker also waits for the last tasks of its subgraph. These are the edges for that.
   // Throws a TaskError if another task outside a subgraph depends on one inside it, since that other task could have
   // run before the subgraph was known.
-  Edges exits(const Adjacency& successors, const FileLinks::NameOf& name_of) const;
+  // `named` are the edges that `deps` give.
+  Edges exits(const Adjacency& successors, std::span<const Edge> named, const FileLinks::NameOf& name_of) const;
 
  private:
   Adjacency members() const;
   std::vector<Node> dependants_outside(Node maker, const Adjacency& successors) const;
+  void drop_those_that_wait(std::vector<Node>& dependants, Node maker, const Adjacency& successors,
+                            const Adjacency& named) const;
   void refuse_unawaited(const Adjacency& successors, const FileLinks::NameOf& name_of) const;
 
   std::vector<Node> makers_;  // empty until a subgraph has a task

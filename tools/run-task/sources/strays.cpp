@@ -72,7 +72,7 @@ bool leads_to(const std::string& pattern, const std::string& key) {
     if (matches_pattern(pattern, part)) return true;
   }
   for (auto start = parent_key(pattern); !start.empty() && start != "."; start = parent_key(start)) {
-    if (matches_pattern(std::string(start), key)) return true;
+    if (matches_pattern(std::string(start), key) && is_directory(key)) return true;
   }
   return false;
 }
@@ -92,28 +92,52 @@ void find_in_directories(const GraphExaminer& examiner, const std::vector<bool>&
   }
 }
 
-// Where a subgraph no longer makes any of an input, the task after it would take what is on the disk for raw data.
-void find_after_subgraphs(const GraphExaminer& examiner, const std::vector<bool>& is_asked,
-                          std::vector<Stray>& strays) {
+// Those of the sorted keys that are the file, hold it, or lie inside it.
+Strings overlapping(const Strings& keys, const std::string& file) {
+  Strings found;
+  for (std::string_view outer = file; !outer.empty(); outer = parent_key(outer)) {
+    if (std::ranges::binary_search(keys, outer)) found.emplace_back(outer);
+  }
+  const std::string start = file == "." ? "" : file + '/';
+  for (auto key = std::ranges::lower_bound(keys, start); key != keys.end() && key->starts_with(start); ++key) {
+    if (is_inside(*key, file)) found.push_back(*key);
+  }
+  return found;
+}
+
+Strings left_by_subgraphs(const GraphExaminer& examiner) {
+  const FileLinks& files = examiner.graph().files();
+  std::vector<std::string_view> made;
+  for (Node output = 0; output < files.outputs(); ++output) made.push_back(files.key(output));
+  Strings keys;
+  // This spares most runs a second reading of the log.
+  if (!examiner.examiner().history().may_have_other_subgraph_files(examiner.examiner().settings().directory, made))
+    return keys;
+  for (const auto& [key, output] : examiner.examiner().files().outputs()) {
+    if (!output.origin.empty() && is_left_over(key, examiner)) keys.push_back(key);
+  }
+  return keys;
+}
+
+// Where a subgraph no longer makes any of an input, a task in it or after it would take what is on the disk for raw
+// data.
+void find_around_subgraphs(const GraphExaminer& examiner, const std::vector<bool>& is_asked,
+                           std::vector<Stray>& strays) {
   const TaskGraph& graph = examiner.graph();
   std::optional<Strings> left_over;
-  for (Node number = 0; number < graph.size() && !(left_over && left_over->empty()); ++number) {
-    if (!is_asked[number] || !graph.follows_a_subgraph(number) || !graph.declares_inputs(number)) continue;
+  for (Node number = 0; number < graph.size(); ++number) {
+    const bool may_see_them = graph.follows_a_subgraph(number) || graph.nesting().maker_of(number) != kNoNode;
+    if (!is_asked[number] || !may_see_them || !graph.declares_inputs(number)) continue;
+    if (!left_over) left_over = left_by_subgraphs(examiner);
+    if (left_over->empty()) return;
     const Task task = graph.as_written(number);
     for (const std::string& path : task.inputs) {
       const std::string input = file_key(task.cwd, path);
       if (graph.files().is_made(input)) continue;
-      if (!left_over) {
-        left_over.emplace();
-        for (const auto& [key, output] : examiner.examiner().files().outputs()) {
-          if (!output.origin.empty() && is_left_over(key, examiner)) left_over->push_back(key);
-        }
-      }
       const std::string pattern = is_pattern(task.cwd, path) ? pattern_key(task.cwd, path) : "";
-      for (const std::string& key : *left_over) {
-        const bool is_read =
-            pattern.empty() ? is_inside(key + '/', input) || is_inside(input, key) : leads_to(pattern, key);
-        if (is_read) strays.push_back({key, path, is_inside(key, input) ? input : key, {number}});
+      for (const std::string& key : pattern.empty() ? overlapping(*left_over, input) : *left_over) {
+        if (pattern.empty() || leads_to(pattern, key))
+          strays.push_back({key, path, is_inside(key, input) ? input : key, {number}});
       }
     }
   }
@@ -135,7 +159,7 @@ std::vector<Stray> find_strays(const GraphExaminer& examiner, const std::vector<
   std::vector<Stray> strays;
   if (examiner.examiner().settings().kept_log.empty()) return strays;
   find_in_directories(examiner, is_asked, strays);
-  if (!examiner.graph().subgraphs().empty()) find_after_subgraphs(examiner, is_asked, strays);
+  if (!examiner.graph().subgraphs().empty()) find_around_subgraphs(examiner, is_asked, strays);
   return strays;
 }
 

@@ -63,6 +63,7 @@ class TableReader {
       rows_of_one_cell_ += has_one_cell(row) ? 1 : 0;
       last = std::move(row);
     });
+    if (last && values.rows() > 1) refuse_total(*last);
     if (last && values.rows() > 1 && last->width() == 1 && has_several_words(*last) &&
         (rows_of_words_ == 1 || rows_of_one_cell_ == 1))
       say(last->place, "taking this for a row; put # before a note");
@@ -189,6 +190,20 @@ class TableReader {
       throw data_error(sheet_.where(row.place),
                        "this could be a row or a note; put # before a note, or remove the empty row above a row");
     }
+  }
+
+  // A spreadsheet's last row may sum up the others, and then has only numbers beside its label.
+  void refuse_total(const SheetRow& row) const {
+    const auto is_a_label = [](const std::string& cell) {
+      return is_one_of(folded(cell.substr(0, cell.find(':'))), {"total", "totals", "grandtotal", "sum"});
+    };
+    const auto is_a_sum = [](const std::string& cell) { return cell.empty() || is_digit(cell[0]) || cell[0] == '-'; };
+    const auto label = std::ranges::find_if_not(row.cells, &std::string::empty);
+    if (width() == 1 || !is_a_label(*label) || !std::all_of(label + 1, row.cells.end(), is_a_sum)) return;
+    if (sheet_.line(row.place).starts_with('"') && !quotes_everything()) return;
+    throw data_error(sheet_.where(row.place),
+                     "this could be a row or a total; put # before a total, or put a row's first "
+                     "cell in double quotes");
   }
 
   // A comment that would fit the table as a row is never passed over in silence. "# " starts a remark.

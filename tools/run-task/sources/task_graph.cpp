@@ -131,7 +131,7 @@ void TaskGraph::link(Draft& draft) try {
   edges.insert(edges.end(), reads.begin(), reads.end());
   successors_ = Adjacency(size(), edges);
   refuse_cycles();
-  const Edges exits = nesting_.empty() ? Edges() : nesting_.exits(successors_, name_of);
+  const Edges exits = nesting_.empty() ? Edges() : nesting_.exits(successors_, std::span(edges).first(given), name_of);
   if (!exits.empty()) {
     edges.insert(edges.end(), exits.begin(), exits.end());
     successors_ = Adjacency(size(), edges);
@@ -177,6 +177,12 @@ std::vector<Node> TaskGraph::makers_of_unknown_subgraphs() const {
   return makers;
 }
 
+std::set<std::string, std::less<>> TaskGraph::origins_in_doubt() const {
+  std::set<std::string, std::less<>> origins;
+  for (const Node maker : makers_of_unknown_subgraphs()) origins.emplace(name(nesting_.origin_of(maker)));
+  return origins;
+}
+
 std::vector<bool> TaskGraph::after_subgraphs_of(const std::vector<Node>& makers) const {
   std::vector<Node> open;
   for (const Node maker : makers) {
@@ -219,7 +225,7 @@ Task TaskGraph::task(Node number) const {
   return task;
 }
 
-void TaskGraph::refuse_absent_inputs(Node number) const {
+void TaskGraph::refuse_absent_inputs(Node number) const try {
   if (!declares_inputs(number)) return;
   const Task task = as_written(number);
   // A prerequisite may write files that it cannot name beforehand, and a subgraph may find no work.
@@ -227,6 +233,11 @@ void TaskGraph::refuse_absent_inputs(Node number) const {
   tu::refuse_absent_inputs(task, [&](const File& input) {
     return files_.is_made(input.key) || (has_wildcard(input.path) && may_match_nothing);
   });
+} catch (const Error& error) {
+  if (subgraphs_.empty() || follows_a_subgraph(number) || makes_a_subgraph(number) ||
+      nesting_.maker_of(number) != kNoNode)
+    throw;
+  throw data_error(sformat("{}; if a subgraph does, name its maker with --dep", error.what()));
 }
 
 void TaskGraph::refuse_clearing_log(const std::string& log) const try {
@@ -250,6 +261,8 @@ std::vector<Node> TaskGraph::temps_used_by(Node task) const {
   for (const Node followed : followed_by(task)) {
     for (const Node temp : temps_made_by(followed)) temps.push_back(temp);
   }
+  const Node maker = nesting_.maker_of(task);
+  if (maker != kNoNode && files_.read_by(task).empty() && followed_by(task).empty()) return temps_made_by(maker);
   return temps;
 }
 

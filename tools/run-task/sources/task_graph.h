@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 
 #include "sources/nesting.h"
 #include "sources/task_stream.h"
@@ -43,6 +44,7 @@ class TaskGraph {
   std::vector<Node> prerequisites_of(Node task) const;
   std::vector<Node> temps_made_by(Node task) const;
   // Those that it reads, and those of the tasks that it follows, which it may read without saying so.
+  // Likewise those of its maker, if it has no other prerequisite.
   std::vector<Node> temps_used_by(Node task) const;
 
   const Nesting& nesting() const { return nesting_; }
@@ -50,6 +52,8 @@ class TaskGraph {
   const std::map<Node, const TaskStream*>& subgraphs() const { return subgraphs_; }
   bool makes_a_subgraph(Node task) const { return subgraphs_.contains(task); }
   std::vector<Node> makers_of_unknown_subgraphs() const;
+  // The names of the graph's own tasks from which those makers came.
+  std::set<std::string, std::less<>> origins_in_doubt() const;
   // Whether the task comes after a subgraph, and whether it comes after one that has yet to join.
   bool follows_a_subgraph(Node task) const { return !follows_a_subgraph_.empty() && follows_a_subgraph_[task]; }
   bool awaits_a_subgraph(Node task) const { return !awaits_a_subgraph_.empty() && awaits_a_subgraph_[task]; }

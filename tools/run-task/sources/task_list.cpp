@@ -21,19 +21,30 @@ std::string with_the_item_last(std::string_view code) {
   return script.text() + " {}";
 }
 
+// The N of {N}, {N/.} and their like.
+std::optional<size_t> number_in(std::string_view braces) {
+  const std::string_view key = Placeholder::parse(braces).value_or(Placeholder()).key;
+  const auto number = !key.starts_with('0') && std::ranges::all_of(key, is_digit) ? to_integer(key) : std::nullopt;
+  return number ? std::optional(static_cast<size_t>(*number)) : std::nullopt;
+}
+
 }  // namespace
 
 TaskList::TaskList(Task pattern, const ListOptions& options, std::optional<int> most_cpus)
     : pattern_(std::move(pattern)),
       requests_(options.requests),
       most_cpus_(most_cpus),
-      null_ended_(options.null_ended) {
+      null_ended_(options.null_ended),
+      lists_(options.each.size()),
+      batch_(options.batch) {
   std::vector<Values> variations = parse_variations(options.vary);
   for (const Values& values : variations) combinations_ *= values.rows();
-  if (!options.each.empty()) axes_.emplace_back(Strings{""}, options.each == "-" ? "stdin" : options.each);
+  for (const std::string& file : options.each) axes_.emplace_back(Strings{""}, file == "-" ? "stdin" : file);
+  for (size_t axis = 1; axis < lists_; ++axis) read_further_list(axis, TextInput(options.each[axis]));
   if (!options.table.empty()) {
     const Strings braces = braces_in(all_text()) + options.group_by;
-    axes_.push_back(read_table(TextInput(options.table), braces, variations, kMostListTasks / combinations_));
+    axes_.push_back(
+        read_table(TextInput(options.table), braces, variations, kMostListTasks / std::max<size_t>(combinations_, 1)));
     if (!options.group_by.empty()) group_table(options.group_by);
     combinations_ *= group_keys_.empty() ? axes_.back().rows() : groups_.size();
   }
@@ -41,11 +52,16 @@ TaskList::TaskList(Task pattern, const ListOptions& options, std::optional<int> 
     if (column_called(values.keys()[0])) throw usage_error("--vary: there is already a key " + quote(values.keys()[0]));
     axes_.push_back(std::move(values));
   }
+  if (options.table.empty()) settle_numbers();
+  if (lists_ > 1) refuse_unnumbered_items();
+  check_variables(pattern_, axes_);
   check_placeholders(pattern_, axes_, [this](std::string_view braces) { return use_in(braces).has_value(); });
   check_habits(pattern_);
   const auto is_a_value = [this](const std::string& braces) { return braces == "#" || use_in(braces); };
   name_has_values_ = std::ranges::any_of(braces_in({pattern_.name}), is_a_value);
   choose_naming_columns();
+  runs_its_items_ = lists_ == 1 && pattern_.cmd.is_script && trim(pattern_.cmd.words[0]) == "{}";
+  if (runs_its_items_ && batch_) throw usage_error("--batch does not go with a script that is only {}");
   if (has_items() && item_goes_last()) {
     Strings& words = pattern_.cmd.words;
     if (pattern_.cmd.is_script) {
@@ -54,23 +70,112 @@ TaskList::TaskList(Task pattern, const ListOptions& options, std::optional<int> 
       words.emplace_back("{}");
     }
   }
+  if (batch_) measure_command();
   if (!has_items()) name_tasks_up_to(combinations_);
 }
 
+// Returns whether it is an item. A line of blanks is none, but a name that a NUL ends may be all blanks.
+bool TaskList::store_item(size_t axis, std::string_view item, uint64_t line) {
+  if (null_ended_ ? item.empty() : trim(item).empty()) return false;
+  axes_[axis].add_row(Strings{std::string(item)}, line);
+  if (axes_[axis].rows() * combinations_ > kMostListTasks)
+    throw too_many_tasks(axes_[axis].where(axes_[axis].rows() - 1));
+  if (batch_) add_to_batch(axes_[axis].rows() - 1);
+  return true;
+}
+
+void TaskList::read_further_list(size_t axis, TextInput input) {
+  while (const auto item = input.next_item(null_ended_)) store_item(axis, *item, input.where().line);
+  combinations_ *= axes_[axis].rows();
+}
+
 void TaskList::add_item(const std::string& item, uint64_t line) {
-  if (item.empty()) return;
-  axes_[0].add_row({&item, 1}, line);
-  if (size() + combinations_ > kMostListTasks) throw too_many_tasks(axes_[0].where(axes_[0].rows() - 1));
-  name_tasks_up_to(size() + combinations_);
+  if (store_item(0, item, line)) name_tasks_up_to(first_values() * combinations_);
+}
+
+void TaskList::end_items() {
+  if (!open_batch_.empty()) groups_.push_back(std::exchange(open_batch_, {}));
+  name_tasks_up_to(first_values() * combinations_);
 }
 
 void TaskList::read_items(TextInput& input) {
   // They are counted before any is named, so that a list which is too long is refused quickly.
-  while (const auto item = input.next_item(null_ended_)) {
-    if (!item->empty()) axes_[0].add_row(Strings{std::string(*item)}, input.where().line);
-    if (axes_[0].rows() * combinations_ > kMostListTasks) throw too_many_tasks(input.where());
+  while (const auto item = input.next_item(null_ended_)) store_item(0, *item, input.where().line);
+  end_items();
+}
+
+void TaskList::measure_command() {
+  const auto is_the_item = [this](const std::string& braces) {
+    const auto use = use_in(braces);
+    return use && use->column.axis == 0;
+  };
+  for (const std::string& word : pattern_.cmd.words) command_bytes_ += word.size() + 1;
+  for (const std::string& text : pattern_.cmd.words + pattern_.inputs + pattern_.declared_outputs()) {
+    for (const std::string_view word :
+         pattern_.cmd.is_script ? split(text, ' ') : std::vector<std::string_view>{text}) {
+      const size_t uses = std::ranges::count_if(braces_in({std::string(word)}), is_the_item);
+      uses_of_item_ += uses;
+      if (uses > 0) bytes_around_item_ += word.size() + sizeof(char*);
+    }
   }
-  name_tasks_up_to(axes_[0].rows() * combinations_);
+}
+
+// The limit is the same on every machine, so that a resumed run makes the same batches.
+void TaskList::add_to_batch(size_t row) {
+  constexpr size_t kLongestCommand = 120 * kKiB;
+  const size_t bytes = uses_of_item_ * axes_[0].at(row, 0).size() + bytes_around_item_;
+  if (!open_batch_.empty() && command_bytes_ + open_batch_bytes_ + bytes > kLongestCommand)
+    groups_.push_back(std::exchange(open_batch_, {}));
+  open_batch_bytes_ = (open_batch_.empty() ? 0 : open_batch_bytes_) + bytes;
+  open_batch_.push_back(row);
+  if (std::ssize(open_batch_) == batch_) groups_.push_back(std::exchange(open_batch_, {}));
+}
+
+// Beside {} or a key, {2} is left alone, since it may be a regular expression's. Where it cannot be one, it is a
+// mistake.
+void TaskList::settle_numbers() {
+  const Strings all = braces_in(all_text());
+  const auto names_a_list = [this](const std::string& braces) {
+    return number_in(braces).value_or(SIZE_MAX) <= lists_;
+  };
+  const auto is_a_value = [this](const std::string& braces) { return use_in(braces).has_value(); };
+  const auto is_the_item = [this](const std::string& braces) {
+    const auto use = use_in(braces);
+    return use && use->column.axis < lists_;
+  };
+  const bool uses_a_value = std::ranges::any_of(all, is_a_value);
+  const bool has_its_item = std::ranges::any_of(all, is_the_item) || (uses_a_value && !has_items());
+  const bool count = !uses_a_value && std::ranges::any_of(all, names_a_list);
+  const std::string text = " " + join(all_text(), " ");
+  for (const std::string& braces : all) {
+    const auto number = number_in(braces);
+    if (!number || (count && names_a_list(braces))) continue;
+    const std::string whole = "{" + braces + "}";
+    const bool repeats_nothing = mentions(text, {" " + whole, "/" + whole, ">" + whole}) || !is_digit(braces.back());
+    const bool is_a_mistake =
+        has_its_item ? repeats_nothing && names_a_list(braces) : count || repeats_nothing || *number == 1;
+    if (!is_a_mistake) continue;
+    if (uses_a_value) throw data_error(whole + " does not count beside {} or a key; use either those or numbers");
+    throw data_error(sformat("{} names no list; there {}", whole,
+                             !has_items()  ? "is no --each, and a --vary is known by its key"
+                             : lists_ == 1 ? "is one --each, and the columns of a file need --table"
+                                           : sformat("are {} of --each", lists_)));
+  }
+  numbers_are_lists_ = count;
+}
+
+// With several lists, {} is all their items, a word each.
+void TaskList::refuse_unnumbered_items() const {
+  Task rest = pattern_;
+  std::erase(rest.cmd.words, "{}");
+  if (rest.cmd.is_script && !rest.cmd.empty()) rest.cmd.words[0] = replace_all(rest.cmd.words[0], "{}", "");
+  for (const std::string& braces : braces_in(all_text_of(rest))) {
+    if (!use_in(braces) || use_in(braces)->column.axis >= lists_ || number_in(braces)) continue;
+    throw data_error(
+        sformat("with several --each, {{{0}}} does not say which item; write {{1{0}}}, {{2{0}}} and so on, and no "
+                "{{}} or key beside them",
+                braces));
+  }
 }
 
 std::optional<TaskList::Column> TaskList::column_called(std::string_view key) const {
@@ -90,6 +195,9 @@ std::optional<TaskList::Column> TaskList::column_called(std::string_view key) co
 std::optional<TaskList::Use> TaskList::use_in(std::string_view braces) const {
   if (const auto column = column_called(braces)) return Use{*column, {}};
   const auto placeholder = Placeholder::parse(braces);
+  if (const auto number = numbers_are_lists_ ? number_in(braces) : std::nullopt;
+      number && placeholder && *number <= lists_)
+    return Use{{*number - 1, 0}, *placeholder};
   const auto column = placeholder ? column_called(placeholder->key) : std::nullopt;
   return column ? std::optional(Use{*column, *placeholder}) : std::nullopt;
 }
@@ -130,17 +238,19 @@ void TaskList::choose_naming_columns() {
     const bool takes_all = uses_its_name || !axes_[axis].is_a_table() || !uses_the_axis;
     for (size_t place = 0; place < axes_[axis].keys().size(); ++place) {
       const bool is_used = takes_all || used.contains({axis, place});
-      if (is_grouped(axis) ? !is_of_each_row({axis, place}) : is_used) naming_columns_.push_back({axis, place});
+      if (is_grouped(axis) && !batch_ ? !is_of_each_row({axis, place}) : is_used)
+        naming_columns_.push_back({axis, place});
     }
   }
   if (uses_its_name) return;
-  std::ranges::sort(naming_columns_, {}, [this](Column column) { return axes_[column.axis].keys()[column.place]; });
+  std::ranges::stable_sort(naming_columns_, {},
+                           [this](Column column) { return axes_[column.axis].keys()[column.place]; });
 }
 
 bool TaskList::item_goes_last() const {
   const auto is_the_item = [this](const std::string& braces) {
     const auto use = use_in(braces);
-    return use && use->column.axis == 0;
+    return use && use->column.axis < lists_;
   };
   const auto stands_for_it = [&](const std::string& braces) {
     return is_the_item(braces) || braces == "#" ||
@@ -177,12 +287,17 @@ std::optional<std::string_view> TaskList::cell(Column column, const std::vector<
 std::optional<std::string> TaskList::value_of(std::string_view braces, const std::vector<size_t>& rows) const {
   if (const auto use = use_in(braces)) {
     if (const auto value = cell(use->column, rows)) return use->placeholder.of(*value);
+    if (batch_) {
+      throw data_error(
+          sformat("{{{}}} stands where there is room for only one item of the batch; {{#}} is the batch's number",
+                  printable(braces)));
+    }
     throw data_error(
         sformat("the rows of this group differ in {{{}}}, which stands where there is room for only one "
                 "value; to be repeated, it must be in an argument or a declared file",
                 printable(braces)));
   }
-  const auto marked = group_keys_.empty() ? std::nullopt : RowRepeater::read_mark(braces);
+  const auto marked = groups_.empty() ? std::nullopt : RowRepeater::read_mark(braces);
   const auto use = marked ? use_in(marked->braces) : std::nullopt;
   if (!use || !is_of_each_row(use->column)) return std::nullopt;
   const Group& group = groups_[rows[use->column.axis]];
@@ -192,11 +307,14 @@ std::optional<std::string> TaskList::value_of(std::string_view braces, const std
 
 Lookup TaskList::lookup_for(Node number, const std::vector<size_t>& rows) const {
   return [this, number, &rows](std::string_view braces) -> std::optional<Strings> {
-    if (auto value = value_of(braces, rows)) {
-      if (pattern_.declares_files() && mentions(*value, {"{inputs}", "{inputs.", "{outputs}", "{outputs.", "{cpus}"})) {
-        throw data_error(quote(*value) + " would be read as a placeholder");
+    if (auto first = value_of(braces, rows)) {
+      Strings values{std::move(*first)};
+      for (size_t axis = 1; braces.empty() && axis < lists_; ++axis) values.emplace_back(axes_[axis].at(rows[axis], 0));
+      for (const std::string& value : values) {
+        if (pattern_.declares_files() && has_late_placeholder(value))
+          throw data_error(quote(value) + " would be read as a placeholder");
       }
-      return Strings{std::move(*value)};
+      return values;
     }
     if (braces == "#") return Strings{std::to_string(number + 1)};
     if (braces.empty() && number < size()) return Strings{std::string(names_[number])};
@@ -209,6 +327,12 @@ std::string TaskList::name_of(Node number) const {
   if (name_has_values_) return fill_text(pattern_.name, lookup_for(number, rows));
   Strings parts;
   for (const auto [axis, place] : naming_columns_) {
+    if (batch_ && axis == 0) {
+      const Group& batch = groups_[rows[0]];
+      parts.push_back(
+          sformat("{}{}", axes_[0].at(batch.front(), 0), batch.size() > 1 ? sformat("+{}", batch.size() - 1) : ""));
+      continue;
+    }
     const std::string& key = axes_[axis].keys()[place];
     parts.emplace_back(key.empty() ? "" : key + "=").append(cell({axis, place}, rows).value_or(""));
   }
@@ -232,10 +356,10 @@ Task TaskList::task(Node number) const {
   const std::vector<size_t> rows = rows_of(number);
   Task task = pattern_;
   task.name = names_[number];
-  const size_t table = has_items() ? 1 : 0;
+  if (runs_its_items_) task.cmd.words[0] = ":";
   std::optional<RowRepeater> repeater;
-  if (!group_keys_.empty()) {
-    repeater.emplace(groups_[rows[table]].size(), [this](std::string_view braces) {
+  if (!groups_.empty()) {
+    repeater.emplace(groups_[rows[batch_ ? 0 : lists_]].size(), [this](std::string_view braces) {
       const auto use = use_in(braces);
       return use && is_of_each_row(use->column);
     });
@@ -246,7 +370,8 @@ Task TaskList::task(Node number) const {
     const Location where = axes_[0].where(is_grouped(0) ? groups_[rows[0]].front() : rows[0]);
     throw where.file.empty() ? error : error.at(where.text());
   }
-  for (size_t axis = has_items() ? 1 : 0; axis < axes_.size(); ++axis) {
+  if (runs_its_items_) task.cmd.words[0] = axes_[0].at(rows[0], 0);
+  for (size_t axis = lists_; axis < axes_.size(); ++axis) {
     const Values& values = axes_[axis];
     // A column's number means something else in each table, so it is no name for a numeric or a category.
     if (values.is_numbered()) continue;

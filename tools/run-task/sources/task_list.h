@@ -1,5 +1,5 @@
 // The tasks that --each, --table and --vary make of one task with placeholders: one for each combination of their
-// values, in that order, with the last changing fastest. With --group-by, a group of rows counts as one value.
+// values, in that order, with the last changing fastest. A group of rows, or a batch of items, counts as one value.
 #pragma once
 
 #include "graph/names.h"
@@ -11,7 +11,8 @@
 namespace tu::run {
 
 struct ListOptions {
-  std::string each;
+  Strings each;
+  std::optional<int> batch;
   bool null_ended = false;
   std::string table;
   Strings vary;
@@ -23,11 +24,14 @@ struct ListOptions {
 
 class TaskList {
  public:
-  // Reads the table, and checks the placeholders. With --each, it is empty until items are added.
+  // Reads the table, and checks the placeholders. With --each, it is empty until the first list's items are added.
   // For `most_cpus`, see fit_cpus().
   TaskList(Task pattern, const ListOptions& options, std::optional<int> most_cpus = {});
 
   void add_item(const std::string& item, uint64_t line);
+  // Makes a task of the last batch.
+  void end_items();
+  // Adds them all, and ends them.
   void read_items(TextInput& input);
   bool is_null_ended() const { return null_ended_; }
 
@@ -46,12 +50,19 @@ class TaskList {
     Placeholder placeholder;
   };
 
-  bool has_items() const { return axes_[0].keys()[0].empty(); }
+  bool has_items() const { return lists_ > 0; }
+  bool store_item(size_t axis, std::string_view item, uint64_t line);
+  void read_further_list(size_t axis, TextInput input);
+  void settle_numbers();
+  void refuse_unnumbered_items() const;
+  void measure_command();
+  void add_to_batch(size_t row);
+  size_t first_values() const { return batch_ ? groups_.size() : axes_[0].rows(); }
   std::optional<Column> column_called(std::string_view key) const;
   std::optional<Use> use_in(std::string_view braces) const;
   Strings all_text() const;
   void group_table(const Strings& keys);
-  bool is_grouped(size_t axis) const { return !group_keys_.empty() && axes_[axis].is_a_table(); }
+  bool is_grouped(size_t axis) const { return batch_ ? axis == 0 : !group_keys_.empty() && axes_[axis].is_a_table(); }
   bool is_of_each_row(Column column) const;
   void choose_naming_columns();
   bool item_goes_last() const;
@@ -66,7 +77,16 @@ class TaskList {
   StringMap requests_;
   std::optional<int> most_cpus_;
   bool null_ended_;
-  std::vector<Values> axes_;        // the items, whose key is empty, come first
+  size_t lists_;                    // those of --each, which are the first axes, and whose key is empty
+  bool numbers_are_lists_ = false;  // so {1} is the first list's item
+  bool runs_its_items_ = false;     // the script is only {}
+  std::optional<int> batch_;
+  Group open_batch_;
+  size_t open_batch_bytes_ = 0;
+  size_t command_bytes_ = 0;  // with no items
+  size_t uses_of_item_ = 0;
+  size_t bytes_around_item_ = 0;  // in all the words that are repeated for it
+  std::vector<Values> axes_;
   size_t combinations_ = 1;         // for each item
   std::vector<size_t> group_keys_;  // columns of the table
   std::vector<Group> groups_;

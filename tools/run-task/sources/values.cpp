@@ -37,9 +37,26 @@ std::optional<Sequence> sequence_in(std::string_view text) {
                   is_padded ? std::max(parts[0].size(), parts[1].size()) : 0};
 }
 
+// A comma inside brackets belongs to its value, as in [64,32]. Brackets that are never closed are mere text.
+std::vector<std::string_view> values_in(std::string_view text) {
+  std::vector<std::string_view> values;
+  size_t start = 0;
+  int depth = 0;
+  for (size_t place = 0; place < text.size(); ++place) {
+    const std::string_view character = text.substr(place, 1);
+    depth = mentions("([{", {character}) ? depth + 1 : mentions(")]}", {character}) ? std::max(depth - 1, 0) : depth;
+    if (character != "," || depth > 0) continue;
+    values.push_back(text.substr(start, place - start));
+    start = place + 1;
+  }
+  const std::string_view rest = text.substr(start);
+  for (const std::string_view value : depth > 0 ? split(rest, ',') : std::vector{rest}) values.push_back(value);
+  return values;
+}
+
 int64_t count_of(std::string_view values) {
   int64_t count = 0;
-  for (const std::string_view value : split(values, ',')) {
+  for (const std::string_view value : values_in(values)) {
     count = capped_sum(count, sequence_in(value).value_or(Sequence{.count = 1}).count);
   }
   return count;
@@ -50,7 +67,7 @@ Values variation(const std::string& option) {
   if (key.find_first_of("{}") != std::string::npos) throw usage_error(quote(key) + " cannot stand between braces");
   if (text.empty()) throw usage_error(quote(key) + " has no values");
   Values values({key});
-  for (const std::string_view value : split(text, ',')) {
+  for (const std::string_view value : values_in(text)) {
     const auto sequence = sequence_in(value);
     for (int64_t place = 0; place < (sequence ? sequence->count : 1); ++place) {
       values.add_row(Strings{sequence ? sequence->at(place) : std::string(value)});

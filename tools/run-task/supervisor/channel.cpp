@@ -52,6 +52,10 @@ void Channel::send_descriptors(MessageType type, std::span<const int> fds) {
   }
 }
 
+Fd Channel::take_descriptor() {
+  return has_lost_descriptors_ || received_.empty() ? Fd() : std::move(received_.back());
+}
+
 bool Channel::has_message() const { return inbox_.size() >= kHeader && inbox_.size() - kHeader >= body_size(inbox_); }
 
 std::optional<Message> Channel::receive() {
@@ -64,6 +68,7 @@ std::optional<Message> Channel::receive() {
     if (got == 0 || (got < 0 && errno != EINTR)) return std::nullopt;
     if (got < 0) continue;
     inbox_.append(block.data(), static_cast<size_t>(got));
+    has_lost_descriptors_ = has_lost_descriptors_ || (packet.msg_flags & MSG_CTRUNC) != 0;
     const cmsghdr* header = CMSG_FIRSTHDR(&packet);
     for (size_t at = 0; header != nullptr && CMSG_LEN(at) < header->cmsg_len; at += sizeof(int)) {
       int descriptor = -1;

@@ -13,6 +13,7 @@ enum class MessageType : char {
   attempt,    // answered by an outcome
   interrupt,  // at any time
   outcome,
+  output,    // just before an outcome: carries the file in which the task's output is held
   activity,  // from the supervisor, now and then
   lease,     // carries descriptors, which keep a lease held until run-task has cleaned up after a dead supervisor
   // A command that a signal killed may have been seen to die before run-task has passed on the same
@@ -38,6 +39,8 @@ class Channel {
   std::optional<Message> receive();
   // Whether a message is already here, where poll() cannot see it.
   bool has_message() const;
+  // The one that came last. There is none if this process has too many open.
+  Fd take_descriptor();
   // Closes the descriptors that have come with messages so far.
   void drop_descriptors() { received_.clear(); }
 
@@ -45,6 +48,7 @@ class Channel {
   Fd socket_;
   std::string inbox_;
   std::vector<Fd> received_;
+  bool has_lost_descriptors_ = false;
 };
 
 }  // namespace tu::run

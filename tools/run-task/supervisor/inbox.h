@@ -59,6 +59,7 @@ class Inbox : public Waiter {
   // Why the attempt was given up, for its record.
   std::string reason() const {
     if (cause_ == Interrupt::Cause::request) return "cancelled by --cancel";
+    if (cause_ == Interrupt::Cause::failure) return "cancelled because another task failed";
     if (cause_ == Interrupt::Cause::deadline) return "cancelled at the deadline";
     return cancellation_ != 0 ? "cancelled by " + signal_name(cancellation_) : "run-task was killed";
   }

@@ -65,6 +65,12 @@ std::optional<Outcome> SupervisorLink::receive(const std::function<void()>& pass
     if (message->type == MessageType::activity) activity_ = wire::decode<Activity>(message->body);
     if (!channel_.has_message()) return std::nullopt;
   }
+  std::shared_ptr<Fd> output;
+  if (message && message->type == MessageType::output) {
+    output = std::make_shared<Fd>(channel_.take_descriptor());
+    if (!*output) throw os_error("cannot take a task's output", EMFILE);
+    message = channel_.receive();
+  }
   if (!message) return clean_up_after_death(others());
   if (message->type == MessageType::sync) {
     pass_on_signals();
@@ -73,6 +79,7 @@ std::optional<Outcome> SupervisorLink::receive(const std::function<void()>& pass
   }
   channel_.drop_descriptors();
   auto outcome = wire::decode<Outcome>(message->body);
+  outcome.output.file = std::move(output);
   if (outcome.retiring && settings_.in_graph) pid_ = -1;  // it stays for as long as the task's daemons write
   return outcome;
 }
@@ -108,7 +115,7 @@ Outcome SupervisorLink::clean_up_after_death(std::span<const pid_t> others) {
   record.host = host_name();
   record.start = attempt_start_;
   record.wall = since_epoch() - attempt_start_;
-  deliver(record, settings_, log_, outcome);
+  deliver(record, settings_.returns_records, log_, outcome);
   return outcome;
 }
 

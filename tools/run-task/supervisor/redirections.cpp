@@ -27,7 +27,6 @@ static Fd create_output(const Task& task, const std::string& path) {
 
 Redirections::Redirections(const Attempt& attempt, const Settings& settings, const std::string& stdin_path) {
   const Task& task = attempt.task;
-  if (!attempt.output.empty()) buffer_ = open_file(attempt.output, O_WRONLY | O_TRUNC);
   if (!attempt.input.empty()) {
     files_[0] = open_file(attempt.input, O_RDONLY);
   } else if (!stdin_path.empty()) {
@@ -46,12 +45,11 @@ Redirections::Redirections(const Attempt& attempt, const Settings& settings, con
     if (files_[fd]) {
       stdio_[fd] = files_[fd].get();
     } else if (fd > 0 && settings.in_graph) {
-      const bool to_buffer = fd == 1 && buffer_;
-      const Relay::Manner manner{.erase_progress = settings.erase_progress && !to_buffer,
-                                 .as_it_comes = to_buffer && !settings.tag,
-                                 .ends_last_line = fd == 2 || settings.tag || !settings.exact_stdout,
+      const Relay::Manner manner{.passing = fd == 1 ? attempt.passing : Passing::in_lines,
+                                 .erase_progress = settings.erase_progress,
+                                 .ends_last_line = fd == 2 || settings.tag,
                                  .tag = settings.tag ? printable(task.name) + '\t' : ""};
-      relays_[fd - 1] = Relay(to_buffer ? buffer_.get() : destination, manner);
+      relays_[fd - 1] = Relay(destination, manner);
       stdio_[fd] = relays_[fd - 1].task_end().get();
     } else if (fd == 1 && settings.stdout_to_stderr) {
       stdio_[fd] = STDERR_FILENO;

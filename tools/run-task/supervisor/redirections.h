@@ -24,7 +24,6 @@ class Redirections {
  private:
   std::array<int, 3> stdio_{-1, -1, -1};
   std::array<Fd, 3> files_;
-  Fd buffer_;  // for --map and --keep-order
   std::array<Relay, 2> relays_;
   std::string stderr_file_;
 };

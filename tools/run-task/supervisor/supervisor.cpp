@@ -65,6 +65,7 @@ class AttemptRunner {
       if (record_.status == Status::unknown) record_.set_outcome(Status::failed, "setup", error.what());
       if (record_.status == Status::timeout) outcome.exit_status = 124;
     }
+    if (redirections_) take_output(outcome);
     if (has_cleared_) see_to_outputs();
     describe_place();
     if (!outcome.launched) {
@@ -78,7 +79,9 @@ class AttemptRunner {
     outcome.stderr_tail = trim(std::string_view(record_.error.message).substr(outcome.reason.size()));
     for (const std::string& warning : record_.warnings) cli::warn(printable(record_.name) + ": " + warning);
     if (files_) record_.warnings = files_->messages() + record_.warnings;
-    deliver(record_, settings_, log, outcome);
+    // Whoever delivers the output logs the record, once that is done.
+    const bool awaits_delivery = attempt_.passing == Passing::whole && !outcome.output.empty();
+    deliver(record_, (settings_.returns_records || awaits_delivery) && !inbox_.abandoned(), log, outcome);
     if (files_) outcome.basis = Basis::take_from(record_);
     turn_.reset();
     return outcome;
@@ -90,7 +93,8 @@ class AttemptRunner {
     auto& relays = redirections_->relays();
     // Whoever reads our records, or a map's buffers, must see their end.
     close(STDIN_FILENO);
-    if (settings_.stdout_to_stderr || relays[0].fd() < 0 || !attempt_.output.empty()) close(STDOUT_FILENO);
+    if (settings_.stdout_to_stderr || relays[0].fd() < 0 || attempt_.passing == Passing::whole_to_its_end)
+      close(STDOUT_FILENO);
     while (relays[0].fd() >= 0 || relays[1].fd() >= 0) {
       std::array<pollfd, 2> watched{{{relays[0].fd(), POLLIN, 0}, {relays[1].fd(), POLLIN, 0}}};
       poll(watched.data(), watched.size(), -1);
@@ -102,6 +106,14 @@ class AttemptRunner {
   }
 
  private:
+  void take_output(Outcome& outcome) {
+    Relay& relay = redirections_->relays()[0];
+    outcome.output = relay.take_held();
+    if (!relay.failure().empty()) outcome.output_error = relay.failure();
+    if (inbox_.abandoned() && !outcome.output.empty() && record_.status == Status::ok)
+      record_.set_outcome(Status::cancelled, "cancelled", "run-task was killed before it had delivered the output");
+  }
+
   void describe_place() {
     static const int allowed = static_cast<int>(allowed_cpus().size());
     const Task& task = attempt_.task;
@@ -260,8 +272,8 @@ class AttemptRunner {
 
 }  // namespace
 
-void deliver(const Record& record, const Settings& settings, Log& log, Outcome& outcome) {
-  if (settings.returns_records) return append_record(outcome.record, record);
+void deliver(const Record& record, bool is_returned, Log& log, Outcome& outcome) {
+  if (is_returned) return append_record(outcome.record, record);
   outcome.log_error = log.append(record);
 }
 
@@ -288,6 +300,8 @@ int serve(Fd channel_fd, Fd log_fd, const std::string& log_path) {
     Outcome outcome = runner.run(*log);
     // Each attempt at a lone command has its own supervisor, and daemons would count in the next task's tree.
     outcome.retiring = outcome.retiring || !state.settings.in_graph;
+    if (const auto file = std::exchange(outcome.output.file, nullptr))
+      channel.send_descriptors(MessageType::output, std::array{file->get()});
     channel.send(MessageType::outcome, wire::encode(outcome));
     if (!outcome.retiring) continue;
     log.reset();

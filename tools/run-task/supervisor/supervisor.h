@@ -22,6 +22,6 @@ Environment task_environment(const Attempt& attempt, const Settings& settings, c
                              const Binding& binding);
 
 // To the log, or into the outcome.
-void deliver(const Record& record, const Settings& settings, Log& log, Outcome& outcome);
+void deliver(const Record& record, bool is_returned, Log& log, Outcome& outcome);
 
 }  // namespace tu::run

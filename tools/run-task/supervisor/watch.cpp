@@ -285,7 +285,7 @@ class Watch {
       record.set_outcome(Status::oom, "oom", kernels_kill(*record.oom_kills));
     } else if (cancelled_) {
       record.set_outcome(Status::cancelled, "cancelled", state_.inbox.reason());
-    } else if (command_.redirections.reader_gone() && (record.signal == SIGPIPE || record.exit == 128 + SIGPIPE)) {
+    } else if (has_lost_its_reader(record)) {
       record.set_outcome(Status::cancelled, "cancelled", "the reader of its output has gone");
     } else if (record.signal) {
       record.set_outcome(Status::signaled, "signal", "killed by " + signal_name(*record.signal));
@@ -306,11 +306,19 @@ class Watch {
       record.status = Status::ok;
     }
     for (const Relay& relay : command_.redirections.relays()) {
-      if (record.status == Status::ok && !relay.failure().empty())
+      // The task may have died of the pipe that the relay has closed.
+      const bool has_no_better_reason = record.status == Status::ok || is_one_of(record.error.type, {"exit", "signal"});
+      if (has_no_better_reason && !relay.failure().empty())
         record.set_outcome(Status::failed, "output", relay.failure());
     }
     const std::string tail = record.status == Status::ok ? "" : command_.redirections.stderr_tail();
     if (!tail.empty()) record.error.message += "\n" + tail;
+  }
+
+  // A task whose stdout has not been delivered is not done, even if it has not noticed.
+  bool has_lost_its_reader(const Record& record) const {
+    if (record.exit == 0) return command_.redirections.relays()[0].reader_gone();
+    return command_.redirections.reader_gone() && (record.signal == SIGPIPE || record.exit == 128 + SIGPIPE);
   }
 
   static std::string kernels_kill(int count) {

@@ -18,12 +18,6 @@ class CrewOutput {
 
   void pass_on(size_t node, const TaskOutput& output) { writers_.at(output.stream).add(node, output.bytes); }
 
-  // For a task whose stdout is kept until its turn.
-  void capture(size_t node, const TaskOutput& output, const std::string& path) {
-    write_all(open_file(path, O_WRONLY | O_APPEND).get(), output.bytes, "a temporary file");
-    nodes_[node].send(FrameType::credit, Credit{0, std::ssize(output.bytes)});
-  }
-
   void advance() {
     for (int stream = 0; stream < 2; ++stream) {
       for (const auto& [node, bytes] : writers_[stream].advance())

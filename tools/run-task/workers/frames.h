@@ -50,10 +50,13 @@ struct Ended {
 // the tasks that write, and fills no one's memory.
 constexpr int64_t kOutputWindow = 256 * kKiB;
 
+// Beside 0 for stdout and 1 for stderr: the large outputs that were held, one after another.
+constexpr int kHeldStream = 2;
+
 struct TaskOutput {
-  int stream = 0;  // 0 for stdout, 1 for stderr
+  int stream = 0;
   std::string bytes;
-  std::optional<size_t> task;  // for --keep-order: whose stdout it is
+  std::optional<size_t> task;  // whose held output it is
 };
 
 struct Credit {

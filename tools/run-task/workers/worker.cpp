@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "fingerprint/range_lock.h"
 #include "host/identity.h"
 #include "resources/gpu_pool.h"
 #include "sys/environment.h"
@@ -32,7 +33,22 @@ struct Stream {
   Fd pipe;
   int64_t credit = kOutputWindow;
   std::string unfinished;  // a line
+  int64_t sent = 0;
+
+  int waiting() const {
+    int count = 0;
+    return ioctl(pipe.get(), FIONREAD, &count) == 0 ? count : 0;
+  }
+  // Counts of its bytes since the start.
+  int64_t written_by_tasks() const { return sent + std::ssize(unfinished) + waiting(); }
+  int64_t written_by_driver() const { return sent - (kOutputWindow - credit); }
 };
+
+// It holds a WriteTurn meanwhile, and the rest of its line is still to come.
+bool is_a_supervisor_writing() {
+  struct flock lock = byte_range(F_WRLCK, 0, 1);
+  return fcntl(STDOUT_FILENO, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
 
 class Worker {
  public:
@@ -61,14 +77,17 @@ class Worker {
 
   void run() {
     while (take_orders() && !(step_is_ending() && running_ == 0)) {
+      tell_of_delivered_ends();
       write_all(output_.get(), std::exchange(unsent_, ""), "the channel to the driver");
       std::vector<int> awaited{input_.get()};
       for (const Stream& stream : streams_) {
-        if (stream.credit > 0) awaited.push_back(stream.pipe.get());
+        if (stream.pipe && stream.credit > 0) awaited.push_back(stream.pipe.get());
       }
       constexpr int kNewsMs = 50;
-      const bool has_more_to_send = !captured_.empty() && streams_[0].credit > 0;
-      const std::vector<Report> reports = executor_->wait(awaited, has_more_to_send ? 0 : has_news_ ? kNewsMs : -1);
+      const bool has_more_to_send = !captured_.empty() && streams_[kHeldStream].credit > 0;
+      const std::vector<Report> reports = executor_->wait(awaited, has_more_to_send                     ? 0
+                                                                   : has_news_ || !undelivered_.empty() ? kNewsMs
+                                                                                                        : -1);
       // Output goes first, so that it comes before that of a task's dependants.
       pass_on_output();
       for (const Report& report : reports) note_end(report);
@@ -94,6 +113,7 @@ class Worker {
       if (frame->type == FrameType::cancel) {
         const auto [task, cause] = wire::decode<Cancel>(frame->body);
         executor_->cancel(task, cause);
+        give_up_delivery(task);
       }
       if (frame->type == FrameType::signal) pass_on_signal(wire::decode<int>(frame->body));
       if (frame->type == FrameType::credit) {
@@ -108,6 +128,7 @@ class Worker {
   void pass_on_signal(int signal) {
     if (cancels(signal)) {
       // Slurm signals the driver and us alike, and a second signal would not wait for --kill-after.
+      give_up_delivery(std::nullopt);
       const bool has_had_it = step_is_ending();
       driver_has_cancelled_ = true;
       if (has_had_it) return;
@@ -118,10 +139,6 @@ class Worker {
 
   void start(Start order) {
     if (executor_->cancellation() != 0) return;  // the driver will find it lost
-    if (!order.attempt.output.empty()) {
-      const Fd& file = capturing_[order.task] = temporary_file();
-      order.attempt.output = shared_path(file);
-    }
     executor_->start(order.task, std::move(order.attempt));
     ++running_;
     has_news_ = true;
@@ -130,18 +147,47 @@ class Worker {
   // What fails as this step is ended has not had its chance, and is left for the driver to run elsewhere.
   void note_end(const Report& report) {
     --running_;
-    auto file = capturing_.extract(report.task);
-    if (step_is_ending() && (file || report.outcome.status != Status::ok)) return;
+    const std::shared_ptr<Fd>& file = report.outcome.output.file;
+    const bool is_a_success = report.outcome.status == Status::ok;
+    const int64_t written = is_a_success && !is_held(report.attempt.passing) ? streams_[0].written_by_tasks() : 0;
+    const bool awaits_delivery = written > streams_[0].written_by_driver();
+    if (step_is_ending() && (file || awaits_delivery || !is_a_success)) return;
     const Ended ended{report.task, report.outcome};
     if (file) {
-      captured_.emplace_back(ended, std::move(file.mapped()));
+      lseek(file->get(), 0, SEEK_SET);
+      captured_.push_back(ended);
+    } else if (awaits_delivery) {
+      undelivered_.emplace_back(written, ended);
+      if (driver_has_cancelled_) give_up_delivery(report.task);
     } else {
       append_frame(unsent_, FrameType::ended, ended);
     }
   }
 
+  // A task is done only once the driver has written all that the tasks had written when it ended.
+  void tell_of_delivered_ends() {
+    Stream& stream = streams_[0];
+    if (!undelivered_.empty() && !stream.unfinished.empty() && !is_a_supervisor_writing() && stream.waiting() == 0)
+      send({0, std::exchange(stream.unfinished, "")});
+    for (; !undelivered_.empty() && undelivered_.front().first <= stream.written_by_driver(); undelivered_.pop_front())
+      append_frame(unsent_, FrameType::ended, undelivered_.front().second);
+  }
+
+  // Of one task, or of all.
+  void give_up_delivery(std::optional<TaskId> task) {
+    tell_of_delivered_ends();
+    std::erase_if(undelivered_, [&](auto& entry) {
+      Ended& ended = entry.second;
+      if (task && ended.task != *task) return false;
+      ended.outcome.lose_output(Status::cancelled, "cancelled before its output had been read");
+      append_frame(unsent_, FrameType::ended, ended);
+      return true;
+    });
+  }
+
   void send(const TaskOutput& output) {
     streams_[output.stream].credit -= std::ssize(output.bytes);
+    streams_[output.stream].sent += std::ssize(output.bytes);
     append_frame(unsent_, FrameType::output, output);
   }
 
@@ -149,8 +195,8 @@ class Worker {
   void pass_on_output() {
     for (int number = 0; number < 2; ++number) {
       Stream& stream = streams_[number];
-      int waiting = 0;
-      if (stream.credit <= 0 || ioctl(stream.pipe.get(), FIONREAD, &waiting) != 0 || waiting == 0) continue;
+      const int waiting = stream.credit > 0 ? stream.waiting() : 0;
+      if (waiting == 0) continue;
       std::string bytes = std::exchange(stream.unfinished, "");
       const size_t had = bytes.size();
       bytes.resize(had + waiting);
@@ -164,15 +210,15 @@ class Worker {
   }
 
   void pass_on_captured_output() {
-    while (!captured_.empty() && streams_[0].credit > 0) {
-      const auto& [ended, file] = captured_.front();
+    while (!captured_.empty() && streams_[kHeldStream].credit > 0) {
+      const Ended& ended = captured_.front();
       std::string bytes(kPiece, '\0');
-      bytes.resize(read_some(file.get(), bytes.data(), bytes.size(), "a temporary file"));
+      bytes.resize(read_some(ended.outcome.output.file->get(), bytes.data(), bytes.size(), "a temporary file"));
       if (bytes.empty()) {
         append_frame(unsent_, FrameType::ended, ended);
         captured_.pop_front();
       } else {
-        send({0, std::move(bytes), ended.task});
+        send({kHeldStream, std::move(bytes), ended.task});
       }
     }
   }
@@ -193,9 +239,9 @@ class Worker {
   Settings settings_;
   Log nowhere_{open_file("/dev/null", O_RDWR), false};
   std::unique_ptr<Executor> executor_;
-  std::array<Stream, 2> streams_;
-  std::map<TaskId, Fd> capturing_;
-  std::deque<std::pair<Ended, Fd>> captured_;
+  std::array<Stream, 3> streams_;
+  std::deque<Ended> captured_;                         // whose held output is in a file
+  std::deque<std::pair<int64_t, Ended>> undelivered_;  // each with how much of stdout must be written first
   size_t running_ = 0;
   bool driver_has_cancelled_ = false;
   bool has_news_ = false;

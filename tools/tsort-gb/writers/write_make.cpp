@@ -47,8 +47,7 @@ std::string recipe_of(const Task& task) {
   const auto word = [](std::string_view text) {
     return replace_all(replace_all(shell_word(text), "$", "$$"), "\n", R"('"$$NEWLINE"')");
   };
-  if (task.declares_files() &&
-      mentions(task.cmd.text(), {"{inputs}", "{inputs.", "{outputs}", "{outputs.", "{cpus}"})) {
+  if (task.declares_files() && has_late_placeholder(task.cmd.text())) {
     throw data_error("only run-task can fill in {inputs}, {outputs} and {cpus}");
   }
   if (!task.subgraph.empty()) throw data_error("only run-task can run a subgraph");

@@ -1,0 +1,273 @@
+// A task is done only once its output has been delivered, so its record is logged here, after that.
+//
+// Usually the engine hears of the task's end only then, and a slow reader thus holds back the next task. With
+// --keep-order any number of tasks may wait behind a slow one. The engine hears of those at once, and their output and
+// records wait in one spool.
+#include <sys/stat.h>
+
+#include <deque>
+#include <list>
+
+#include "executors/executors.h"
+#include "executors/parcel_writer.h"
+#include "record/record_reader.h"
+
+namespace tu::run {
+namespace {
+
+using namespace std::chrono_literals;
+
+// For a reader that has stopped, once the run has been cancelled.
+constexpr Micros kPatience = 1s;
+// Of tasks that are written in one go. Their records wait for the last, and a kill before that repeats their output.
+constexpr off_t kLargestBatch = kMiB;
+constexpr std::string_view kSpool = "a temporary file (TMPDIR says where)";
+
+// The lines of the records, with another ending for those of a success.
+std::string with_ending(std::string_view lines, Status status, const std::string& reason) {
+  std::string changed;
+  JsonParser parser;
+  for (const std::string_view line : split(trim(lines), '\n')) {
+    if (line.empty()) continue;
+    Record record = parse_record(parser.parse(line));
+    record_as_undelivered(record, status, reason);
+    append_record(changed, record);
+  }
+  return changed;
+}
+
+class Delivery : public Executor {
+ public:
+  Delivery(Executor& inner, Source& source, const Settings& settings, Log& log, DeliveryRules rules)
+      : inner_(inner), source_(source), settings_(settings), log_(log), rules_(rules) {}
+
+  bool has_room() override { return inner_.has_room(); }
+  int cancellation() const override { return inner_.cancellation(); }
+  void cancel(TaskId task, Interrupt::Cause cause) override { inner_.cancel(task, cause); }
+  std::vector<Activity> activities() const override { return inner_.activities(); }
+  bool take_news() override { return inner_.take_news(); }
+  void stop() override { inner_.stop(); }
+
+  void start(TaskId task, Attempt attempt) override {
+    attempt.passing = passing_for(attempt.task);
+    inner_.start(task, std::move(attempt));
+  }
+
+  std::vector<Report> wait(std::vector<int> also, int timeout_ms) override {
+    if (is_writing()) also.push_back(writer_.fd());
+    constexpr int kGlanceMs = 50;
+    if (is_writing() && gives_up_at_) timeout_ms = kGlanceMs;
+    for (Report& report : inner_.wait(std::move(also), reports_.empty() ? timeout_ms : 0)) take(std::move(report));
+    write_what_is_due();
+    const std::string problem = log_records();
+    for (Report& report : reports_) {
+      if (!problem.empty()) report.outcome.log_error = problem;
+    }
+    return std::exchange(reports_, {});
+  }
+
+  void advance(Tally& tally, bool have_all_ended) override {
+    if (rules_.keeps_order) take_those_next_in_order(have_all_ended);
+    if (tally.cancellation != 0 || tally.was_cut_short) lose_patience();
+    write_what_is_due();
+    for (const auto& held : std::exchange(unspooled_, {})) {
+      if (const auto still_held = held.lock(); still_held && !still_held->is_being_written) spool(*still_held);
+    }
+    tally.note_system_error(log_records());
+    for (; uncounted_ > 0; --uncounted_) {
+      tally.take_back_success();
+      tally.count(loss_->status);
+    }
+    if (loss_ && loss_->error) tally.note_write_error(*loss_->error);
+  }
+
+  bool has_work_left() const override { return !due_.empty(); }
+
+ private:
+  struct Held {
+    TaskId task;
+    bool has_succeeded;
+    Parcel output;
+    Parcel record;
+    std::vector<Node> dependants;    // whose records must come after this one
+    std::unique_ptr<Report> report;  // unless the engine has had it
+    bool is_being_written = false;
+  };
+  // Why no more output can be delivered.
+  struct Loss {
+    Status status;
+    std::string reason;
+    std::optional<Error> error;
+  };
+
+  // What an attempt that is tried again has printed must not be seen, so even with one slot it is held.
+  Passing passing_for(const Task& task) const {
+    if (rules_.keeps_order) return Passing::whole_to_its_end;
+    if (rules_.wants_lines) return Passing::in_lines;
+    return rules_.has_one_slot && task.retries == 0 ? Passing::as_written : Passing::whole;
+  }
+
+  bool is_writing() const { return writer_.is_busy() && !loss_; }
+
+  void take(Report report) {
+    Outcome& outcome = report.outcome;
+    if (outcome.has_lost_output) outcome.record = with_ending(outcome.record, outcome.status, outcome.reason);
+    HeldOutput output = std::exchange(outcome.output, {});
+    const auto held = std::make_shared<Held>(Held{report.task, outcome.status == Status::ok});
+    held->record.bytes = std::exchange(outcome.record, "");
+    const bool is_tried_again = is_failure(outcome.status) && has_retries_left(report.attempt);
+    if (output.empty() || is_tried_again || outcome.has_lost_output) {
+      if (blockers_.contains(held->task)) note_dependants(*held);
+      finish(held);
+      return reports_.push_back(std::move(report));
+    }
+    struct stat info {};
+    if (output.file) fstat(output.file->get(), &info);
+    held->output = {std::move(output.file), 0, info.st_size, std::move(output.bytes)};
+    if (!rules_.keeps_order) {
+      held->report = std::make_unique<Report>(std::move(report));
+      return due_.push_back(held);
+    }
+    note_dependants(*held);
+    waiting_.emplace(held->task, held);
+    unspooled_.emplace_back(held);
+    reports_.push_back(std::move(report));
+  }
+
+  // The log's order says which task ran after which.
+  void note_dependants(Held& held) {
+    const std::span<const Node> dependants = source_.dependants_of(held.task);
+    held.dependants.assign(dependants.begin(), dependants.end());
+    for (const Node next : dependants) ++blockers_[next];
+  }
+
+  void take_those_next_in_order(bool have_all_ended) {
+    for (const TaskId task : source_.take_ended_in_order()) {
+      const auto [first, last] = waiting_.equal_range(task);
+      for (auto entry = first; entry != last; ++entry) due_.push_back(entry->second);
+      waiting_.erase(first, last);
+    }
+    if (!have_all_ended) return;
+    for (const auto& [task, held] : std::exchange(waiting_, {})) due_.push_back(held);
+  }
+
+  void spool(Held& held) try {
+    if (loss_) return;
+    if (!spool_) spool_ = std::make_shared<Fd>(temporary_file());
+    for (Parcel* parcel : {&held.output, &held.record}) {
+      const off_t start = lseek(spool_->get(), 0, SEEK_CUR);
+      read_out(*parcel, [this](std::string_view bytes) { write_all(spool_->get(), bytes, kSpool); });
+      Parcel moved{spool_, start, parcel->length()};
+      std::swap(*parcel, moved);  // which frees the bytes, as an assignment would not
+    }
+  } catch (const Error& error) {
+    loss_ = {Status::failed, error.what(), error};
+  }
+
+  void lose_patience() {
+    const off_t written = writer_.bytes_written();
+    if (std::exchange(written_before_, written) != written || !gives_up_at_ || !is_writing())
+      gives_up_at_ = Clock::now() + kPatience;
+    if (Clock::now() < *gives_up_at_) return;
+    loss_ = {Status::cancelled, "its output was not being read"};
+    cli::warn("stdout is not being read, so the tasks whose output is held are recorded as cancelled");
+  }
+
+  void write_what_is_due() {
+    while (!due_.empty()) {
+      for (size_t count = loss_ ? 0 : writer_.collect(); count > 0; --count) finish_the_first();
+      if (const auto& error = writer_.failure(); error && !loss_) {
+        const bool is_gone = error->code() == EPIPE;
+        loss_ = {is_gone ? Status::cancelled : Status::failed,
+                 is_gone ? "the reader of its output has gone" : error->what(), error};
+      }
+      for (; loss_ && !due_.empty(); finish_the_first()) note_loss(*due_.front());
+      if (writer_.is_busy() || due_.empty()) return;
+      std::vector<Parcel> batch;
+      off_t length = 0;
+      for (auto next = due_.begin(); next != due_.end() && length < kLargestBatch; ++next) {
+        (*next)->is_being_written = true;
+        length += batch.emplace_back(std::move((*next)->output)).length();
+      }
+      writer_.start(std::move(batch));
+    }
+    // The thread may have been seen to write its last parcel before it ended.
+    if (is_writing()) writer_.collect();
+  }
+
+  static std::string text_of(const Parcel& parcel) {
+    std::string text;
+    read_out(parcel, [&text](std::string_view bytes) { text += bytes; });
+    return text;
+  }
+
+  void note_loss(Held& held) {
+    if (!held.has_succeeded || !loss_) return;
+    held.record = {.bytes = with_ending(text_of(held.record), loss_->status, loss_->reason)};
+    if (!held.report) {
+      ++uncounted_;
+      return;
+    }
+    Outcome& outcome = held.report->outcome;
+    outcome.status = loss_->status;
+    outcome.reason = loss_->reason;
+    outcome.reader_gone = loss_->error && loss_->status == Status::cancelled;
+    if (loss_->status == Status::failed) outcome.log_error = loss_->reason;  // so that it is not tried again
+  }
+
+  void finish_the_first() {
+    const std::shared_ptr<Held> held = std::move(due_.front());
+    due_.pop_front();
+    if (held->report) reports_.push_back(std::move(*held->report));
+    finish(held);
+  }
+
+  // Logs its record, and those that have waited only for that.
+  void finish(const std::shared_ptr<Held>& first) {
+    for (std::list ready{first}; !ready.empty(); ready.pop_front()) {
+      const Held& held = *ready.front();
+      if (blockers_.contains(held.task)) {
+        blocked_[held.task].push_back(ready.front());
+        continue;
+      }
+      records_ += held.record.file ? text_of(held.record) : held.record.bytes;
+      for (const Node next : held.dependants) {
+        if (--blockers_[next] > 0) continue;
+        blockers_.erase(next);
+        if (auto released = blocked_.extract(next)) ready.splice(ready.end(), released.mapped());
+      }
+    }
+  }
+
+  std::string log_records() { return records_.empty() ? "" : log_.append_lines(std::exchange(records_, "")); }
+
+  Executor& inner_;
+  Source& source_;
+  const Settings& settings_;
+  Log& log_;
+  DeliveryRules rules_;
+  ParcelWriter writer_{settings_.stdout_to_stderr ? STDERR_FILENO : STDOUT_FILENO};
+  std::deque<std::shared_ptr<Held>> due_;  // in the order of writing
+  std::vector<Report> reports_;
+  std::string records_;
+  std::optional<Loss> loss_;
+  std::optional<Clock::time_point> gives_up_at_;
+  off_t written_before_ = 0;
+
+  // For --keep-order.
+  std::multimap<TaskId, std::shared_ptr<Held>> waiting_;  // for the tasks before them
+  std::vector<std::weak_ptr<Held>> unspooled_;
+  std::shared_ptr<Fd> spool_;
+  std::map<TaskId, size_t> blockers_;  // how many of a task's prerequisites have records that are held
+  std::map<TaskId, std::list<std::shared_ptr<Held>>> blocked_;
+  size_t uncounted_ = 0;  // successes that the engine has counted, and whose output has since been lost
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> delivering_executor(Executor& inner, Source& source, const Settings& settings, Log& log,
+                                              DeliveryRules rules) {
+  return std::make_unique<Delivery>(inner, source, settings, log, rules);
+}
+
+}  // namespace tu::run

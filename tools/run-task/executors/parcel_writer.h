@@ -1,0 +1,61 @@
+// Writes the held output of ended tasks to the run's stdout, one task's after another. What could block is written on
+// a thread, because a slow reader must not hold up the loop.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "engine/background_work.h"
+#include "error/error.h"
+
+namespace tu::run {
+
+// One task's output: a stretch of a file, and then some bytes.
+struct Parcel {
+  std::shared_ptr<Fd> file;
+  off_t start = 0;
+  off_t size = 0;
+  std::string bytes;
+
+  off_t length() const { return size + std::ssize(bytes); }
+};
+
+// Passes the parcel on in blocks, and frees its stretch of the file.
+void read_out(const Parcel& parcel, const std::function<void(std::string_view)>& take);
+
+class ParcelWriter {
+ public:
+  explicit ParcelWriter(int destination);
+
+  // Begins to write them. It must not be busy.
+  void start(std::vector<Parcel> parcels);
+  // How many more have been written whole since the last call.
+  size_t collect();
+
+  bool is_busy() const { return work_.busy(); }
+  // Readable when collect() has news.
+  int fd() const { return work_.fd(); }
+  // After it, nothing more is written.
+  const std::optional<Error>& failure() const { return failure_; }
+  // A count that grows for as long as the reader reads.
+  off_t bytes_written() const { return progress_->bytes; }
+
+ private:
+  struct Progress {
+    std::atomic<off_t> bytes = 0;
+    std::atomic<size_t> parcels = 0;
+  };
+
+  bool would_not_block(off_t length) const;
+
+  int destination_;
+  bool is_a_file_ = false;
+  bool is_a_terminal_;
+  std::shared_ptr<Progress> progress_ = std::make_shared<Progress>();
+  BackgroundWork work_;
+  std::optional<Error> failure_;
+};
+
+}  // namespace tu::run
