@@ -19,9 +19,10 @@ planned() { run-task --dry-run -j1 "$@" | cut -f 2- | paste -sd '|'; }
   seq 2 | run-task --each - --each letters --log log -j1 -c 'echo {1} {2} >{1}{2}'
   same "$(cat 2b)" "2 b"
   same "$(jq -r .name log | words)" "1,a 1,b 2,a 2,b"
-  fails 1 "no tasks" run-task --each letters --each /dev/null echo
+  fails 1 "/dev/null: no tasks" run-task --each letters --each /dev/null echo
   fails 2 "cannot read stdin" run-task --each - --each - echo
   fails 1 "does not say which item" run-task --each letters --each paths echo '{.}'
+  fails 1 "does not say which item" run-task --each letters --each paths -c 'echo > o_{}'
   fails 1 "does not say which item" run-task --each letters --each paths --stdout 'out/{}' echo
 }
 
@@ -30,6 +31,14 @@ planned() { run-task --dry-run -j1 "$@" | cut -f 2- | paste -sd '|'; }
   same "$(planned --each letters grep 'x{2}')" "grep 'x{2}' a|grep 'x{2}' b"
   same "$(planned --vary k=v grep 'x{1}' '{k}')" "grep 'x{1}' v"
   fails 1 "{2} names no list; there is one --each" run-task --each letters echo '{1}' 'x{2}'
+  same "$(planned --each letters sed 's/[a-z]{1}/X/')" "sed 's/[a-z]{1}/X/' a|sed 's/[a-z]{1}/X/' b"
+  same "$(planned --vary k=v echo '{k}' '{0} {1}')" "echo v '{0} {1}'"
+  for word in 'out_{1}.txt' '--out={1}' 'x.{1}' '{1/.}'; do
+    fails 1 "does not count beside" run-task --each letters echo '{}' "$word"
+    fails 1 "does not count beside" run-task --vary k=v echo '{k}' "$word"
+  done
+  fails 1 "does not count beside" run-task --table paths --each letters echo '{}' '{1}'
+  fails 1 "a batch's items have no numbers" run-task --each letters -n 2 echo '{1}'
   fails 1 "{2} names no list" run-task --each letters echo '{2}'
   fails 1 "a --vary is known by its key" run-task --vary k=v echo '{1}'
   fails 1 "{1} does not count beside {} or a key" run-task --each letters --vary k=v echo '{1}' '{k}'
@@ -74,7 +83,7 @@ planned() { run-task --dry-run -j1 "$@" | cut -f 2- | paste -sd '|'; }
 }
 
 @test "a variable that was meant to be a key is refused" {
-  for script in 'echo $lr' 'train --lr "${lr}" --lr=$lr'; do
+  for script in 'echo $lr' 'train --lr "${lr}" --lr=$lr' 'train lr=$lr optim.lr="$lr"' 'train -v --lr $lr --out o{lr}'; do
     fails 1 'write {lr}' run-task --vary lr=1,2 --stdout 'out/{lr}' -c "$script"
   done
   fails 1 'write {lr}' run-task --vary lr=1,2 sh -c 'echo $lr'
@@ -83,6 +92,8 @@ planned() { run-task --dry-run -j1 "$@" | cut -f 2- | paste -sd '|'; }
   same "$(run-task --vary lr=1 --env 'lr={lr}' -c 'echo $lr')" 1
   same "$(run-task --vary lr=1 -c 'lr={lr}; echo $lr')" 1
   same "$(run-task --vary n=1 -c 'for n in x; do echo $n; done')" x
+  same "$(run-task --vary n=1 -c '(( n = 3 )); echo $n')" 3
+  same "$(run-task --vary i=1 perl -e 'my $i = 3; print $i')" 3
   same "$(lrate=2 run-task --vary lr=1 -c 'echo $lrate')" 2
 }
 
@@ -92,6 +103,12 @@ planned() { run-task --dry-run -j1 "$@" | cut -f 2- | paste -sd '|'; }
   [[ -e err2 ]]
   fails 2 "{.} is filled in only in a list" run-task --map -c 'cat >{.}' </dev/null
   fails 2 "{#} is filled in only in a list" run-task --graph /dev/null touch 'out{#}'
+  fails 2 "{2} is filled in only in a list" run-task --map -c 'cat >{2}' </dev/null
+  fails 2 "has no placeholders" run-task --map --name 'x{#}' cat </dev/null
+  same "$(echo 7 | pack | run-task --map grep -E '^[0-9]{1}$' | unpack)" 7
+  fails 1 "there is no {..}" run-task --each letters echo '{..}'
+  fails 1 "write {KEY/.}" run-task --vary f=a.x echo '{/.}'
+  fails 2 "leave the braces out" run-task --vary 'x={a,b}' echo '{x}'
   fails 1 "the task declares none" run-task --each letters cat '{inputs}'
   fails 2 "--shell runs a script, which is one word" run-task --vary s=1 --shell sh echo '{s}' '>' o
   fails 125 "--shell runs a script" run-task --shell sh echo a
@@ -103,11 +120,16 @@ planned() { run-task --dry-run -j1 "$@" | cut -f 2- | paste -sd '|'; }
       fails 1 "would be read as code" run-task --each <(echo "$value") -c "$script"
     done
   done
-  for script in 'a[{}]=1' 'n={}; let "a[$n]"' 'n={}; unset "a[$n]"'; do
+  for script in 'a[{}]=1' 'n={}; let "a[$n]"' 'n={}; unset "a[$n]"' 'x=([{}]=1)' 'declare -a x="({})"' 'compgen -W {}'; do
     fails 1 "would be read as code" run-task --each <(echo '$(touch ran)') -c "$script"
   done
   fails 1 "would be read as code" run-task --each <(echo '($(touch ran))') -c 'declare -a x={}'
   fails 1 "would be read as code" run-task --each <(echo 'a[$') --each <(echo '(touch ran)]') -c 'let n={1}{2}'
+  fails 1 "would be read as code" run-task --each <(echo 'a[$,(touch ran)]') -c 'n={}; echo $((${n//,/}))'
+  fails 1 "would be read as code" run-task --each <(echo '(<(touch ran))') -c 'declare -a x={}'
+  fails 1 "would be read as code" run-task --each <(echo 'a[$(touch ran)]') --env 'N={}' -c 'echo $((N + 1))'
+  fails 1 "would be read as code" run-task --each <(echo 'a[$(touch ran)]') -c 'let n=RUN_TASK_NAME+{#}'
+  same "$(echo '^chr[0-9]+$' | run-task --each - -c 'echo {} {}')" '^chr[0-9]+$ ^chr[0-9]+$'
   touch 'a[$(touch ran)]'
   fails 1 "would be read as code" run-task --vary n=1 --input 'a*' -c 'let n={inputs}'
   [[ ! -e ran ]]
@@ -136,12 +158,15 @@ planned() { run-task --dry-run -j1 "$@" | cut -f 2- | paste -sd '|'; }
 --results --stdout
 --sshlogin --slurm
 -r --allow-empty
+--cleanup no ssh
+--trim sed
 -j0 no count of tasks
 END
 }
 
 @test "other habits get their spelling too" {
   fails 125 "| run-task --each - COMMAND" run-task echo ::: a b
+  fails 125 "| run-task --each - COMMAND" run-task -j2 jq . /data/parallel/x ::: a b
   fails 125 "run-task --each FILE" run-task echo :::: letters
   touch a.txt b.txt
   fails 2 "printf '%s\\n' *.txt | run-task --each -" run-task --each ./*.txt gzip

@@ -73,3 +73,5 @@ replays_extended() {
 @test "Slurm workers keep the promise with groups and subgraphs" { plays_on_cluster workers 1 --extended; }
 
 @test "Slurm jobs keep the promise with groups and subgraphs" { plays_on_cluster jobs 2 --extended; }
+
+@test "a temp file is made once for a task that is sure to run after a subgraph" { replays_extended 437; }

@@ -71,7 +71,7 @@ has_text() { grep -qF "$2" "$1"; }
 @test "a task whose output cannot be written has failed, and a resume runs it again" {
   for option in -j1 -j2 --keep-order --line-buffer; do
     rm -f log
-    run ! sh -c "run-task --vary n=1 $option --log log echo result >/dev/full"
+    run -3 sh -c "run-task --vary n=1 $option --log log echo result >/dev/full"
     has "$output" "No space left"
     holds log 'length == 1 and .[0].status == "failed" and .[0].error.type == "output"'
     run-task --vary n=1 "$option" --log log --resume echo result >out
@@ -105,7 +105,7 @@ has_text() { grep -qF "$2" "$1"; }
   mkfifo pipe
   exec {reader}<>pipe
   run-task --vary n=1..6 -j2 --log log -c 'echo {n} >>ran; seq 100000' >pipe 3>&- {reader}<&- &
-  eventually states_are "n=3:waiting:slot n=4:waiting:slot n=5:waiting:slot n=6:waiting:slot"
+  eventually states_are "n=1:waiting:output n=2:waiting:output n=3:waiting:slot n=4:waiting:slot n=5:waiting:slot n=6:waiting:slot"
   [[ ! -s log ]]
   same "$(head -n 600000 <&"$reader" | grep -cx 100000)" 6
   wait $!
@@ -140,7 +140,8 @@ has_text() { grep -qF "$2" "$1"; }
 
 @test "what a task's daemon writes later is still passed on" {
   mkfifo gate
-  run-task --vary n=1 -j2 -c 'echo first; { cat gate; echo later; } 3>&- &' >out 3>&-
+  run-task --vary n=1 -j2 --linger 0.1 -c 'echo first; { cat gate; echo later; } 3>&- &' >out 2>said 3>&-
+  has "$(cat said)" "running with its stdout"
   : >gate
   eventually has_line out later
   same "$(words <out)" "first later"
@@ -151,4 +152,37 @@ has_text() { grep -qF "$2" "$1"; }
   fails 1 "0 ok, 1 failed, 1 cancelled, 1 skipped" run-task --vary n=1..3 -j2 --on-failure kill --log log \
     -c 'if [ {n} = 1 ]; then : >started; sleep 600; else cat started; false; fi'
   holds log 'map(select(.name == "n=1"))[0].error.message == "cancelled because another task failed"'
+}
+
+@test "what a task's processes write after its shell has exited is part of its output" {
+  for option in -j3 -j1; do
+    run-task --vary n=a,b,c "$option" -c 'exec > >(sort); seq -f {n}%g 30000' >out
+    same "$(cut -c 1 out | uniq -c | sort -k 2 | tr -s ' ' | words)" " 30000 a  30000 b  30000 c"
+  done
+}
+
+@test "a cancelled task's output is dropped where a resume would repeat it, and delivered where none can" {
+  mkfifo started
+  script='echo begun; [ -e open ] || { : >started; sleep 600; }; echo ended'
+  for log in /dev/null log; do
+    run-task --vary n=1 -j2 --log "$log" -c "$script" >>all 3>&- &
+    cat started
+    kill $!
+    ends_with 143 $!
+    same "$(cat all)" begun
+  done
+  touch open
+  same "$(run-task --vary n=1 -j2 --log log --resume -c "$script" | words)" "begun ended"
+}
+
+@test "a message does not land inside an output that is being written to the same pipe" {
+  mkfifo gate
+  run-task --vary n=a,b -j2 --keep-order --log log -c '[ {n} = a ] || { cat gate; exit 1; }; seq -f a%g 200000' 2>&1 3>&- |
+    { head -c 100000 && : >gate && eventually test -s log && cat; } >out || true
+  same "$(grep -cE '^a[0-9]+$' out)" 200000
+  has_line out "run-task: n=b: exited with status 1"
+}
+
+@test "a task that prints for ever ends when its reader has gone" {
+  run -141 bash -o pipefail -c "timeout 100 run-task --vary n=1 -j2 -c 'while echo {n}; do sleep 0.01; done' | true"
 }

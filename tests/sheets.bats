@@ -95,7 +95,8 @@ illumina_2() {
   reads 'a,b,\nc,d,e\n' 'b d' '{2}'
   reads 'a;1,5\nb;2\n' '1,5 2' '{2}'
   reads 'a b\nc\n' 'a b c' '{1}'
-  reads '1,2\n3,4\n' '2|{-1} 4|{-1}' '{2}' '{-1}'
+  reads '1,2\n3,4\n' '2|{-2} 4|{-2}' '{2}' '{-2}'
+  fails 1 "there is no {-1}" run-task --table <(echo 1,2) echo '{2}' '{-1}'
   printf 'k,1\n' >sheet
   same "$(run-task --table sheet --vary k=7 -c 'set -- x; echo {1} {k} ${1} | awk "{print}"')" "k 7 x"
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <mutex>
 #include <system_error>
 
 #include "cli/progress.h"
@@ -14,6 +15,16 @@ namespace {
 
 const char* program_name = "taskutils";
 std::array<bool, 3> was_closed{};
+
+std::mutex stderr_turn;
+std::mutex held_messages_guard;
+// It is null outside a StderrTurn. A thread may outlive main(), so the text belongs to the turn and not to the program.
+std::string* held_messages = nullptr;
+
+// There is nowhere left to report a failure of stderr itself.
+void put(std::string_view text) {
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
+}
 
 void plug_closed_descriptors() {
   for (int fd = 0; fd < 3; ++fd) {
@@ -28,8 +39,28 @@ void plug_closed_descriptors() {
 void say(std::string_view message) {
   std::string text = sformat("{}{}: ", Progress::shown() ? kEraseLine : "", program_name);
   for (const std::string_view line : split(message, '\n')) text += printable(line) + '\n';
-  // There is nowhere left to report a failure of stderr itself.
-  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
+  std::unique_lock guard(held_messages_guard);
+  if (held_messages != nullptr) {
+    *held_messages += text;
+    return;
+  }
+  guard.unlock();
+  put(text);
+}
+
+StderrTurn::StderrTurn() {
+  stderr_turn.lock();
+  const std::lock_guard guard(held_messages_guard);
+  held_messages = &messages_;
+}
+
+StderrTurn::~StderrTurn() {
+  {
+    const std::lock_guard guard(held_messages_guard);
+    held_messages = nullptr;
+  }
+  if (!messages_.empty()) put(messages_);
+  stderr_turn.unlock();
 }
 
 void warn(std::string_view message) { say(sformat("warning: {}", message)); }

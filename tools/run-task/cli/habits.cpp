@@ -5,9 +5,13 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "cli/program.h"
+#include "io/text_input.h"
 #include "process/launch.h"
+#include "sources/list_mistakes.h"
+#include "sources/task_text.h"
 #include "sys/paths.h"
 #include "task/task_paths.h"
 
@@ -23,7 +27,15 @@ constexpr std::array kHabits{
     Habit{"-a --arg-file", "write --each FILE"},
     Habit{"-P --max-procs", "write -j N"},
     Habit{"-k --keeporder", "write --keep-order"},
-    Habit{"-N -L -l --max-args --max-lines --max-replace-args", "write -n N"},
+    Habit{"-L -l --max-args --max-lines", "write -n N"},
+    Habit{"-N --max-replace-args",
+          "write -n N; or for {1} and {2}, paste - - | run-task --table -; or for no item, --vary n=1..N"},
+    Habit{"--trim", "write sed 's/^ *//; s/ *$//' | run-task --each -"},
+    Habit{"--skip-first-line", "write tail -n +2 | run-task --each -, or --table FILE"},
+    Habit{"-E -e --eof", "write sed '/^END$/,$d' | run-task --each -"},
+    Habit{"--cat --fifo", "write pack --block 1M | run-task --map COMMAND /dev/stdin | unpack"},
+    Habit{"--compress --tty --open-tty -p --interactive", "there is none"},
+    Habit{"--plus --rpl", "leave it out: {%SUFFIX} is always there, and the other forms are not"},
     Habit{"-X -m --xargs -s --max-chars", "write -n 100000, which takes as many items as fit"},
     Habit{"-I -i --replace", "leave it out: with --each, {} is the item"},
     Habit{"-u --ungroup --lb --linebuffer --line-buffered --latest-line", "write --line-buffer"},
@@ -50,29 +62,22 @@ constexpr std::array kHabits{
     Habit{"--nice", "write nice run-task"},
     Habit{"--shuf", "write shuf FILE | run-task --each -"},
     Habit{"--bar --progress --eta", "leave it out: a terminal shows the progress, and so does --status"},
-    Habit{"--will-cite --citation --no-notice --plus", "leave it out"},
-    Habit{"-S --sshlogin --sshloginfile --slf --trc --transferfile --return",
+    Habit{"--will-cite --citation --no-notice", "leave it out"},
+    Habit{"-S --sshlogin --sshloginfile --slf --trc --transferfile --return --cleanup",
           "there is no ssh; --slurm runs tasks on other machines"},
     Habit{"--delay --load", "there is none; -j N limits the tasks that run at once"},
 };
 
-// Such a program has placeholders or separators of its own.
-bool makes_tasks_itself(const Strings& words) {
-  return std::ranges::any_of(words, [](const std::string& word) {
-    return mentions(word, {"parallel", "xargs", "run-task", "-exec"}) ||
-           is_one_of(base_name(word), {"find", "fd", "fdfind", "sem", "rush", "jq", "curl"});
+bool has_program(const Strings& words, std::initializer_list<std::string_view> programs) {
+  return std::ranges::any_of(words, [programs](const std::string& text) {
+    return std::ranges::any_of(words_of(text),
+                               [programs](std::string_view word) { return is_one_of(base_name(word), programs); });
   });
 }
 
-void refuse_colons(const Strings& words) {
-  const auto colons = std::ranges::find_if(words, [](const std::string& word) {
-    return is_one_of(word, {":::", "::::", ":::+", "::::+"});
-  });
-  if (words.end() - colons < 2 || makes_tasks_itself({words.begin(), colons})) return;
-  const bool are_files = colons->starts_with("::::");
-  throw usage_error(sformat("{} is GNU parallel's; write {}", *colons,
-                            are_files ? "run-task --each FILE COMMAND"
-                                      : "printf '%s\\n' ITEM... | run-task --each - COMMAND, or --vary KEY=A,B"));
+// Such a program has placeholders or separators of its own.
+bool makes_tasks_itself(const Strings& words) {
+  return has_program(words, {"parallel", "env_parallel", "sem", "xargs", "run-task", "find", "fd", "fdfind", "rush"});
 }
 
 // The shell has turned --each *.txt into many words, and the second would be taken for the command.
@@ -80,6 +85,7 @@ void refuse_expanded_pattern(const Options& options) {
   const Strings& words = options.task.cmd.words;
   const std::string& list = options.list.each.back();
   const bool is_unmatched = has_wildcard(list) && !path_exists(list);
+  const auto extension_of = [](const std::string& path) { return std::filesystem::path(path).extension(); };
   const auto is_no_program = [&] {
     try {
       return access(find_program({.argv = words}).c_str(), X_OK) != 0 || is_directory(words[0]);
@@ -88,7 +94,7 @@ void refuse_expanded_pattern(const Options& options) {
     }
   };
   const bool is_expanded = !options.command_follows_dashes && list != "-" && options.task.cwd.empty() &&
-                           words.size() > 1 && path_exists(words[0]) && parent_key(words[0]) == parent_key(list) &&
+                           words.size() > 1 && path_exists(words[0]) && extension_of(words[0]) == extension_of(list) &&
                            is_no_program();
   if (is_unmatched || is_expanded)
     throw usage_error(
@@ -98,13 +104,15 @@ void refuse_expanded_pattern(const Options& options) {
 void refuse_list_without_each(const Options& options) {
   const CommandLine& command = options.task.cmd;
   const auto takes_an_item = [](std::string_view word) {
-    return word == "{}" || word.starts_with("{}.") || word.ends_with("/{}") || mentions(word, {"{.}", "{/}", "{/.}"});
+    const bool is_an_options_value = word.starts_with('-') && word.ends_with("={}");
+    return is_one_of(word, {"{}", "{};", "\"{}\"", "{1}"}) || word.starts_with("{}.") || word.ends_with("/{}") ||
+           is_an_options_value || mentions(word, {"{.}", "{/}", "{/.}"});
   };
   const auto in_script = command.is_script ? split(command.words[0], ' ') : std::vector<std::string_view>();
   const Strings words = command.is_script ? Strings(in_script.begin(), in_script.end()) : command.words;
   struct stat input {};
-  if (std::ranges::none_of(words, takes_an_item) || makes_tasks_itself(words) || fstat(STDIN_FILENO, &input) != 0 ||
-      !(S_ISFIFO(input.st_mode) || S_ISREG(input.st_mode)))
+  if (std::ranges::none_of(words, takes_an_item) || makes_tasks_itself(words) || has_program(words, {"jq", "curl"}) ||
+      fstat(STDIN_FILENO, &input) != 0 || !(S_ISFIFO(input.st_mode) || S_ISREG(input.st_mode)))
     return;
   const std::string problem = "the command has {}, but there is no list; --each - makes a task of each line of stdin";
   if (options.command_follows_dashes && !command.is_script) return cli::warn(problem);
@@ -118,15 +126,17 @@ void refuse_placeholders_of_lists(const Options& options) {
   if (makes_tasks_itself(task.cmd.words)) return;
   const Strings texts = task.cmd.words + task.inputs + task.declared_outputs() +
                         Strings{task.stdin_path, task.stdout_path, task.stderr_path};
-  for (const std::string_view braces : {"{.}", "{/}", "{//}", "{/.}", "{%}", "{1}", "{#}"}) {
-    const auto has_it = [&](const std::string& text) {
-      const size_t place = text.find(braces);
-      return place != std::string::npos && (place == 0 || !mentions("$\\", {text.substr(place - 1, 1)}));
-    };
-    if ((braces == "{#}" && options.mode == Mode::map) || std::ranges::none_of(texts, has_it)) continue;
-    throw usage_error(sformat("{} is filled in only in a list; here {{}} is the task's name{}", braces,
-                              options.mode == Mode::map ? ", and {#} its number" : ""));
+  const bool is_a_map = options.mode == Mode::map;
+  for (const std::string& braces : braces_in(texts)) {
+    const bool is_a_lists = number_in(braces) ? likeness_of_number(braces, texts) == Likeness::placeholder
+                                              : is_one_of(braces, {".", "/", "//", "/.", "%"}) ||
+                                                    braces.starts_with("%.") || (braces == "#" && !is_a_map);
+    if (!is_a_lists || mentions(join(texts, " "), {"\\{" + braces})) continue;
+    throw usage_error(sformat("{{{}}} is filled in only in a list; here {{}} is the task's name{}", printable(braces),
+                              is_a_map ? ", and {#} its number" : ""));
   }
+  if (mentions(task.name, {"{}", "{#}"}))
+    throw usage_error("a map's --name has no placeholders; each task's index is put after it");
 }
 
 // A maker that prints its tasks in its own script would take their placeholders for its own.
@@ -165,10 +175,20 @@ std::string advice_for_option(std::string_view name) {
   return "";
 }
 
+void refuse_colons(const Strings& words) {
+  const auto colons = std::ranges::find_if(words, [](const std::string& word) {
+    return is_one_of(word, {":::", "::::", ":::+", "::::+"});
+  });
+  if (words.end() - colons < 2 || makes_tasks_itself({words.begin(), colons})) return;
+  const bool are_files = colons->starts_with("::::");
+  throw usage_error(sformat("{} is GNU parallel's; write {}", *colons,
+                            are_files ? "run-task --each FILE COMMAND"
+                                      : "printf '%s\\n' ITEM... | run-task --each - COMMAND, or --vary KEY=A,B"));
+}
+
 void refuse_habits(const Options& options) {
   const Task& task = options.task;
   if (task.cmd.empty() || options.mode == Mode::make) return;
-  if (!task.cmd.is_script) refuse_colons(task.cmd.words);
   if (!options.list.each.empty()) refuse_expanded_pattern(options);
   if (options.mode == Mode::command && task.name.empty()) refuse_list_without_each(options);
   if (options.mode == Mode::map || !options.graph.empty()) refuse_placeholders_of_lists(options);

@@ -14,7 +14,7 @@ static std::shared_ptr<const TaskList> read_list(const Options& options) {
     list->read_items(items);
     file = items.name();
   }
-  if (list->size() == 0 && !options.allow_empty) throw no_tasks(file);
+  if (list->size() == 0 && !options.allow_empty) throw no_tasks(list->empty_list().empty() ? file : list->empty_list());
   return list;
 }
 

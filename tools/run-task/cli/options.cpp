@@ -380,6 +380,7 @@ std::optional<Options> parse_options(int argc, char** argv) {
 
   if (options.log.empty() && !options.status) options.log = env_or("RUN_TASK_LOG");
   options.command_follows_dashes = words.empty() || std::string_view(argv[argc - 1 - std::ssize(words)]) == "--";
+  if (!options.make) refuse_colons(words);
   check_combination(command, options);
   check_needs(options);
   options.mode = mode_of(options);

@@ -44,9 +44,14 @@ class Delivery : public Executor {
   bool has_room() override { return inner_.has_room(); }
   int cancellation() const override { return inner_.cancellation(); }
   void cancel(TaskId task, Interrupt::Cause cause) override { inner_.cancel(task, cause); }
-  std::vector<Activity> activities() const override { return inner_.activities(); }
   bool take_news() override { return inner_.take_news(); }
   void stop() override { inner_.stop(); }
+
+  std::vector<Activity> activities() const override {
+    std::vector<Activity> all = inner_.activities();
+    for (size_t i = 0; i < due_.size() && !rules_.keeps_order; ++i) all.push_back({due_[i]->task, "output"});
+    return all;
+  }
 
   void start(TaskId task, Attempt attempt) override {
     attempt.passing = passing_for(attempt.task);
@@ -115,8 +120,12 @@ class Delivery : public Executor {
     HeldOutput output = std::exchange(outcome.output, {});
     const auto held = std::make_shared<Held>(Held{report.task, outcome.status == Status::ok});
     held->record.bytes = std::exchange(outcome.record, "");
-    const bool is_tried_again = is_failure(outcome.status) && has_retries_left(report.attempt);
-    if (output.empty() || is_tried_again || outcome.has_lost_output) {
+    // A retry or a --resume would print the same once more.
+    const bool is_made_again = is_failure(outcome.status)
+                                   ? has_retries_left(report.attempt)
+                                   : outcome.status == Status::cancelled && !settings_.kept_log.empty();
+    if (!is_held(report.attempt.passing) && !outcome.output_error.empty()) outcome.log_error = outcome.output_error;
+    if (output.empty() || is_made_again || outcome.has_lost_output) {
       if (blockers_.contains(held->task)) note_dependants(*held);
       finish(held);
       return reports_.push_back(std::move(report));

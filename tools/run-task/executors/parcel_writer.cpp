@@ -7,6 +7,7 @@
 #include <array>
 #include <climits>
 
+#include "cli/program.h"
 #include "cli/progress.h"
 
 namespace tu::run {
@@ -38,6 +39,8 @@ static void take_back(int file, off_t first, off_t most) {
 ParcelWriter::ParcelWriter(int destination) : destination_(destination), is_a_terminal_(isatty(destination) != 0) {
   struct stat info {};
   is_a_file_ = fstat(destination, &info) == 0 && S_ISREG(info.st_mode);
+  struct stat errors {};
+  is_stderr_ = fstat(STDERR_FILENO, &errors) == 0 && errors.st_dev == info.st_dev && errors.st_ino == info.st_ino;
 }
 
 // Starting a thread would cost a short task more than all the rest of its delivery.
@@ -52,8 +55,10 @@ void ParcelWriter::start(std::vector<Parcel> parcels) {
   for (const Parcel& parcel : parcels) length += parcel.length();
   const bool is_quick = would_not_block(length);
   auto write = [parcels = std::move(parcels), progress = progress_, to = destination_, is_a_file = is_a_file_,
-                is_quick] {
+                is_stderr = is_stderr_, is_quick] {
     // The supervisors pass on the tasks' stderr, which may be the same file. One small write needs no turn.
+    std::optional<cli::StderrTurn> own_turn;
+    if (!is_quick && is_stderr) own_turn.emplace();
     std::optional<WriteTurn> turn;
     if (!is_quick) turn.emplace(to);
     for (const Parcel& parcel : parcels) {

@@ -28,6 +28,7 @@ void end_step(SlurmClient& slurm, const std::string& stem) {
 // The step has recorded its success on its node, and its output has come from there through srun.
 void take_output(const Outcome& srun, bool was_held, Outcome& outcome) {
   outcome.output = srun.output;
+  outcome.output_error = srun.output_error;
   if (!srun.output_error.empty()) outcome.lose_output(Status::failed, srun.output_error);
   if (srun.status == Status::ok || !(was_held || srun.reader_gone)) return;
   outcome.lose_output(is_failure(srun.status) ? Status::failed : Status::cancelled,

@@ -102,7 +102,8 @@ struct Attempt {
 // What an attempt is doing now.
 struct Activity {
   size_t task = 0;
-  std::string waiting_for;  // "cpus" or "gpus", while it waits for a lease; "slurm" for a step; "node" for a worker
+  std::string waiting_for;  // "cpus" or "gpus", while it waits for a lease; "slurm" for a step; "node" for a worker;
+                            // "output" for the reader of the run's stdout
   std::string host;
   std::optional<Micros> start;
   std::optional<int64_t> mem_bytes;

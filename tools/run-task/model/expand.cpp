@@ -62,46 +62,42 @@ static std::string fill_code(std::string_view code, const Lookup& lookup, std::s
   return filled;
 }
 
-// Bash expands an array's subscript once more, however that was quoted, wherever it takes a word for arithmetic or for
-// a variable's name. No reading of a script can tell where that is, but it takes both a subscript and a substitution.
-static bool has_a_subscript(std::string_view script) {
-  for (size_t open = script.find('[', 1); open != std::string_view::npos; open = script.find('[', open + 1)) {
-    const char before = script[open - 1];
-    if (is_letter(before) || is_digit(before) || before == '_' || before == '}') return true;
-  }
-  return false;
+static bool has_a_substitution(std::string_view text) {
+  return mentions(text, {"`", "<(", ">("}) || text.find_first_of("({", text.find('$')) != std::string_view::npos;
 }
 
-static bool may_make_an_array(std::string_view value) {
-  return (value.starts_with('(') && value.ends_with(')')) || mentions(value, {"["});
+// Bash expands a word once more, however it was quoted, where it takes it for an array's subscript or its elements.
+// No reading of a script can tell where that is, but it takes a bracket or one of a few builtins.
+static bool may_be_expanded_again(std::string_view text) {
+  return mentions(text,
+                  {"[", "declare", "typeset", "local ", "export ", "readonly ", "compgen", "mapfile", "readarray"});
 }
 
-static bool may_run_a_command(std::string_view value) {
-  return mentions(value, {"$(", "${", "`"}) || value.ends_with('$');
+void refuse_substitutions(std::string_view script, const Strings& values) {
+  const std::string all = join(values, "");
+  const auto one = std::ranges::find_if(values, has_a_substitution);
+  // Two values that stand side by side may make one between them.
+  if (one == values.end() && !mentions(all, {"$(", "${", "<(", ">("})) return;
+  if (!may_be_expanded_again(script) && !mentions(all, {"["})) return;
+  throw data_error(
+      sformat("the value {} would be read as code if bash took it for a part of an array; give the command "
+              "as words, with no shell",
+              quote(one != values.end() ? *one : all)));
 }
 
 static std::string fill_shell_script(std::string_view code, const Lookup& lookup) {
   ShellScript script;
-  bool has_an_array = false;
-  std::optional<std::string> substitution;
+  Strings all_values;
   const auto add_text = [&script](std::string_view text) { script.add_code(text); };
   scan(code, add_text, [&](std::string_view key, std::string_view rest) {
-    const auto values = script.is_muted() || script.text().ends_with('$') ? std::nullopt : lookup(key);
+    auto values = script.is_muted() || script.text().ends_with('$') ? std::nullopt : lookup(key);
     if (!values) return false;
     if (!script.add_values(*values, rest))
       throw read_as_code(*values, key, "put it in a variable at the script's start");
-    for (const std::string& value : *values) {
-      has_an_array = has_an_array || may_make_an_array(value);
-      if (may_run_a_command(value)) substitution = value;
-    }
+    std::ranges::move(*values, std::back_inserter(all_values));
     return true;
   });
-  if (substitution && (has_an_array || has_a_subscript(code))) {
-    throw data_error(
-        sformat("the value {} would be read as code if the shell took it for an array's subscript; give the "
-                "command as words, with no shell",
-                quote(*substitution)));
-  }
+  refuse_substitutions(code, all_values);
   return script.text();
 }
 

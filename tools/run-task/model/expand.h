@@ -15,6 +15,8 @@ std::string fill_text(std::string_view text, const Lookup& lookup);
 std::string fill_pattern(std::string_view pattern, const Lookup& lookup);
 // `advice` says what to do about a value that a script would read as code.
 CommandLine fill_command(const Task& task, const Lookup& lookup, std::string_view advice);
+// Throws a data error if bash could run a command that one of the values holds. fill_command() asks this of its own.
+void refuse_substitutions(std::string_view script, const Strings& values);
 // Throws if filling `pattern` in has led out of its directory.
 void keep_in_directory(const std::string& pattern, const std::string& path, const std::string& name);
 

@@ -159,8 +159,15 @@ void ShellScript::add_to_command(char c, bool is_quoted) {
   commands_.resize(depth);
 }
 
+// A word that is repeated for thousands of items is judged at its first few copies, and not at each.
+void ShellScript::note_repetition() {
+  const std::string_view gap = std::string_view(text_).substr(end_of_values_);
+  if (gap != repeated_.gap || gap.find_first_of(";&|()\n") != std::string_view::npos) repeated_ = {std::string(gap)};
+}
+
 void ShellScript::add_words(const std::string& words) {
   text_ += words;
+  end_of_values_ = text_.size();
   commands_.back() += words;
 }
 
@@ -249,9 +256,13 @@ bool ShellScript::add_values(const Strings& values, std::string_view rest) {
   const bool is_part_of_a_string = !quote.empty() && !(text_.ends_with(quote) && rest.starts_with(quote));
   const auto is_mere_words = [](const std::string& value) { return is_inert(replace_all(value, " ", "")); };
   const bool are_inert = std::ranges::all_of(values, is_inert);
+  const bool are_mere_words = std::ranges::all_of(values, is_mere_words);
+  note_repetition();
   const bool is_unsure = lost_ || text_.ends_with("<<") || open_.find_first_of("{+") != std::string::npos ||
-                         (!are_inert && is_read_again(rest)) ||
-                         (!std::ranges::all_of(values, is_mere_words) && may_be_interpreted(is_part_of_a_string));
+                         (!are_inert && !repeated_.takes_spaces && is_read_again(rest)) ||
+                         (!are_mere_words && !repeated_.takes_anything && may_be_interpreted(is_part_of_a_string));
+  repeated_.takes_spaces = repeated_.takes_spaces || (!is_unsure && !are_inert);
+  repeated_.takes_anything = repeated_.takes_anything || (!is_unsure && !are_mere_words);
   if (is_unsure) {
     if (are_inert) add_words(join(values, " "));
     return are_inert;

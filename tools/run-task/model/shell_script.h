@@ -39,14 +39,22 @@ class ShellScript {
   void read_substitution(char c);
   void add_to_command(char c, bool is_quoted);
   void add_words(const std::string& words);
+  void note_repetition();
   bool ends_with_variable() const;
   bool is_piped_to_a_shell(std::string_view rest) const;
   bool is_read_again(std::string_view rest) const;
   bool may_be_interpreted(bool is_part_of_a_string) const;
 
   std::string text_;
-  std::string open_;      // a character for each quote, bracket or comment that has not ended; '+' for arithmetic
-  Strings commands_{""};  // the one being written, after those in whose brackets it stands
+  std::string open_;          // a character for each quote, bracket or comment that has not ended; '+' for arithmetic
+  Strings commands_{""};      // the one being written, after those in whose brackets it stands
+  size_t end_of_values_ = 0;  // in `text_`, of the last that were added
+  // What the last placeholders, with the same code between each two, have been found to take.
+  struct {
+    std::string gap;
+    bool takes_spaces = false;
+    bool takes_anything = false;
+  } repeated_;
   bool escaped_ = false;
   bool lost_ = false;  // the rest is beyond this reading of the language
 };

@@ -71,7 +71,13 @@ class Filler {
   void fill_labels() {
     task_.kind = fill_text(task_.kind, lookup_);
     fill_each(task_.deps, [this](const std::string& dep) { return fill_text(dep, lookup_); });
-    for (auto& [name, value] : task_.env) value = fill_text(value, with_cpus_);
+    Strings exported;
+    for (auto& [name, value] : task_.env) {
+      const std::string pattern = std::exchange(value, fill_text(value, with_cpus_));
+      if (value != pattern) exported.push_back(value);
+    }
+    if (task_.cmd.is_script && mentions(task_.cmd.words[0], {"RUN_TASK_NAME"})) exported.push_back(task_.name);
+    if (task_.cmd.is_script) refuse_substitutions(task_.cmd.words[0], exported);
     for (auto& [name, value] : task_.categories) value = fill_text(value, with_cpus_);
   }
 

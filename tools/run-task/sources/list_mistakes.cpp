@@ -1,6 +1,7 @@
 #include "sources/list_mistakes.h"
 
 #include <algorithm>
+#include <array>
 
 #include "cli/program.h"
 #include "model/file_numbers.h"
@@ -31,6 +32,11 @@ size_t place_of_awk_or_jq(std::string_view command) {
 
 bool is_in_a_name(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
 
+bool starts_with_variable(std::string_view text, std::string_view name) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \"'"), text.size()));
+  return text.starts_with(sformat("${}", name)) || text.starts_with(sformat("${{{}", name));
+}
+
 // Whether the text reads the variable, and never could set it, as name=1, `for name in` and `read name` do.
 bool only_reads_variable(std::string_view text, std::string_view name) {
   bool is_read = false;
@@ -41,29 +47,48 @@ bool only_reads_variable(std::string_view text, std::string_view name) {
     const bool follows_a_dollar = before.ends_with('$') || before.ends_with("${");
     is_read = is_read || (follows_a_dollar && !before.ends_with("\\$"));
     const std::string command = sformat(" {}", before.substr(before.find_last_of(";&|(\n") + 1));
-    const bool is_assigned = after.starts_with('=') && !before.ends_with('-');
-    if (!follows_a_dollar &&
-        (is_assigned || command.ends_with(" for ") || mentions(command, {" read ", " --arg", " -v "})))
-      return false;
+    const auto ends_with = [&command](std::string_view word) { return command.ends_with(word); };
+    // In lr=$lr and --lr=1 it is another program's setting.
+    const bool is_assigned = trim(after).starts_with('=') && !ends_with("-") && !ends_with(".") &&
+                             !starts_with_variable(trim(after).substr(1), name);
+    const bool is_named =
+        std::ranges::any_of(std::array{" for ", " --arg ", " --argjson ", " -v ", " my $", " as $"}, ends_with);
+    if (is_assigned || is_named || (!follows_a_dollar && mentions(command, {" read "}))) return false;
   }
   return is_read;
 }
 
 }  // namespace
 
+std::optional<size_t> number_in(std::string_view braces) {
+  const std::string_view key = Placeholder::parse(braces).value_or(Placeholder()).key;
+  const auto number = !key.starts_with('0') && std::ranges::all_of(key, is_digit) ? to_integer(key) : std::nullopt;
+  return number ? std::optional(static_cast<size_t>(*number)) : std::nullopt;
+}
+
+Likeness likeness_of_number(const std::string& braces, const Strings& texts) {
+  const std::string text = " " + join(texts, " ");
+  if (mentions(text, {"{0}"})) return Likeness::foreign;
+  if (!is_digit(braces.back())) return Likeness::placeholder;
+  Likeness most = Likeness::foreign;
+  const std::string whole = "{" + braces + "}";
+  for (size_t place = text.find(whole); place != std::string::npos; place = text.find(whole, place + 1)) {
+    const char before = text[place - 1];
+    if (mentions("])$\\", {{&before, 1}}) || (place > 1 && text[place - 2] == '\\' && is_letter(before))) continue;
+    const bool can_be_repeated = is_letter(before) || is_digit(before) || (before == '.' && braces != "1");
+    most = std::max(most, can_be_repeated ? Likeness::either : Likeness::placeholder);
+  }
+  return most;
+}
+
 void check_variables(const Task& pattern, const std::vector<Values>& axes) {
   const std::string command = join(pattern.cmd.words, " ");
   if (!mentions(command, {"$"})) return;
-  const Strings used = braces_in(pattern.cmd.words + values_of(pattern.env));
   for (const Values& values : axes) {
     for (const std::string& key : values.is_numbered() ? Strings() : values.keys()) {
-      const auto is_it = [&](const std::string& braces) {
-        return Placeholder::parse(braces).value_or(Placeholder()).key == key;
-      };
       // A sheet has columns that the task may know nothing of.
       const bool is_inherited = values.is_a_table() && env(key.c_str());
-      if (key.empty() || is_inherited || lookup(pattern.env, key) != nullptr || std::ranges::any_of(used, is_it) ||
-          !only_reads_variable(command, key))
+      if (key.empty() || is_inherited || lookup(pattern.env, key) != nullptr || !only_reads_variable(command, key))
         continue;
       throw data_error(sformat(
           "the command has ${0}, and the list sets no variable; write {{{0}}}, or add --env '{0}={{{0}}}'", key));
@@ -90,6 +115,14 @@ void check_placeholders(const Task& pattern, const std::vector<Values>& axes,
     const bool stands_for_files = is_one_of(braces, {"inputs", "outputs"}) || FileNumbers::parse(braces);
     if (!stands_for_files || names_a_key(braces) || mentions(command, {"run-task"})) continue;
     throw data_error(sformat("{{{}}} stands for the files of --input or --output, and the task declares none", braces));
+  }
+  for (const std::string& braces : has_filter || mentions(command, {"parallel", "run-task"}) ? outside_command : all) {
+    const bool is_perl = braces.size() > 1 && braces.starts_with('=') && braces.ends_with('=');
+    if (is_perl || is_one_of(braces, {"..", "...", "/..", "/...", "+.", "+..", "+/", "##", "-1"}))
+      throw data_error(sformat("there is no {{{}}}; {{%.tar.gz}} drops a suffix, and a -c script can work out the rest",
+                               printable(braces)));
+    if (!has_items && is_one_of(braces, {".", "/", "//", "/."}))
+      throw data_error(sformat("{{{0}}} is a part of an item of --each; write {{KEY{0}}} for a key's", braces));
   }
   for (const std::string& braces : keys.empty() ? Strings() : all) {
     const std::string_view key = Placeholder::parse(braces).value_or(Placeholder()).key;

@@ -120,7 +120,7 @@ class MapSource : public Source {
     } catch (const Error& error) {
       input_ended_ = input_failed_ = true;
       ready_.clear();
-      const bool is_plain_text = known() == 0 && error.kind() == ErrorKind::data && incoming_ && !incoming_->size;
+      const bool is_plain_text = error.kind() == ErrorKind::data && incoming_ && !incoming_->size;
       const std::string advice = "; --map takes buffers, so put pack --block 1M or pack --lines before it";
       tally.note_read_error(is_plain_text ? data_error(error.what() + advice) : error);
     }

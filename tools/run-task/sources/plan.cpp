@@ -80,7 +80,7 @@ void Plan::spread() {
             {must ? Reason::prerequisite_runs : Reason::prerequisite_may_change, std::string(graph_.name(task))});
     }
     if (remake_ < (runs ? Remake::for_those_that_run : Remake::for_those_that_may)) continue;
-    if (graph_.awaits_a_subgraph(task)) continue;
+    if (!runs && graph_.awaits_a_subgraph(task)) continue;  // it can go back for them when it is judged
     for (const Node temp : examiner_.deleted_temps(task)) {
       raise(files.maker(temp), Need::run, {Reason::file_needed, std::string(files.key(temp))});
     }

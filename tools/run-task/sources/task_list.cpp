@@ -21,13 +21,6 @@ std::string with_the_item_last(std::string_view code) {
   return script.text() + " {}";
 }
 
-// The N of {N}, {N/.} and their like.
-std::optional<size_t> number_in(std::string_view braces) {
-  const std::string_view key = Placeholder::parse(braces).value_or(Placeholder()).key;
-  const auto number = !key.starts_with('0') && std::ranges::all_of(key, is_digit) ? to_integer(key) : std::nullopt;
-  return number ? std::optional(static_cast<size_t>(*number)) : std::nullopt;
-}
-
 }  // namespace
 
 TaskList::TaskList(Task pattern, const ListOptions& options, std::optional<int> most_cpus)
@@ -36,7 +29,7 @@ TaskList::TaskList(Task pattern, const ListOptions& options, std::optional<int> 
       most_cpus_(most_cpus),
       null_ended_(options.null_ended),
       lists_(options.each.size()),
-      batch_(options.batch) {
+      is_batched_(options.batch.has_value()) {
   std::vector<Values> variations = parse_variations(options.vary);
   for (const Values& values : variations) combinations_ *= values.rows();
   for (const std::string& file : options.each) axes_.emplace_back(Strings{""}, file == "-" ? "stdin" : file);
@@ -52,7 +45,7 @@ TaskList::TaskList(Task pattern, const ListOptions& options, std::optional<int> 
     if (column_called(values.keys()[0])) throw usage_error("--vary: there is already a key " + quote(values.keys()[0]));
     axes_.push_back(std::move(values));
   }
-  if (options.table.empty()) settle_numbers();
+  settle_numbers(!options.table.empty());
   if (lists_ > 1) refuse_unnumbered_items();
   check_variables(pattern_, axes_);
   check_placeholders(pattern_, axes_, [this](std::string_view braces) { return use_in(braces).has_value(); });
@@ -61,7 +54,7 @@ TaskList::TaskList(Task pattern, const ListOptions& options, std::optional<int> 
   name_has_values_ = std::ranges::any_of(braces_in({pattern_.name}), is_a_value);
   choose_naming_columns();
   runs_its_items_ = lists_ == 1 && pattern_.cmd.is_script && trim(pattern_.cmd.words[0]) == "{}";
-  if (runs_its_items_ && batch_) throw usage_error("--batch does not go with a script that is only {}");
+  if (runs_its_items_ && is_batched_) throw usage_error("--batch does not go with a script that is only {}");
   if (has_items() && item_goes_last()) {
     Strings& words = pattern_.cmd.words;
     if (pattern_.cmd.is_script) {
@@ -70,7 +63,7 @@ TaskList::TaskList(Task pattern, const ListOptions& options, std::optional<int> 
       words.emplace_back("{}");
     }
   }
-  if (batch_) measure_command();
+  if (options.batch) batcher_.emplace(*options.batch, pattern_, std::bind_front(&TaskList::is_an_item, this));
   if (!has_items()) name_tasks_up_to(combinations_);
 }
 
@@ -80,13 +73,14 @@ bool TaskList::store_item(size_t axis, std::string_view item, uint64_t line) {
   axes_[axis].add_row(Strings{std::string(item)}, line);
   if (axes_[axis].rows() * combinations_ > kMostListTasks)
     throw too_many_tasks(axes_[axis].where(axes_[axis].rows() - 1));
-  if (batch_) add_to_batch(axes_[axis].rows() - 1);
+  if (batcher_) batcher_->add(axes_[axis].rows() - 1, item, groups_);
   return true;
 }
 
 void TaskList::read_further_list(size_t axis, TextInput input) {
   while (const auto item = input.next_item(null_ended_)) store_item(axis, *item, input.where().line);
   combinations_ *= axes_[axis].rows();
+  if (axes_[axis].rows() == 0) empty_list_ = input.name();
 }
 
 void TaskList::add_item(const std::string& item, uint64_t line) {
@@ -94,7 +88,7 @@ void TaskList::add_item(const std::string& item, uint64_t line) {
 }
 
 void TaskList::end_items() {
-  if (!open_batch_.empty()) groups_.push_back(std::exchange(open_batch_, {}));
+  if (batcher_) batcher_->end(groups_);
   name_tasks_up_to(first_values() * combinations_);
 }
 
@@ -104,59 +98,35 @@ void TaskList::read_items(TextInput& input) {
   end_items();
 }
 
-void TaskList::measure_command() {
-  const auto is_the_item = [this](const std::string& braces) {
-    const auto use = use_in(braces);
-    return use && use->column.axis == 0;
-  };
-  for (const std::string& word : pattern_.cmd.words) command_bytes_ += word.size() + 1;
-  for (const std::string& text : pattern_.cmd.words + pattern_.inputs + pattern_.declared_outputs()) {
-    for (const std::string_view word :
-         pattern_.cmd.is_script ? split(text, ' ') : std::vector<std::string_view>{text}) {
-      const size_t uses = std::ranges::count_if(braces_in({std::string(word)}), is_the_item);
-      uses_of_item_ += uses;
-      if (uses > 0) bytes_around_item_ += word.size() + sizeof(char*);
-    }
-  }
-}
-
-// The limit is the same on every machine, so that a resumed run makes the same batches.
-void TaskList::add_to_batch(size_t row) {
-  constexpr size_t kLongestCommand = 120 * kKiB;
-  const size_t bytes = uses_of_item_ * axes_[0].at(row, 0).size() + bytes_around_item_;
-  if (!open_batch_.empty() && command_bytes_ + open_batch_bytes_ + bytes > kLongestCommand)
-    groups_.push_back(std::exchange(open_batch_, {}));
-  open_batch_bytes_ = (open_batch_.empty() ? 0 : open_batch_bytes_) + bytes;
-  open_batch_.push_back(row);
-  if (std::ssize(open_batch_) == batch_) groups_.push_back(std::exchange(open_batch_, {}));
+bool TaskList::is_an_item(const std::string& braces) const {
+  const auto use = use_in(braces);
+  return use && use->column.axis < lists_;
 }
 
 // Beside {} or a key, {2} is left alone, since it may be a regular expression's. Where it cannot be one, it is a
 // mistake.
-void TaskList::settle_numbers() {
-  const Strings all = braces_in(all_text());
-  const auto names_a_list = [this](const std::string& braces) {
-    return number_in(braces).value_or(SIZE_MAX) <= lists_;
-  };
-  const auto is_a_value = [this](const std::string& braces) { return use_in(braces).has_value(); };
-  const auto is_the_item = [this](const std::string& braces) {
-    const auto use = use_in(braces);
-    return use && use->column.axis < lists_;
-  };
-  const bool uses_a_value = std::ranges::any_of(all, is_a_value);
-  const bool has_its_item = std::ranges::any_of(all, is_the_item) || (uses_a_value && !has_items());
-  const bool count = !uses_a_value && std::ranges::any_of(all, names_a_list);
-  const std::string text = " " + join(all_text(), " ");
-  for (const std::string& braces : all) {
-    const auto number = number_in(braces);
-    if (!number || (count && names_a_list(braces))) continue;
-    const std::string whole = "{" + braces + "}";
-    const bool repeats_nothing = mentions(text, {" " + whole, "/" + whole, ">" + whole}) || !is_digit(braces.back());
+void TaskList::settle_numbers(bool has_a_table) {
+  const Strings texts = all_text();
+  Strings numbers = braces_in(texts);
+  const bool uses_a_value =
+      std::ranges::any_of(numbers, [this](const std::string& braces) { return use_in(braces).has_value(); });
+  const bool lacks_its_item =
+      has_items() && std::ranges::none_of(numbers, std::bind_front(&TaskList::is_an_item, this));
+  std::erase_if(numbers, [&](const std::string& braces) {
+    return !number_in(braces) || use_in(braces) || likeness_of_number(braces, texts) == Likeness::foreign;
+  });
+  const auto names_a_list = [this](const std::string& braces) { return number_in(braces) <= lists_; };
+  const bool count = !uses_a_value && !has_a_table && std::ranges::any_of(numbers, names_a_list);
+  if (count && is_batched_)
+    throw data_error("a batch's items have no numbers; for {1} and {2}, write paste - - | run-task --table -");
+  for (const std::string& braces : numbers) {
     const bool is_a_mistake =
-        has_its_item ? repeats_nothing && names_a_list(braces) : count || repeats_nothing || *number == 1;
+        count ? !names_a_list(braces)
+              : likeness_of_number(braces, texts) == Likeness::placeholder || (lacks_its_item && names_a_list(braces));
     if (!is_a_mistake) continue;
-    if (uses_a_value) throw data_error(whole + " does not count beside {} or a key; use either those or numbers");
-    throw data_error(sformat("{} names no list; there {}", whole,
+    if (uses_a_value)
+      throw data_error(sformat("{{{}}} does not count beside {{}} or a key; use either those or numbers", braces));
+    throw data_error(sformat("{{{}}} names no list; there {}", braces,
                              !has_items()  ? "is no --each, and a --vary is known by its key"
                              : lists_ == 1 ? "is one --each, and the columns of a file need --table"
                                            : sformat("are {} of --each", lists_)));
@@ -167,10 +137,16 @@ void TaskList::settle_numbers() {
 // With several lists, {} is all their items, a word each.
 void TaskList::refuse_unnumbered_items() const {
   Task rest = pattern_;
-  std::erase(rest.cmd.words, "{}");
-  if (rest.cmd.is_script && !rest.cmd.empty()) rest.cmd.words[0] = replace_all(rest.cmd.words[0], "{}", "");
+  if (rest.cmd.is_script) {
+    const auto words = split(rest.cmd.words[0], ' ');
+    rest.cmd.words = Strings(words.begin(), words.end());
+  }
+  for (size_t i = 0; i < rest.cmd.words.size(); ++i) {
+    const bool is_a_file = rest.cmd.is_script && i > 0 && mentions(rest.cmd.words[i - 1], {">", "<"});
+    if (is_one_of(rest.cmd.words[i], {"{}", "{};"}) && !is_a_file) rest.cmd.words[i].clear();
+  }
   for (const std::string& braces : braces_in(all_text_of(rest))) {
-    if (!use_in(braces) || use_in(braces)->column.axis >= lists_ || number_in(braces)) continue;
+    if (!is_an_item(braces) || number_in(braces)) continue;
     throw data_error(
         sformat("with several --each, {{{0}}} does not say which item; write {{1{0}}}, {{2{0}}} and so on, and no "
                 "{{}} or key beside them",
@@ -238,7 +214,7 @@ void TaskList::choose_naming_columns() {
     const bool takes_all = uses_its_name || !axes_[axis].is_a_table() || !uses_the_axis;
     for (size_t place = 0; place < axes_[axis].keys().size(); ++place) {
       const bool is_used = takes_all || used.contains({axis, place});
-      if (is_grouped(axis) && !batch_ ? !is_of_each_row({axis, place}) : is_used)
+      if (is_grouped(axis) && !is_batched_ ? !is_of_each_row({axis, place}) : is_used)
         naming_columns_.push_back({axis, place});
     }
   }
@@ -248,10 +224,7 @@ void TaskList::choose_naming_columns() {
 }
 
 bool TaskList::item_goes_last() const {
-  const auto is_the_item = [this](const std::string& braces) {
-    const auto use = use_in(braces);
-    return use && use->column.axis < lists_;
-  };
+  const auto is_the_item = std::bind_front(&TaskList::is_an_item, this);
   const auto stands_for_it = [&](const std::string& braces) {
     return is_the_item(braces) || braces == "#" ||
            (pattern_.declares_files() && (is_one_of(braces, {"inputs", "outputs"}) || FileNumbers::parse(braces)));
@@ -287,7 +260,7 @@ std::optional<std::string_view> TaskList::cell(Column column, const std::vector<
 std::optional<std::string> TaskList::value_of(std::string_view braces, const std::vector<size_t>& rows) const {
   if (const auto use = use_in(braces)) {
     if (const auto value = cell(use->column, rows)) return use->placeholder.of(*value);
-    if (batch_) {
+    if (is_batched_) {
       throw data_error(
           sformat("{{{}}} stands where there is room for only one item of the batch; {{#}} is the batch's number",
                   printable(braces)));
@@ -327,7 +300,7 @@ std::string TaskList::name_of(Node number) const {
   if (name_has_values_) return fill_text(pattern_.name, lookup_for(number, rows));
   Strings parts;
   for (const auto [axis, place] : naming_columns_) {
-    if (batch_ && axis == 0) {
+    if (is_batched_ && axis == 0) {
       const Group& batch = groups_[rows[0]];
       parts.push_back(
           sformat("{}{}", axes_[0].at(batch.front(), 0), batch.size() > 1 ? sformat("+{}", batch.size() - 1) : ""));
@@ -359,7 +332,7 @@ Task TaskList::task(Node number) const {
   if (runs_its_items_) task.cmd.words[0] = ":";
   std::optional<RowRepeater> repeater;
   if (!groups_.empty()) {
-    repeater.emplace(groups_[rows[batch_ ? 0 : lists_]].size(), [this](std::string_view braces) {
+    repeater.emplace(groups_[rows[is_batched_ ? 0 : lists_]].size(), [this](std::string_view braces) {
       const auto use = use_in(braces);
       return use && is_of_each_row(use->column);
     });

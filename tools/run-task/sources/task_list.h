@@ -4,6 +4,7 @@
 
 #include "graph/names.h"
 #include "model/expand.h"
+#include "sources/batches.h"
 #include "sources/groups.h"
 #include "sources/placeholder.h"
 #include "sources/values.h"
@@ -33,6 +34,8 @@ class TaskList {
   void end_items();
   // Adds them all, and ends them.
   void read_items(TextInput& input);
+  // A further --each that has no items, if there is one.
+  const std::string& empty_list() const { return empty_list_; }
   bool is_null_ended() const { return null_ended_; }
 
   Node size() const { return names_.size(); }
@@ -53,16 +56,17 @@ class TaskList {
   bool has_items() const { return lists_ > 0; }
   bool store_item(size_t axis, std::string_view item, uint64_t line);
   void read_further_list(size_t axis, TextInput input);
-  void settle_numbers();
+  void settle_numbers(bool has_a_table);
   void refuse_unnumbered_items() const;
-  void measure_command();
-  void add_to_batch(size_t row);
-  size_t first_values() const { return batch_ ? groups_.size() : axes_[0].rows(); }
+  bool is_an_item(const std::string& braces) const;
+  size_t first_values() const { return is_batched_ ? groups_.size() : axes_[0].rows(); }
   std::optional<Column> column_called(std::string_view key) const;
   std::optional<Use> use_in(std::string_view braces) const;
   Strings all_text() const;
   void group_table(const Strings& keys);
-  bool is_grouped(size_t axis) const { return batch_ ? axis == 0 : !group_keys_.empty() && axes_[axis].is_a_table(); }
+  bool is_grouped(size_t axis) const {
+    return is_batched_ ? axis == 0 : !group_keys_.empty() && axes_[axis].is_a_table();
+  }
   bool is_of_each_row(Column column) const;
   void choose_naming_columns();
   bool item_goes_last() const;
@@ -77,15 +81,12 @@ class TaskList {
   StringMap requests_;
   std::optional<int> most_cpus_;
   bool null_ended_;
-  size_t lists_;                    // those of --each, which are the first axes, and whose key is empty
+  size_t lists_;  // those of --each, which are the first axes, and whose key is empty
+  std::string empty_list_;
   bool numbers_are_lists_ = false;  // so {1} is the first list's item
   bool runs_its_items_ = false;     // the script is only {}
-  std::optional<int> batch_;
-  Group open_batch_;
-  size_t open_batch_bytes_ = 0;
-  size_t command_bytes_ = 0;  // with no items
-  size_t uses_of_item_ = 0;
-  size_t bytes_around_item_ = 0;  // in all the words that are repeated for it
+  bool is_batched_;
+  std::optional<Batcher> batcher_;
   std::vector<Values> axes_;
   size_t combinations_ = 1;         // for each item
   std::vector<size_t> group_keys_;  // columns of the table

@@ -66,6 +66,9 @@ Values variation(const std::string& option) {
   const auto [key, text] = key_and_value(option);
   if (key.find_first_of("{}") != std::string::npos) throw usage_error(quote(key) + " cannot stand between braces");
   if (text.empty()) throw usage_error(quote(key) + " has no values");
+  const bool is_the_shells = text.starts_with('{') && text.find('}') == text.size() - 1 &&
+                             mentions(text, {",", ".."}) && !mentions(text, {":", "="});
+  if (is_the_shells) throw usage_error(sformat("{} would be one value; leave the braces out", quote(text)));
   Values values({key});
   for (const std::string_view value : values_in(text)) {
     const auto sequence = sequence_in(value);

@@ -45,9 +45,12 @@ Redirections::Redirections(const Attempt& attempt, const Settings& settings, con
     if (files_[fd]) {
       stdio_[fd] = files_[fd].get();
     } else if (fd > 0 && settings.in_graph) {
+      // Where messages or the line of progress come next, they must not join the task's last line.
+      const bool is_among_messages =
+          destination == STDERR_FILENO || (settings.erase_progress && isatty(destination) != 0);
       const Relay::Manner manner{.passing = fd == 1 ? attempt.passing : Passing::in_lines,
                                  .erase_progress = settings.erase_progress,
-                                 .ends_last_line = fd == 2 || settings.tag,
+                                 .ends_last_line = is_among_messages || settings.tag,
                                  .tag = settings.tag ? printable(task.name) + '\t' : ""};
       relays_[fd - 1] = Relay(destination, manner);
       stdio_[fd] = relays_[fd - 1].task_end().get();

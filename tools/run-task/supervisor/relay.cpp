@@ -54,11 +54,11 @@ size_t Relay::read_once(const WhileStuck& while_stuck) {
   const size_t ready = ready_part(bytes);
   if (ready > 0) pass_on(bytes.substr(0, ready), while_stuck);
   held_.append(bytes.substr(ready));
-  if (held_.size() <= kBlock) return size;
-  // A task that never ends would fill the disk for a reader that has gone.
+  // A task that never ends would go on for a reader that has gone.
   pollfd reader{destination_, 0, 0};
-  if (poll(&reader, 1, 0) > 0 && (reader.revents & POLLERR) != 0) throw os_error(kOutput, EPIPE);
-  move_to_the_file();
+  const bool has_held_before = overflow_ || held_.size() > bytes.size();
+  if (has_held_before && poll(&reader, 1, 0) > 0 && (reader.revents & POLLERR) != 0) throw os_error(kOutput, EPIPE);
+  if (held_.size() > kBlock) move_to_the_file();
   return size;
 }
 

@@ -28,7 +28,7 @@ class Watch {
     decide_if_cancelled();
     if (has_children_) reap_exiting();
     const bool has_succeeded = wait_status_ == 0 && !cancelled_ && !kill_at_;
-    if (has_succeeded && command_.awaits_stragglers) see_to_stragglers(record);
+    if (has_succeeded && (command_.awaits_stragglers || (has_children_ && is_stdout_open()))) see_to_stragglers(record);
     command_.cgroup.count_kills();
     // The task may have left files in memory.
     const bool worth_a_last_look = meter_.has_sampled() || state_.settings.bound_by_slurm;
@@ -62,10 +62,17 @@ class Watch {
     lost_a_straggler_ = straggler_status_ == SIGKILL;
   }
 
+  bool is_stdout_open() const { return command_.redirections.relays()[0].fd() >= 0; }
+
+  // A task with no outputs and no lease waits for its processes only while they may yet add to its stdout.
+  std::vector<Process> awaited_processes() {
+    return has_children_ && (command_.awaits_stragglers || is_stdout_open()) ? own_processes() : std::vector<Process>();
+  }
+
   // A shell does not wait for `>(gzip >out.gz)`, whose file would be cut short.
   void wait_for_stragglers(Record& record) {
     Stragglers stragglers(command_.task);
-    std::vector<Process> left = own_processes();
+    std::vector<Process> left = awaited_processes();
     while (has_children_ && !left.empty() && !state_.inbox.should_give_up() &&
            stragglers.idle_for(left) < state_.settings.linger) {
       const Clock::time_point next_look =
@@ -73,7 +80,7 @@ class Watch {
       while (has_children_ && Clock::now() < next_look) step(next_look);
       if (is_over_memory_limit()) return break_limit(Status::oom);
       if (Clock::now() >= deadline()) return break_limit(Status::timeout);
-      left = has_children_ ? own_processes() : std::vector<Process>();
+      left = awaited_processes();
     }
     const bool were_cut_short = cancelled_ || (!left.empty() && state_.inbox.should_give_up());
     cancelled_ = were_cut_short;
@@ -81,6 +88,13 @@ class Watch {
     std::set<std::string> names;
     for (const Process& process : left) {
       if (names.size() < 5) names.insert(printable(process.name));
+    }
+    if (!command_.awaits_stragglers) {
+      record.warnings.push_back(
+          sformat("it left {} running with its stdout, so what comes there later is not kept with the "
+                  "rest; redirect that, or start a daemon with setsid",
+                  join(names, ", ")));
+      return;
     }
     record.stragglers_killed = static_cast<int>(left.size());
     idle_stragglers_ = join(names, ", ");

@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "cli/program.h"
 #include "cli/progress.h"
 #include "engine/background_work.h"
 #include "error/error.h"
@@ -34,8 +35,11 @@ class OutputWriter {
     if (writing_from_.empty()) return written;
     if (failure_) waiting_.clear();
     if (isatty(destination_) != 0) cli::Progress::erase();
-    writing_.start(
-        [to = destination_, bytes = std::exchange(waiting_, "")] { write_all(to, bytes, "a task's output"); });
+    writing_.start([to = destination_, bytes = std::exchange(waiting_, "")] {
+      std::optional<cli::StderrTurn> turn;
+      if (to == STDERR_FILENO) turn.emplace();
+      write_all(to, bytes, "a task's output");
+    });
     return written;
   }
 
