@@ -53,7 +53,7 @@ planned() { run-task --dry-run -j1 "$@" | cut -f 2- | paste -sd '|'; }
   same "$(paste -sd '|' out)" "1 2|3 4|5"
   same "$(jq -r .name log | sort | words)" "1+1 3+1 5"
   run-task --each five -n 3 --output 'made/{}' touch '{outputs}'
-  same "$(ls made | words)" "1 2 3 4 5"
+  same "$(cd made && entries)" "1 2 3 4 5"
   fails 1 "room for only one item of the batch" run-task --each five -n 2 --stdout '{}' true
   fails 2 "goes with one --each" run-task --each five --each five -n 2 true
   fails 2 "goes with --each" run-task --vary a=1 -n 2 true

@@ -16,7 +16,7 @@ each_idiom() {
 make_files() {
   mkdir -p start/{dir,out} .parallel && touch .parallel/will-cite
   (
-    cd start
+    cd start || exit
     printf '%s\n' a b c >items
     printf '%s\n' a.txt 'b c.txt' dir/c.txt >files
     seq 3 >a.txt && seq 4 9 >'b c.txt' && seq 10 12 >dir/c.txt

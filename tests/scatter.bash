@@ -9,7 +9,7 @@ ran() { touch ran && sort ran | words && rm ran; }
 # are temp.
 scatter_tasks() {
   [[ -e up ]] || { printf '#!/bin/sh\nbasename "$1" >>ran\ntr a-z A-Z <"$1" >"$2"\n' >up && chmod +x up; }
-  [[ -e split ]] || cat >split <<'END'
+  [[ -e split ]] || cat >'split' <<'END'
 echo split >>ran
 while read -r item; do echo "$item" >"parts/$item"; done <items
 run-task --print-tasks --each items --allow-empty --name up --input 'parts/{}' --output 'out/{}' ./up '{inputs}' '{outputs}'

@@ -222,7 +222,7 @@ refused() {
 }
 
 @test "a maker that writes other tasks when it runs again for a temp file has its subgraph replaced" {
-  cat >split <<'END'
+  cat >'split' <<'END'
 echo >>count
 n=$(wc -l <count)
 echo "$n" >part
