@@ -345,7 +345,9 @@ Edges FileLinks::link(Node tasks, const NameOf& name_of, std::span<const Edge> g
   refuse_nested_outputs(name_of);
   Findings findings;
   Edges& reads = findings.reads;
+  has_other_inputs_.assign(tasks, false);
   for (const Input& input : std::exchange(inputs_, {})) {
+    if (!output_at(input.key)) has_other_inputs_[input.task] = true;
     for (const Node output : outputs_read(input, findings, name_of)) {
       if (makers_[output] == input.task) continue;
       reads.push_back({input.task, output});

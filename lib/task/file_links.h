@@ -58,6 +58,8 @@ class FileLinks {
   std::span<const Node> read_by(Node task) const { return empty_ ? std::span<const Node>() : reads_[task]; }
   // The makers of those, ascending.
   std::vector<Node> makers_for(Node task) const;
+  // Whether each of the task's inputs is an output of the graph, by that very name.
+  bool reads_only_outputs(Node task) const { return empty_ || !has_other_inputs_[task]; }
 
   // The output that is this file, or a directory above it.
   std::optional<Node> output_around(std::string_view key) const;
@@ -114,6 +116,7 @@ class FileLinks {
   Nodes makers_;
   std::vector<bool> is_temp_;
   std::vector<bool> is_kept_;
+  std::vector<bool> has_other_inputs_;              // by task
   Names redirections_;                              // by their real keys
   Nodes redirectors_;                               // the task of each
   std::multimap<Node, std::string> inputs_inside_;  // by output

@@ -101,6 +101,7 @@ void Planned::announce() const {
                      quote(graph_.as_written(maker).subgraph)));
   }
   if (!tells_what_runs || (!options_.dry_run && !options_.settings.verbose)) return;
+  const cli::StderrTurn in_one_write;
   for (const Node task : topological_order(graph_.successors())) {
     if (plan_->includes(task)) cli::say(sformat("{}: {}", printable(graph_.name(task)), plan_->why(task).text()));
   }

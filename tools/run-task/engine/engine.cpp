@@ -138,8 +138,10 @@ class Engine {
       attempt.waited_for = shortage_clock_.longest(task.needs.kinds(), task.since, now);
     }
     try {
-      if (!executor_.keeps_a_journal() && attempt.id.empty()) attempt.id = random_id();
-      if (!executor_.keeps_a_journal()) notes_.note_start(attempt, run_.settings);
+      if (executor_.needs_start_notes()) {
+        if (attempt.id.empty()) attempt.id = random_id();
+        notes_.note_start(attempt, run_.settings);
+      }
       executor_.start(task.id, std::move(attempt));
     } catch (const Error& error) {
       return tally_.note_system_error(error.what());

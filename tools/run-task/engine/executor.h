@@ -50,8 +50,8 @@ class Executor {
   virtual void advance(Tally& /*tally*/, bool /*have_all_ended*/) {}
   virtual bool has_work_left() const { return false; }
 
-  // Whether it keeps its own account of what has been started, from which a later run learns how that ended.
-  virtual bool keeps_a_journal() const { return false; }
+  // Whether the engine must note each start beside the log, so that a resume after a kill knows of the attempt.
+  virtual bool needs_start_notes() const { return true; }
   // For the progress line.
   virtual std::string describe(size_t running, std::optional<Micros> left) const {
     return sformat("{} running{}", running, left ? sformat(", about {} left", human_duration(*left)) : "");

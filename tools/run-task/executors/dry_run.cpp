@@ -9,6 +9,8 @@ class DryRunExecutor : public Executor {
  public:
   explicit DryRunExecutor(const std::vector<Estimate>& estimates) : estimates_(estimates) {}
 
+  bool needs_start_notes() const override { return false; }
+
   void start(TaskId task, Attempt attempt) override {
     out_.buffer() += sformat("{}\t{}\n", printable(attempt.task.name), printable(planned_command(attempt).text()));
     ends_.emplace(capped_sum(now_, estimates_[task].time), task);

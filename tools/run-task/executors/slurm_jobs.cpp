@@ -23,7 +23,7 @@ class JobExecutor : public Executor {
     for (const Job& job : journal->jobs()) inherited_.emplace(job.attempt.task.name, job);
   }
 
-  bool keeps_a_journal() const override { return true; }
+  bool needs_start_notes() const override { return false; }  // The journal knows of every job.
   bool has_inherited(const Task& task) const override { return inherited_.contains(task.name); }
 
   void start(TaskId task, Attempt attempt) override {

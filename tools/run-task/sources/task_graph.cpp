@@ -226,7 +226,7 @@ Task TaskGraph::task(Node number) const {
 }
 
 void TaskGraph::refuse_absent_inputs(Node number) const try {
-  if (!declares_inputs(number)) return;
+  if (files_.reads_only_outputs(number)) return;
   const Task task = as_written(number);
   // A prerequisite may write files that it cannot name beforehand, and a subgraph may find no work.
   const bool may_match_nothing = !task.deps.empty() || follows_a_subgraph(number);
