@@ -36,6 +36,17 @@ lanes() {
   same "$(paste -sd/ x)" "a 3/a1/a2"
 }
 
+@test "an argument that has text beside a placeholder for files is repeated for each, in a script as in words" {
+  touch a1 'a 2' ref
+  files=(run-task --log log --input 'a*' --input ref)
+  want=$'-I=a 2\n-I=a1\na 2.bai\na1.bai\nref.fai'
+  same "$("${files[@]}" printf '%s\n' '-I={inputs.1}' '{inputs.1}.bai' '{inputs.2}.fai')" "$want"
+  same "$("${files[@]}" -c 'printf "%s\n" -I={inputs.1} {inputs.1}.bai {inputs.2}.fai')" "$want"
+  # shellcheck disable=SC2016  # the task's shell expands it
+  same "$("${files[@]}" -c 'echo "$(echo -I={inputs})" "all: {inputs}"')" "-I=a 2 -I=a1 -I=ref all: a 2 a1 ref"
+  fails 125 "joins two lists of files in one word" "${files[@]}" -c 'echo {inputs}:{inputs.1}'
+}
+
 @test "a number that no file has, or that a graph's own options would shift, is refused before anything runs" {
   touch a
   fails 1 "there is no {inputs.2}: the task declares 1 input" run-task --vary n=1 --input a echo '{inputs.2}'

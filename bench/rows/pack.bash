@@ -4,7 +4,7 @@ race cat='cat random | cat' tar='tar cf - random | tar xOf -' ours='pack random 
 ratio "1 GiB: pack | unpack / cat | cat" ours cat '<=' 1
 ratio "  pack | unpack / tar | tar" ours tar
 # Each side writes a new file. ext4 flushes one that was truncated, and the row would then time the disk.
-race cat='cat random | cat >copy; rm copy' ours='pack random | unpack >copy; rm copy'
+race 15 cat='cat random | cat >copy; rm copy' ours='pack random | unpack >copy; rm copy'
 ratio "  the same, both into a file" ours cat '<=' 1
 race cat='cat random | cat | cat' ours='pack random | unpack | cat'
 ratio "  the same, both into a pipe" ours cat '<=' 1

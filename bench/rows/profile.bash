@@ -20,6 +20,6 @@ ratio "10M records / 1M records" ten ours '<=' 12
 rm million.jsonl ten.jsonl
 make-input records-with-files 1000000 >files.jsonl
 sync files.jsonl
-race 3 why='profile why out/991/991999.bam files.jsonl' summary='profile summary files.jsonl'
+race 7 why='profile why out/991/991999.bam files.jsonl' summary='profile summary files.jsonl'
 ratio "1M records with files: profile why / summary" why summary '<=' 1
 row "  memory" "$(megabytes profile why out/991/991999.bam files.jsonl)" MB '<=' 600

@@ -1,9 +1,11 @@
 #include "model/expand.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "model/file_numbers.h"
+#include "model/repeated_arguments.h"
 #include "model/shell_script.h"
 #include "task/kind.h"
 #include "task/task_paths.h"
@@ -46,7 +48,7 @@ static void scan(std::string_view text, const auto& on_text, const auto& on_plac
 static Error read_as_code(const Strings& values, std::string_view key, std::string_view advice) {
   const std::string& value = *std::ranges::find_if_not(values, is_inert);
   return data_error(sformat("the {} {} would be read as code where {{{}}} stands in a script; {}",
-                            key.empty() ? "name" : "value", quote(value), key, advice));
+                            key.empty() ? "name" : "value", quote(value), key.substr(0, key.rfind('@')), advice));
 }
 
 // For a language whose quoting we do not know, or a script that is not ours to rewrite.
@@ -121,15 +123,17 @@ static Strings fill_word(std::string_view word, const Lookup& lookup) {
 
 std::string fill_text(std::string_view text, const Lookup& lookup) { return join(fill_word(text, lookup), " "); }
 
+static bool is_a_posix_script(const Task& task) {
+  const auto is_posix_shell = [](const std::string& word) {
+    return is_one_of(program_family(word), {"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"});
+  };
+  return task.cmd.is_script && (task.shell.empty() || std::ranges::any_of(task.shell, is_posix_shell));
+}
+
 CommandLine fill_command(const Task& task, const Lookup& lookup, std::string_view advice) {
   const Strings& words = task.cmd.words;
-  if (task.cmd.is_script) {
-    const auto is_posix_shell = [](const std::string& word) {
-      return is_one_of(program_family(word), {"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"});
-    };
-    const bool is_posix = task.shell.empty() || std::ranges::any_of(task.shell, is_posix_shell);
-    return {{is_posix ? fill_shell_script(words[0], lookup) : fill_code(words[0], lookup, "pass it with --env")}, true};
-  }
+  if (is_a_posix_script(task)) return {{fill_shell_script(words[0], lookup)}, true};
+  if (task.cmd.is_script) return {{fill_code(words[0], lookup, "pass it with --env")}, true};
   const std::vector<bool> is_script = scripts_among(task.wrap + words);
   CommandLine command;
   for (size_t i = 0; i < words.size(); ++i) {
@@ -211,6 +215,39 @@ static Strings files_numbered(const FileNumbers& numbers, const Task& task, cons
   return declared_paths(files);
 }
 
+// An unquoted argument such as -I={inputs} is repeated for each file, as it is in a command of words. Each copy has a
+// placeholder for its own file, such as {inputs@0}.
+static std::string fill_in_files(std::string_view code, const Lookup& files) {
+  std::map<std::string, Strings, std::less<>> known;
+  bool has_a_list = false;
+  fill_text(code, [&](std::string_view key) {
+    if (auto values = known.contains(key) ? std::nullopt : files(key)) {
+      has_a_list = has_a_list || values->size() != 1;
+      known.emplace(key, std::move(*values));
+    }
+    return std::nullopt;
+  });
+  const Lookup lookup = [&known](std::string_view key) {
+    const auto found = known.find(key);
+    return found != known.end() ? std::optional(found->second) : std::nullopt;
+  };
+  if (!has_a_list) return fill_shell_script(code, lookup);
+  const Lookup one_each = [&](std::string_view key) {
+    auto values = lookup(key);
+    for (size_t i = 0; values && i < values->size(); ++i) {
+      const std::string marked = sformat("{}@{}", key, i);
+      known[marked] = {std::exchange((*values)[i], "{" + marked + "}")};
+    }
+    return values;
+  };
+  const auto copies_of = [&](const std::string& word) {
+    const bool is_all_placeholder = word.starts_with('{') && word.find('}') + 1 == word.size();
+    return is_all_placeholder || mentions(word, {"'", "\"", "\\", "${", "$("}) ? Strings{word}
+                                                                               : fill_word(word, one_each);
+  };
+  return fill_shell_script(repeat_arguments(code, copies_of), lookup);
+}
+
 CommandLine final_command(const Task& task, const Files& inputs, const Strings& promised, size_t cpus) {
   const Lookup files = [&](std::string_view key) -> std::optional<Strings> {
     if (key == "inputs") return as_operands(declared_paths(inputs));
@@ -220,6 +257,7 @@ CommandLine final_command(const Task& task, const Files& inputs, const Strings& 
     if (key == "cpus") return Strings{std::to_string(cpus)};
     return std::nullopt;
   };
+  if (is_a_posix_script(task)) return task.wrapped({{fill_in_files(task.cmd.words[0], files)}, true});
   return task.wrapped(fill_command(task, files, "give the command as a string, or with -c"));
 }
 

@@ -3,11 +3,11 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <memory>
 
 #include "model/expand.h"
+#include "model/repeated_arguments.h"
 #include "model/shell_script.h"
 #include "text/units.h"
 
@@ -70,43 +70,11 @@ Strings RowRepeater::repeat(const std::string& word) const {
   return copies;
 }
 
-// One character, or a whole placeholder, whose heading may have a space.
-static std::string_view first_piece(std::string_view code) {
-  const size_t next_brace = code.front() == '{' ? code.find_first_of("{}\n;", 1) : std::string_view::npos;
-  return code.substr(0, next_brace != std::string_view::npos && code[next_brace] == '}' ? next_brace + 1 : 1);
-}
-
-// Up to a blank or an operator that is not quoted. It is empty if its end is beyond our reading of the shell.
-static std::string_view first_word(std::string_view code) {
-  ShellScript word;
-  for (std::string_view rest = code; !rest.empty(); rest = code.substr(word.text().size())) {
-    const bool opens_a_substitution = rest.front() == '(' && word.text().ends_with('$');
-    if (word.is_at_the_top() && !opens_a_substitution && mentions(" \t\n;&|()<>", {rest.substr(0, 1)})) break;
-    word.add_code(first_piece(rest));
-  }
-  return code.substr(0, word.is_at_the_top() ? word.text().size() : 0);
-}
-
 // A placeholder that is not repeated is filled in as in a name: if all the rows agree.
-std::string RowRepeater::repeat_in_script(std::string_view code) const {
-  ShellScript script;
-  while (!code.empty()) {
-    const bool starts_a_word =
-        !script.text().empty() && std::isspace(static_cast<unsigned char>(script.text().back())) != 0;
-    const std::string word(starts_a_word ? first_word(code) : "");
-    // In $(cat {lane}), it is the inner word that is repeated.
-    const std::string substitutions = mentions(word, {"$("}) ? word.substr(0, word.rfind(')')) : "";
-    const bool is_repeated =
-        marked(word, 0) != word && marked(substitutions, 0) == substitutions && script.takes_a_list_of(word);
-    script.add_code(is_repeated ? join(repeat(word), " ") : std::string(first_piece(code)));
-    code.remove_prefix(is_repeated ? word.size() : first_piece(code).size());
-  }
-  return script.text();
-}
-
 CommandLine RowRepeater::repeat_in_command(const Task& task) const {
   const Strings& words = task.cmd.words;
-  if (task.cmd.is_script) return {{repeat_in_script(words[0])}, true};
+  if (task.cmd.is_script)
+    return {{repeat_arguments(words[0], [this](const std::string& word) { return repeat(word); })}, true};
   const std::vector<bool> is_script = scripts_among(task.wrap + words);
   CommandLine command;
   for (size_t i = 0; i < words.size(); ++i) {

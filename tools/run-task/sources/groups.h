@@ -31,7 +31,6 @@ class RowRepeater {
 
  private:
   std::string marked(std::string_view word, size_t place) const;
-  std::string repeat_in_script(std::string_view code) const;
 
   size_t rows_;
   IsOfEachRow is_of_each_row_;
