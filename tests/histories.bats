@@ -75,3 +75,9 @@ replays_extended() {
 @test "Slurm jobs keep the promise with groups and subgraphs" { plays_on_cluster jobs 2 --extended; }
 
 @test "a temp file is made once for a task that is sure to run after a subgraph" { replays_extended 437; }
+
+@test "a temp file is kept for an up-to-date task that may have to make its own again" {
+  replays_extended 525
+  replays_extended 529
+  replays_extended 588
+}

@@ -8,7 +8,7 @@
 namespace tu::run {
 
 TempFiles::TempFiles(const GraphExaminer& examiner, const Choice& choice, const std::function<bool(Node)>& is_pending)
-    : examiner_(examiner), users_left_(files_.outputs()), is_ours_(files_.outputs()) {
+    : examiner_(examiner), users_left_(files_.outputs()), is_ours_(files_.outputs()), is_awaited_(files_.outputs()) {
   const TaskGraph& graph = examiner.graph();
   Edges uses;
   const auto note_use = [&](Node task, Node temp) {
@@ -30,8 +30,43 @@ TempFiles::TempFiles(const GraphExaminer& examiner, const Choice& choice, const 
   for (Node output = 0; output < files_.outputs() && may_grow; ++output) {
     if (files_.is_temp(output) && !has_a_reader[output]) ++users_left_[output];
   }
+  std::vector<Node> in_use;
+  for (Node output = 0; output < files_.outputs(); ++output) {
+    if (users_left_[output] > 0) in_use.push_back(output);
+  }
+  for (size_t next = 0; next < in_use.size(); ++next) {
+    const Node maker = files_.maker(in_use[next]);
+    if (is_pending(maker) || !choice.wanted[maker] || !note_if_awaited(in_use[next]) || awaited_[maker] > 1) continue;
+    for (const Node temp : graph.temps_used_by(maker)) {
+      uses.push_back({maker, temp});
+      if (users_left_[temp]++ == 0) in_use.push_back(temp);
+    }
+  }
   uses_ = Adjacency(graph.size(), uses);
   users_ = users_left_;
+}
+
+bool TempFiles::note_if_awaited(Node temp) {
+  if (users_left_[temp] == 0 || is_there(files_.place(temp), examiner_.made(temp))) return false;
+  is_awaited_[temp] = true;
+  ++awaited_[files_.maker(temp)];
+  return true;
+}
+
+std::vector<Node> TempFiles::temps_of(Node task, bool are_its_own) const {
+  std::vector<Node> temps(uses_[task].begin(), uses_[task].end());
+  std::erase_if(temps, [&](Node temp) { return (files_.maker(temp) == task) != are_its_own; });
+  return temps;
+}
+
+void TempFiles::drop_a_user_of(std::vector<Node> temps) {
+  for (size_t next = 0; next < temps.size(); ++next) {
+    const Node temp = temps[next];
+    if (--users_left_[temp] > 0) continue;
+    release(temp);
+    if (!is_awaited_[temp] || --awaited_[files_.maker(temp)] > 0) continue;
+    for (const Node read : temps_of(files_.maker(temp), false)) temps.push_back(read);
+  }
 }
 
 void TempFiles::delete_left_over() {
@@ -43,9 +78,10 @@ void TempFiles::delete_left_over() {
 
 void TempFiles::note_success(Node task) {
   for (const Node output : has_looked_for_links_ ? files_.outputs_of(task) : std::vector<Node>()) note_link(output);
-  for (const Node output : uses_[task]) {
-    if (--users_left_[output] == 0) release(output);
-  }
+  const std::vector<Node> own = temps_of(task, true);
+  drop_a_user_of(own);
+  for (const Node temp : own) note_if_awaited(temp);
+  if (!awaited_.contains(task)) drop_a_user_of(temps_of(task, false));
 }
 
 void TempFiles::hold(Node maker) {

@@ -1,4 +1,7 @@
 // Deletes each temp file once its maker and all that use it have succeeded, unless an output is a link to it.
+//
+// A task that is up to date may yet have to run, to make a deleted temp file again. Such a file is "awaited" while
+// any of its users has yet to succeed, and until then its maker keeps the temp files that it reads.
 #pragma once
 
 #include "sources/choice.h"
@@ -20,6 +23,9 @@ class TempFiles {
   void describe_use(Node task, FileContext& context) const;
 
  private:
+  bool note_if_awaited(Node temp);
+  std::vector<Node> temps_of(Node task, bool are_its_own) const;
+  void drop_a_user_of(std::vector<Node> temps);
   void note_link(Node output);
   std::optional<Node> link_to(Node temp);
   void release(Node temp);
@@ -31,6 +37,8 @@ class TempFiles {
   std::vector<uint32_t> users_left_;
   std::vector<uint32_t> users_;
   std::vector<bool> is_ours_;
+  std::vector<bool> is_awaited_;
+  std::map<Node, size_t> awaited_;     // how many, by maker
   bool has_looked_for_links_ = false;  // that is done at the first deletion
   std::multimap<Node, Node> links_;    // from a temp to outputs
 };
