@@ -77,7 +77,5 @@ replays_extended() {
 @test "a temp file is made once for a task that is sure to run after a subgraph" { replays_extended 437; }
 
 @test "a temp file is kept for an up-to-date task that may have to make its own again" {
-  replays_extended 525
-  replays_extended 529
-  replays_extended 588
+  replays_extended 525 529 588
 }

@@ -275,10 +275,12 @@ class History:
         run, gate = self.start_to_gate(self.draw_victim())
         if self.stage.await_arrival(run, gate):
             self.counts["edits under live tasks"] += 1
+        might_repeat = checks.tasks_run_again(self.pipeline)
         self.edit(self.edits.UNDER_LIVE_TASKS)
         gate.open()
         self.stage.finish(run)
-        self.check_any_run()
+        # The run may have begun on tasks that the edit has taken out of the pipeline.
+        self.check_any_run([name for name in might_repeat if name not in self.all_names()])
 
     def submit_twice(self):
         """Submits without --wait, edits while one job stands at the gate, and submits again."""
