@@ -79,3 +79,5 @@ replays_extended() {
 @test "a temp file is kept for an up-to-date task that may have to make its own again" {
   replays_extended 525 529 588
 }
+
+@test "what a killed task of a dropped maker's subgraph left is not gathered" { replays_extended 1559; }

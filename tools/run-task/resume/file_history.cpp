@@ -1,6 +1,7 @@
 #include "resume/file_history.h"
 
 #include <algorithm>
+#include <set>
 
 #include "fingerprint/log_places.h"
 #include "resume/log_reader.h"
@@ -76,14 +77,26 @@ bool FileHistory::was_made_in_our_graph(const std::string& key, const std::funct
   read();
   const Output& output = outputs_.at(key);
   if (!output.origin.empty() && is_ours(output.origin)) return true;
-  if (output.is_gathered || output.run == 0) return output.is_gathered;
+  if (output.is_gathered || (output.run == 0 && output.origin.empty())) return output.is_gathered;
   if (!our_runs_) {
     std::unordered_set<uint64_t>& runs = our_runs_.emplace();
+    std::set<std::pair<uint64_t, uint64_t>> origins_in_runs;
     each_record(settings_.kept_log, [&](const Record& record) {
-      if (is_ours(record.origin.empty() ? record.name : record.origin)) runs.insert(hash_bytes(record.run));
+      if (record.run.empty()) return;
+      const std::string& origin = record.origin.empty() ? record.name : record.origin;
+      if (is_ours(origin)) {
+        runs.insert(hash_bytes(record.run));
+      } else {
+        origins_in_runs.emplace(hash_bytes(origin), hash_bytes(record.run));
+      }
     });
+    for (const auto& [origin, run] : origins_in_runs) {
+      if (runs.contains(run)) our_former_tasks_.insert(origin);
+    }
   }
-  return our_runs_->contains(output.run);
+  // The record that stands in for an attempt of a killed run names no run.
+  return our_runs_->contains(output.run) ||
+         (!output.origin.empty() && our_former_tasks_.contains(hash_bytes(output.origin)));
 }
 
 const Fingerprint* FileHistory::output(const std::string& key) {

@@ -46,8 +46,8 @@ class FileHistory {
   }
   // The keys of all such outputs that lie inside the directory.
   Strings outputs_inside(const std::string& directory);
-  // Whether that attempt was of the graph whose tasks are `ours`: it was gathered, or ran in one run with them.
-  // Other graphs and commands may share the log.
+  // Whether that attempt was of the graph whose tasks are `ours`: it was gathered, or it or the maker of its subgraph
+  // ran in one run with them. Other graphs and commands may share the log.
   bool was_made_in_our_graph(const std::string& key, const std::function<bool(std::string_view name)>& is_ours);
   // Whether any task has written the file, as an output or as a named file.
   bool was_written(const std::string& key);
@@ -69,6 +69,7 @@ class FileHistory {
   std::unordered_map<uint64_t, Role> roles_;
   std::map<std::string, Output> outputs_;
   std::optional<std::unordered_set<uint64_t>> our_runs_;
+  std::unordered_set<uint64_t> our_former_tasks_;  // that ran in those, by the hashes of their names
   std::unordered_set<std::string> written_;
   std::vector<std::pair<Micros, Micros>> busy_;  // by start, and each with the latest end so far
 };
