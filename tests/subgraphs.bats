@@ -52,6 +52,27 @@ last_outcomes() { jq -rs 'reduce .[] as $r ({}; .[$r.name] = $r.status) | to_ent
   same "$(ran)" ""
 }
 
+@test "the files of a dropped maker's subgraph are not gathered, even if its only run was killed" {
+  pipeline() {
+    {
+      for name; do maker "$name"; done
+      task --name gather "${@/#/--dep=}" --input 'out/*' --output all -c 'cat {inputs} >all'
+    } >graph
+    bash -c 'echo $$ >pid; exec run-task --graph graph --log log --resume -j1' </dev/null
+  }
+  : >a.lines
+  pipeline a
+  {
+    task --name whole --output out/1 -c 'echo whole >out/1'
+    task --name half --dep whole --output out/2 -c 'echo half >out/2; kill -KILL $(cat pid) $PPID'
+  } >b.lines
+  run -137 pipeline a b
+  same "$(cat out/*)" $'whole\nhalf'
+  echo >>a.lines
+  pipeline a
+  same "$(cat all)" ""
+}
+
 @test "a subgraph runs beside a task that is still at work" {
   mkfifo gate
   task --name inner -c 'echo open >gate' >m.lines

@@ -76,7 +76,7 @@ void read_keys(const Json& object, Task& task, bool outline_only,
   task.name.clear();
   const auto read = [](const Json& value, auto& member, auto... form) { read_key(value, member, form...); };
   object.each_member([&](std::string_view key, const Json& value) {
-    if (outline_only && !is_in_the_outline(key)) return;
+    if (key == kFailureKey || (outline_only && !is_in_the_outline(key))) return;
     if ((is_the_users_own(key, value) || !read_field(task, key, value, read)) && on_unknown) on_unknown(key);
   });
   if (!task.name.empty()) return;

@@ -56,6 +56,7 @@ struct Note {
   std::string name;
   std::string id;  // of an attempt that has been started
   std::optional<bool> owed;
+  std::string waits_in;  // the id of the run, for a task that waits for a subgraph
   std::string directory;
   Strings outputs;
   std::optional<bool> gathered;
@@ -65,6 +66,7 @@ struct Note {
     field("name", self.name);
     field("id", self.id);
     field("owed", self.owed);
+    field("waits_in", self.waits_in);
     field("dir", self.directory);
     field("outputs", self.outputs);
     field("gathered", self.gathered);
@@ -134,7 +136,9 @@ std::set<std::string> strike_out_the_recorded(const std::string& log_path, std::
       const auto note = run.notes.find(record.name);
       if (note == run.notes.end()) continue;
       if (record.status == Status::ok) succeeded.insert(record.name);
-      if (!note->second.id.empty() && note->second.id == record.id) run.notes.erase(note);
+      const Note& noted = note->second;
+      if (noted.waits_in.empty() ? !noted.id.empty() && noted.id == record.id : noted.waits_in == record.run)
+        run.notes.erase(note);
     }
   });
   return succeeded;
@@ -146,8 +150,11 @@ std::vector<Record> missing_records(const std::string& log_path, const std::vect
   std::vector<Record> records;
   for (const KilledRun& run : runs) {
     for (const auto& [name, note] : run.notes) {
-      if ((note.id.empty() && !note.owed) || (!succeeded.contains(name) && note.outputs.empty())) continue;
-      Record& record = records.emplace_back(Record{.id = note.owed ? random_id() : note.id, .name = name});
+      const bool has_started = !note.id.empty();
+      const bool undoes_a_result = (has_started || note.owed) && (succeeded.contains(name) || !note.outputs.empty());
+      if (!undoes_a_result && note.waits_in.empty()) continue;
+      Record& record = records.emplace_back(Record{.id = has_started ? note.id : random_id(), .name = name});
+      record.run = note.waits_in;
       record.directory = note.directory;
       record.noted = since_epoch();
       record.redo = note.owed;
@@ -156,7 +163,7 @@ std::vector<Record> missing_records(const std::string& log_path, const std::vect
       Files outputs;
       for (const std::string& path : note.outputs) outputs.emplace_back(from_cwd(base, note.directory), path);
       record.left = unknown_leavings(outputs);
-      record.set_outcome(note.owed ? Status::skipped : Status::cancelled, note.owed ? "stopped" : "cancelled",
+      record.set_outcome(has_started ? Status::cancelled : Status::skipped, has_started ? "cancelled" : "stopped",
                          "its run was killed, and left no record of it");
     }
   }
@@ -187,6 +194,10 @@ bool kill_survivors(const KilledRun& run) {
 
 void StartNotes::note_owed(std::string_view name) {
   if (!log_path_.empty()) append_line(unwritten_, Note{.name = std::string(name), .owed = true});
+}
+
+void StartNotes::note_waiting(std::string_view name, const Settings& settings) {
+  if (!log_path_.empty()) append_line(unwritten_, Note{.name = std::string(name), .waits_in = settings.run});
 }
 
 void StartNotes::note_submitted(std::string_view name) {

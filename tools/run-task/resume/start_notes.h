@@ -18,6 +18,8 @@ class StartNotes {
 
   // The task is to run whatever its files say, so it is not done until it has.
   void note_owed(std::string_view name);
+  // The task waits for a subgraph. Its `skipped` record tells a later run which graph the subgraph's files were of.
+  void note_waiting(std::string_view name, const Settings& settings);
   void note_start(const Attempt& attempt, const Settings& settings);
   // The task is Slurm's, and the journal answers for it.
   void note_submitted(std::string_view name);

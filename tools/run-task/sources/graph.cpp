@@ -286,9 +286,13 @@ Attempt GraphSource::first_attempt(TaskId number) const {
 }
 
 void GraphSource::note_owed(StartNotes& notes) {
+  if (!std::exchange(has_noted_the_unknown_, true) && may_grow_) {
+    for (const auto& [name, origin] : owed_unknown_) notes.note_owed(name);
+    for (Node task = 0; task < graph_.size(); ++task) {
+      if (tasks_[task].is_open() && graph_.follows_a_subgraph(task)) notes.note_waiting(graph_.name(task), settings_);
+    }
+  }
   for (const Node task : std::exchange(owed_, {})) notes.note_owed(graph_.name(task));
-  if (std::exchange(has_noted_the_unknown_, true)) return;
-  for (const auto& [name, origin] : owed_unknown_) notes.note_owed(name);
 }
 
 void GraphSource::started(TaskId task) {
