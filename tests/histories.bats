@@ -80,4 +80,6 @@ replays_extended() {
   replays_extended 525 529 588
 }
 
+@test "a renewed record still knows the deleted temp file that its task read" { replays_extended 2357; }
+
 @test "what a killed task of a dropped maker's subgraph left is not gathered" { replays_extended 1559; }

@@ -149,10 +149,10 @@ void Examiner::note_outcome(const std::string& name, const std::string& kind, co
 
 void Examiner::renew(Attempt attempt, const Surroundings& around) {
   prepare_to_touch(attempt, around);
-  Touch touch = touch_record(attempt, settings_);
-  if (!touch.record) return;
-  append_record(renewals_, *touch.record);
-  history_.note(*touch.record);
+  std::optional<Record> record = renewed_record(attempt, settings_);
+  if (!record) return;
+  append_record(renewals_, *record);
+  history_.note(*record);
 }
 
 void Examiner::flush(Log& log) {
@@ -174,6 +174,18 @@ Touch touch_record(const Attempt& attempt, const Settings& settings) {
     if (std::ranges::any_of(attempt.files.left, is_it)) return {.obstacle = "failed as it wrote " + quote(output.path)};
   }
   return {std::move(record)};
+}
+
+std::optional<Record> renewed_record(const Attempt& attempt, const Settings& settings) {
+  std::optional<Record> record = touch_record(attempt, settings).record;
+  if (!record || !attempt.files.unless_unchanged) return record;
+  std::map<std::string_view, const Fingerprint*> read;
+  for (const Fingerprint& print : attempt.files.unless_unchanged->inputs) read[print.path] = &print;
+  for (Fingerprint& print : record->inputs) {
+    const auto then = read.find(print.path);
+    if (!print.bytes && then != read.end() && !then->second->hash.empty()) print = *then->second;
+  }
+  return record;
 }
 
 }  // namespace tu::run

@@ -66,5 +66,8 @@ struct Touch {
   std::string obstacle;
 };
 Touch touch_record(const Attempt& attempt, const Settings& settings);
+// The same for a task that is up to date. An input that is absent, such as a deleted temp file, stays in the record as
+// the task read it, so that the task is still up to date if the file comes back.
+std::optional<Record> renewed_record(const Attempt& attempt, const Settings& settings);
 
 }  // namespace tu::run

@@ -158,7 +158,7 @@ int run_job(const std::string& orders_path, size_t index, const MakeExecutor& ma
   if (restarts == 0 && is_up_to_date(orders.orders[index], orders.settings)) {
     // Once a temp directory has been deleted, only a record can tell that the task has been judged by it.
     if (std::ranges::any_of(attempt.files.temps_read, is_directory)) {
-      if (const auto record = touch_record(attempt, orders.settings).record)
+      if (const auto record = renewed_record(attempt, orders.settings))
         Log::open(orders.log).append_or_throw({*record});
     }
     write_result(stem, {.status = Status::ok, .up_to_date = true});
