@@ -52,6 +52,39 @@ last_outcomes() { jq -rs 'reduce .[] as $r ({}; .[$r.name] = $r.status) | to_ent
   same "$(ran)" ""
 }
 
+@test "with no log, the files that a pattern matches after an empty subgraph are not taken for raw data" {
+  : >items
+  scatter_tasks | run-task --graph - 2>said
+  same "$(ran)" "gather split"
+  printf '%s\n' a b >items
+  scatter_tasks | run-task --graph - 2>said
+  same "$(ran)" "a b gather split"
+  : >items
+  scatter_tasks >graph
+  run -1 run-task --graph graph
+  has "$output" "gather: it follows a subgraph with no tasks, so 'out/a' may be left from an earlier run"
+  same "$(ran)" "split"
+  same "$(cat out/a)" A
+  rm out/*
+  run-task --graph graph 2>said
+  same "$(cat all)" ""
+}
+
+@test "after an empty subgraph, a pattern still matches outputs, and with a log it matches raw data" {
+  : >m.lines
+  echo raw >a.raw
+  {
+    maker m
+    task --name other --output b.made -c 'echo made >b.made'
+    task --name made --dep m --input '*.made' --output made -c 'cat {inputs} >made'
+  } >graph
+  run-task --graph graph 2>said
+  same "$(cat made)" made
+  task --name raw --dep m --input '*.raw' --output raw -c 'cat {inputs} >raw' >>graph
+  resume <graph
+  same "$(cat raw)" raw
+}
+
 @test "the files of a dropped maker's subgraph are not gathered, even if its only run was killed" {
   pipeline() {
     {

@@ -139,6 +139,7 @@ bool GraphSource::must_run(Node task) {
     return false;
   }
   if (!is_planned && purpose_ != Purpose::touching && refuse_if_an_input_is_absent(task)) return false;
+  if (refuse_if_it_may_read_a_stray(task)) return false;
   if (awaits_jobs && (verdict.is_fresh() || verdict.may_be_undone)) progress.decision = Decision::if_changed;
   return true;
 }
@@ -159,6 +160,17 @@ bool GraphSource::refuse_if_an_input_is_absent(Node task) try {
 } catch (const Error& error) {
   // The message starts with the task's name, which the engine says.
   fail(task, "missing_input", std::string(error.what()).substr(printable(graph_.name(task)).size() + 2), false);
+  return true;
+}
+
+bool GraphSource::refuse_if_it_may_read_a_stray(Node task) {
+  const std::optional<std::string> path = find_possible_stray(examiner_, task);
+  if (!path) return false;
+  fail(task, "missing_input",
+       sformat("it follows a subgraph with no tasks, so {} may be left from an earlier run; remove such files, or "
+               "use --log if they are raw data",
+               quote(*path)),
+       false);
   return true;
 }
 

@@ -85,6 +85,7 @@ class GraphSource : public Source {
   // Each returns whether it has refused the task.
   bool refuse_if_after_a_failure(Node task);
   bool refuse_if_an_input_is_absent(Node task);
+  bool refuse_if_it_may_read_a_stray(Node task);
   void fail(Node task, std::string type, std::string problem, bool was_counted_ok);
   void refuse(Refused refused);
   void go_back_for_temps();

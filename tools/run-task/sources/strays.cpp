@@ -163,6 +163,16 @@ std::vector<Stray> find_strays(const GraphExaminer& examiner, const std::vector<
   return strays;
 }
 
+std::optional<std::string> find_possible_stray(const GraphExaminer& examiner, Node reader) {
+  const TaskGraph& graph = examiner.graph();
+  if (!examiner.examiner().settings().kept_log.empty() || !graph.follows_an_empty_subgraph(reader)) return {};
+  const Task task = graph.as_written(reader);
+  for (const File& input : inputs_of(task, graph.files().promised_to(reader, task))) {
+    if (input.is_match && !graph.files().is_made(input.key) && !graph.files().covers(input.key)) return input.place;
+  }
+  return {};
+}
+
 void mention_what_patterns_leave_out(const GraphExaminer& examiner, const std::vector<bool>& is_asked,
                                      bool is_a_dry_run) {
   constexpr size_t kMostNamed = 5;

@@ -21,6 +21,10 @@ struct Stray {
 // Among the inputs of the tasks for which `is_asked` is true.
 std::vector<Stray> find_strays(const GraphExaminer& examiner, const std::vector<bool>& is_asked);
 
+// After a subgraph with no tasks, a pattern is matched on the disk, and only a log can tell the results of an earlier
+// subgraph from raw data. With no log, this returns the path of the first such match.
+std::optional<std::string> find_possible_stray(const GraphExaminer& examiner, Node reader);
+
 // Names the files that a pattern leaves out because it stands for outputs, unless the log knows them or an earlier
 // run has named them.
 void mention_what_patterns_leave_out(const GraphExaminer& examiner, const std::vector<bool>& is_asked,

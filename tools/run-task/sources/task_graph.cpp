@@ -150,8 +150,13 @@ void TaskGraph::link(Draft& draft) try {
 
   if (subgraphs_.empty()) return;
   std::vector<Node> makers;
-  for (const auto& [maker, tasks] : subgraphs_) makers.push_back(maker);
+  std::vector<Node> makers_of_nothing;
+  for (const auto& [maker, tasks] : subgraphs_) {
+    makers.push_back(maker);
+    if (tasks != nullptr && tasks->size() == 0) makers_of_nothing.push_back(maker);
+  }
   follows_a_subgraph_ = after_subgraphs_of(makers);
+  follows_an_empty_one_ = after_subgraphs_of(makers_of_nothing);
   awaits_a_subgraph_ = after_subgraphs_of(makers_of_unknown_subgraphs());
 } catch (const TaskError& error) {
   throw located(error.task(), error.what());

@@ -57,6 +57,7 @@ class TaskGraph {
   // Whether the task comes after a subgraph, and whether it comes after one that has yet to join.
   bool follows_a_subgraph(Node task) const { return !follows_a_subgraph_.empty() && follows_a_subgraph_[task]; }
   bool awaits_a_subgraph(Node task) const { return !awaits_a_subgraph_.empty() && awaits_a_subgraph_[task]; }
+  bool follows_an_empty_subgraph(Node task) const { return follows_a_subgraph(task) && follows_an_empty_one_[task]; }
   bool is_dropped(Node task) const { return part_of(task).is_dropped; }
   // For each task, whether it comes after the subgraph of one of these makers.
   std::vector<bool> after_subgraphs_of(const std::vector<Node>& makers) const;
@@ -102,6 +103,7 @@ class TaskGraph {
   std::map<Node, const TaskStream*> subgraphs_;
   std::vector<bool> follows_a_subgraph_;
   std::vector<bool> awaits_a_subgraph_;
+  std::vector<bool> follows_an_empty_one_;
 };
 
 }  // namespace tu::run
