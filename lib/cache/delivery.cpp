@@ -5,7 +5,6 @@
 
 #include <array>
 #include <cstdio>
-#include <filesystem>
 
 #include "cache/snapshot.h"
 #include "error/error.h"
@@ -16,11 +15,6 @@
 namespace tu {
 namespace {
 
-std::optional<struct stat> status_of(const std::string& path) {
-  struct stat info {};
-  return lstat(path.c_str(), &info) == 0 ? std::optional(info) : std::nullopt;
-}
-
 // Returns false if something has the name already.
 bool take_free_name(const std::string& draft, const std::string& to) {
   if (link(draft.c_str(), to.c_str()) == 0) {
@@ -28,7 +22,7 @@ bool take_free_name(const std::string& draft, const std::string& to) {
     return true;
   }
   // Where there are no hard links, a look has to do.
-  if (errno == EEXIST || status_of(to)) return false;
+  if (errno == EEXIST || entry_exists(to)) return false;
   rename_path(draft, to);
   return true;
 }
@@ -36,25 +30,20 @@ bool take_free_name(const std::string& draft, const std::string& to) {
 // Tasks that run at once often make the same index.
 bool are_alike(const std::string& one, const std::string& other) {
   if (const std::string target = link_target(one); !target.empty()) return target == link_target(other);
-  std::error_code ignored;
-  return std::filesystem::is_regular_file(one, ignored) && std::filesystem::is_regular_file(other, ignored) &&
+  return is_regular_file(one) && is_regular_file(other) &&
          Snapshot(one).content_hash() == Snapshot(other).content_hash();
 }
 
 }  // namespace
 
-std::string link_target(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::read_symlink(path, ignored);
-}
-
 void Delivery::deliver(const std::string& from, const std::string& to, bool replaces, Strings& problems) const {
-  const auto info = status_of(from);
+  struct stat info {};
+  if (lstat(from.c_str(), &info) != 0) return;
   // A FIFO or a socket holds no result.
-  if (!info || !(S_ISREG(info->st_mode) || S_ISDIR(info->st_mode) || S_ISLNK(info->st_mode))) return;
-  const bool is_tree = S_ISDIR(info->st_mode);
+  if (!(S_ISREG(info.st_mode) || S_ISDIR(info.st_mode) || S_ISLNK(info.st_mode))) return;
+  const bool is_tree = S_ISDIR(info.st_mode);
   if (is_tree && !replaces) {
-    const bool is_new = mkdir(to.c_str(), (info->st_mode & 07777) | S_IRWXU) == 0;
+    const bool is_new = mkdir(to.c_str(), (info.st_mode & 07777) | S_IRWXU) == 0;
     if (!is_new && errno != EEXIST) throw os_error(to);
     if (is_directory(to)) {
       for (const std::string& name : list_directory(from))

@@ -24,7 +24,4 @@ class Delivery {
   std::string directory_;
 };
 
-// Empty unless the path is a symbolic link.
-std::string link_target(const std::string& path);
-
 }  // namespace tu

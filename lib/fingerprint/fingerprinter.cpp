@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "fingerprint/file_clock.h"
 #include "fingerprint/hash_cache.h"
 #include "sys/fd.h"
 #include "sys/ids.h"
+#include "sys/paths.h"
 #include "task/disk_matches.h"
 #include "task/task_paths.h"
 
@@ -38,15 +38,10 @@ uint64_t stamp_of(const struct stat& info) {
   return hash_bytes({reinterpret_cast<const char*>(parts.data()), sizeof parts});
 }
 
-std::string link_text(const std::string& place) {
-  std::error_code ignored;
-  return std::filesystem::read_symlink(place, ignored);
-}
-
 // An entry's part in a directory's listing or hash. The parts are added up, so that their order does not matter.
 uint64_t part_of(const DirectoryEntry& entry, const std::function<std::string(const DirectoryEntry&)>& describe) {
   if (entry.type == Type::file) return hash_bytes(entry.name + '\0' + describe(entry));
-  if (entry.type == Type::repeated_link) return hash_bytes(entry.name + '\0' + link_text(entry.place));
+  if (entry.type == Type::repeated_link) return hash_bytes(entry.name + '\0' + link_target(entry.place));
   return entry.type == Type::empty_directory ? hash_bytes(entry.name + '/') : 0;
 }
 
@@ -85,7 +80,7 @@ Look Fingerprinter::look_at(const File& file, const Files& left_out) {
   struct stat info {};
   if (lstat(file.place.c_str(), &info) != 0) return {{file.path}};
   Look look;
-  const std::string link = S_ISLNK(info.st_mode) ? link_text(file.place) : "";
+  const std::string link = S_ISLNK(info.st_mode) ? link_target(file.place) : "";
   if (!link.empty() && stat(file.place.c_str(), &info) != 0) {
     look = {};
   } else if (S_ISREG(info.st_mode)) {

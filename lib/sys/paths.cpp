@@ -24,6 +24,16 @@ bool is_directory(const std::string& path) {
   return stat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode);
 }
 
+bool is_regular_file(const std::string& path) {
+  struct stat info {};
+  return stat(path.c_str(), &info) == 0 && S_ISREG(info.st_mode);
+}
+
+std::string link_target(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::read_symlink(path, ignored);
+}
+
 void make_directories(const std::string& path, mode_t mode) {
   if (is_directory(path)) return;
   for (size_t end = path.find('/', 1);; end = path.find('/', end + 1)) {

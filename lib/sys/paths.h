@@ -13,6 +13,9 @@ bool path_exists(const std::string& path);
 // Unlike path_exists(), this is true of a symbolic link that leads nowhere.
 bool entry_exists(const std::string& path);
 bool is_directory(const std::string& path);
+bool is_regular_file(const std::string& path);
+// Empty unless the path is a symbolic link.
+std::string link_target(const std::string& path);
 void make_directories(const std::string& path, mode_t mode = 0777);
 // Entry names, sorted.
 std::vector<std::string> list_directory(const std::string& path);

@@ -47,6 +47,8 @@ std::string sformat(fmt::format_string<Args...> pattern, Args&&... args) {
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 inline bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+// As in the name of a shell's variable.
+inline bool is_name_character(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
 inline bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
 
 std::string_view trim(std::string_view text);

@@ -12,9 +12,9 @@ static std::shared_ptr<const TaskList> read_list(const Options& options) {
   if (!options.list.each.empty()) {
     TextInput items(options.list.each.front());
     list->read_items(items);
-    file = items.name();
+    file = list->empty_list();
   }
-  if (list->size() == 0 && !options.allow_empty) throw no_tasks(list->empty_list().empty() ? file : list->empty_list());
+  if (list->size() == 0 && !options.allow_empty) throw no_tasks(file);
   return list;
 }
 

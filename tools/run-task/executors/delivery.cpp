@@ -3,8 +3,6 @@
 // Usually the engine hears of the task's end only then, and a slow reader thus holds back the next task. With
 // --keep-order any number of tasks may wait behind a slow one. The engine hears of those at once, and their output and
 // records wait in one spool.
-#include <sys/stat.h>
-
 #include <deque>
 #include <list>
 
@@ -36,9 +34,9 @@ std::string with_ending(std::string_view lines, Status status, const std::string
   return changed;
 }
 
-class Delivery : public Executor {
+class DeliveringExecutor : public Executor {
  public:
-  Delivery(Executor& inner, Source& source, const Settings& settings, Log& log, DeliveryRules rules)
+  DeliveringExecutor(Executor& inner, Source& source, const Settings& settings, Log& log, DeliveryRules rules)
       : inner_(inner), source_(source), settings_(settings), log_(log), rules_(rules) {}
 
   bool has_room() override { return inner_.has_room(); }
@@ -130,9 +128,8 @@ class Delivery : public Executor {
       finish(held);
       return reports_.push_back(std::move(report));
     }
-    struct stat info {};
-    if (output.file) fstat(output.file->get(), &info);
-    held->output = {std::move(output.file), 0, info.st_size, std::move(output.bytes)};
+    const off_t size = output.size_of_file();
+    held->output = {std::move(output.file), 0, size, std::move(output.bytes)};
     if (!rules_.keeps_order) {
       held->report = std::make_unique<Report>(std::move(report));
       return due_.push_back(held);
@@ -187,8 +184,7 @@ class Delivery : public Executor {
       for (size_t count = loss_ ? 0 : writer_.collect(); count > 0; --count) finish_the_first();
       if (const auto& error = writer_.failure(); error && !loss_) {
         const bool is_gone = error->code() == EPIPE;
-        loss_ = {is_gone ? Status::cancelled : Status::failed,
-                 is_gone ? "the reader of its output has gone" : error->what(), error};
+        loss_ = {is_gone ? Status::cancelled : Status::failed, is_gone ? kReaderHasGone : error->what(), error};
       }
       for (; loss_ && !due_.empty(); finish_the_first()) note_loss(*due_.front());
       if (writer_.is_busy() || due_.empty()) return;
@@ -276,7 +272,7 @@ class Delivery : public Executor {
 
 std::unique_ptr<Executor> delivering_executor(Executor& inner, Source& source, const Settings& settings, Log& log,
                                               DeliveryRules rules) {
-  return std::make_unique<Delivery>(inner, source, settings, log, rules);
+  return std::make_unique<DeliveringExecutor>(inner, source, settings, log, rules);
 }
 
 }  // namespace tu::run

@@ -107,7 +107,7 @@ void end_abandoned_steps(SlurmClient& slurm, const std::string& directory, const
     // No one saw to the outputs of several ranks, so they have not succeeded.
     if (attempt.task.resources.ranks > 1 && attempt.task.has_files()) records.clear();
     for (Record& record : attempt.task.stdout_path.empty() ? std::span(records) : std::span<Record>())
-      record_as_undelivered(record, Status::cancelled, "run-task was killed before it had delivered the output");
+      record_as_undelivered(record, Status::cancelled, kKilledBeforeDelivery);
     log().append_or_throw(records);
     remove_files(path, attempt);
   }

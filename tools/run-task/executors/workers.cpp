@@ -332,7 +332,7 @@ class WorkerExecutor : public Executor {
     for (Report& report : failure ? std::span(reports_) : std::span<Report>()) {
       const bool is_gone = failure->code() == EPIPE;
       report.outcome.lose_output(is_gone ? Status::cancelled : Status::failed,
-                                 is_gone ? "the reader of its output has gone" : failure->what());
+                                 is_gone ? kReaderHasGone : failure->what());
       report.outcome.reader_gone = is_gone;
       if (!is_gone) report.outcome.log_error = failure->what();
     }

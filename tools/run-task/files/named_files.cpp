@@ -1,7 +1,6 @@
 #include "files/named_files.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 
 #include "sys/environment.h"
 #include "sys/fd.h"
+#include "sys/paths.h"
 #include "task/kind.h"
 #include "task/task_paths.h"
 
@@ -77,11 +77,6 @@ class Declared {
 };
 
 }  // namespace
-
-bool is_regular_file(const std::string& place) {
-  struct stat info {};
-  return stat(place.c_str(), &info) == 0 && S_ISREG(info.st_mode);
-}
 
 NamedFiles::NamedFiles(const std::string& log_path) : log_key_(file_key("", log_path)) {}
 

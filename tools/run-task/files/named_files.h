@@ -14,8 +14,6 @@ struct NamedFile {
   bool is_on_path = false;
 };
 
-bool is_regular_file(const std::string& place);
-
 class NamedFiles {
  public:
   explicit NamedFiles(const std::string& log_path);

@@ -1,5 +1,7 @@
 #include "model/attempt.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 
 #include "sys/ids.h"
@@ -93,6 +95,12 @@ Record refused_record(const Attempt& attempt, const Settings& settings, std::str
   record.status = Status::failed;
   record.redo.reset();
   return record;
+}
+
+off_t HeldOutput::size_of_file() const {
+  struct stat info {};
+  if (file) fstat(file->get(), &info);
+  return info.st_size;
 }
 
 void record_as_undelivered(Record& record, Status status, const std::string& reason) {

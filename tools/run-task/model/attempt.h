@@ -75,12 +75,17 @@ enum class Passing : uint8_t {
 };
 inline bool is_held(Passing passing) { return passing >= Passing::whole; }
 
+// Reasons for which an attempt is recorded as cancelled, in every mode.
+constexpr const char* kReaderHasGone = "the reader of its output has gone";
+constexpr const char* kKilledBeforeDelivery = "run-task was killed before it had delivered the output";
+
 // Little output is held in memory, and much in a temporary file.
 struct HeldOutput {
   std::string bytes;
   std::shared_ptr<Fd> file;  // it goes between processes by itself, and not on the wire
 
   bool empty() const { return bytes.empty() && !file; }
+  off_t size_of_file() const;  // 0 if there is none
 };
 
 struct Attempt {

@@ -25,6 +25,11 @@ struct FileNumbers {
   void check_against(const Task& task) const;
 };
 
+// Whether this, between braces, is {inputs}, {outputs} or one of their numbered forms.
+inline bool stands_for_files(std::string_view key) {
+  return is_one_of(key, {"inputs", "outputs"}) || FileNumbers::parse(key);
+}
+
 // Puts other numbers in place of each that the command has.
 void renumber_files(CommandLine& command, const std::function<FileNumbers(FileNumbers)>& renumber);
 

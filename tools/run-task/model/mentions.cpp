@@ -17,8 +17,6 @@ using Use = Mention::Use;
 
 constexpr std::string_view kScriptMarks = " \t\n;&|<>()`$";
 
-bool is_name_character(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
-
 std::string_view leading_name(std::string_view text) {
   return text.substr(0, std::ranges::find_if_not(text, is_name_character) - text.begin());
 }

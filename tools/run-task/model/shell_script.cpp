@@ -209,8 +209,7 @@ void ShellScript::read_outside_quotes(char c) {
 }
 
 bool ShellScript::ends_with_variable() const {
-  const auto before =
-      std::find_if_not(text_.rbegin(), text_.rend(), [](char c) { return is_letter(c) || is_digit(c) || c == '_'; });
+  const auto before = std::find_if_not(text_.rbegin(), text_.rend(), is_name_character);
   return before != text_.rend() && *before == '$';
 }
 

@@ -36,10 +36,7 @@ static std::string first_of(const Strings& paths) {
 }
 
 // Empty unless the file is a symbolic link. The key has no slash at its end that would lead through one.
-static std::string link_of(const File& file) {
-  std::error_code ignored;
-  return std::filesystem::read_symlink(file.key, ignored);
-}
+static std::string link_of(const File& file) { return link_target(file.key); }
 
 static Fingerprint written_file(const std::string& path) { return {.path = path, .written = true}; }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "resume/outputs.h"
+#include "sys/paths.h"
 #include "task/task_paths.h"
 
 namespace tu::run {

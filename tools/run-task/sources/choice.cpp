@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "files/named_files.h"
+#include "sys/paths.h"
 
 namespace tu::run {
 

@@ -127,8 +127,7 @@ class Filler {
       if (key == "cpus" && (asks_for_its_rows_cpus_ || values == Strings{""})) values.reset();
       if (values || task_.declares_files()) return values;
       if (key == "cpus") return Strings{std::to_string(task_.resources.cpus.value_or(1))};
-      const bool stands_for_files = is_one_of(key, {"inputs", "outputs"}) || FileNumbers::parse(key);
-      return had_files && stands_for_files ? std::optional(Strings()) : std::nullopt;
+      return had_files && stands_for_files(key) ? std::optional(Strings()) : std::nullopt;
     };
     task_.cmd = fill_command(task_, lookup, "with -c, it is quoted for you");
   }

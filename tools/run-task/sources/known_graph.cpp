@@ -1,6 +1,7 @@
 #include "sources/known_graph.h"
 
 #include "files/named_files.h"
+#include "sys/paths.h"
 #include "task/task_paths.h"
 
 namespace tu::run {

@@ -30,8 +30,6 @@ size_t place_of_awk_or_jq(std::string_view command) {
   return std::string_view::npos;
 }
 
-bool is_in_a_name(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
-
 bool starts_with_variable(std::string_view text, std::string_view name) {
   text.remove_prefix(std::min(text.find_first_not_of(" \"'"), text.size()));
   return text.starts_with(sformat("${}", name)) || text.starts_with(sformat("${{{}", name));
@@ -43,7 +41,8 @@ bool only_reads_variable(std::string_view text, std::string_view name) {
   for (size_t start = text.find(name); start != std::string_view::npos; start = text.find(name, start + 1)) {
     const std::string_view before = text.substr(0, start);
     const std::string_view after = text.substr(start + name.size());
-    if ((!before.empty() && is_in_a_name(before.back())) || (!after.empty() && is_in_a_name(after[0]))) continue;
+    if ((!before.empty() && is_name_character(before.back())) || (!after.empty() && is_name_character(after[0])))
+      continue;
     const bool follows_a_dollar = before.ends_with('$') || before.ends_with("${");
     is_read = is_read || (follows_a_dollar && !before.ends_with("\\$"));
     const std::string command = sformat(" {}", before.substr(before.find_last_of(";&|(\n") + 1));
@@ -112,8 +111,7 @@ void check_placeholders(const Task& pattern, const std::vector<Values>& axes,
   const size_t filter = place_of_awk_or_jq(command);
   const bool has_filter = filter != std::string::npos;
   for (const std::string& braces : pattern.declares_files() || has_filter ? Strings() : braces_in(pattern.cmd.words)) {
-    const bool stands_for_files = is_one_of(braces, {"inputs", "outputs"}) || FileNumbers::parse(braces);
-    if (!stands_for_files || names_a_key(braces) || mentions(command, {"run-task"})) continue;
+    if (!stands_for_files(braces) || names_a_key(braces) || mentions(command, {"run-task"})) continue;
     throw data_error(sformat("{{{}}} stands for the files of --input or --output, and the task declares none", braces));
   }
   for (const std::string& braces : has_filter || mentions(command, {"parallel", "run-task"}) ? outside_command : all) {

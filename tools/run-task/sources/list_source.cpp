@@ -97,8 +97,7 @@ class ListSource : public Source {
     while (next < list_.size()) take(next++, tally);
     examiner_.flush(log_);
     ended_ = incoming_->ended;
-    if (ended_ && list_.size() == 0 && !may_be_empty_)
-      throw no_tasks(list_.empty_list().empty() ? incoming_->input.name() : list_.empty_list());
+    if (ended_ && list_.size() == 0 && !may_be_empty_) throw no_tasks(list_.empty_list());
   }
 
   void take(Node number, Tally& tally) try {

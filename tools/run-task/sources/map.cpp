@@ -1,6 +1,5 @@
 // Inputs and outputs wait in nameless temporary files. Only a few more items than there are slots may be
 // under way, so one slow item stops the reading instead of filling memory or disk.
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <deque>
@@ -27,10 +26,8 @@ void read_item(FrameReader& reader, Item& item) {
 
 void write_item(const Item& item) {
   const HeldOutput output = item.output.value_or(HeldOutput());
-  struct stat info {};
-  if (output.file) fstat(output.file->get(), &info);
-  write_all(STDOUT_FILENO, frame_header(static_cast<uint64_t>(info.st_size) + output.bytes.size()) + output.bytes,
-            "stdout");
+  write_all(STDOUT_FILENO,
+            frame_header(static_cast<uint64_t>(output.size_of_file()) + output.bytes.size()) + output.bytes, "stdout");
   if (output.file) copy_file_to(output.file->get(), STDOUT_FILENO, "stdout");
 }
 

@@ -80,7 +80,12 @@ bool TaskList::store_item(size_t axis, std::string_view item, uint64_t line) {
 void TaskList::read_further_list(size_t axis, TextInput input) {
   while (const auto item = input.next_item(null_ended_)) store_item(axis, *item, input.where().line);
   combinations_ *= axes_[axis].rows();
-  if (axes_[axis].rows() == 0) empty_list_ = input.name();
+}
+
+const std::string& TaskList::empty_list() const {
+  size_t axis = lists_ - 1;
+  while (axis > 0 && axes_[axis].rows() > 0) --axis;
+  return axes_[axis].file();
 }
 
 void TaskList::add_item(const std::string& item, uint64_t line) {
@@ -226,8 +231,7 @@ void TaskList::choose_naming_columns() {
 bool TaskList::item_goes_last() const {
   const auto is_the_item = std::bind_front(&TaskList::is_an_item, this);
   const auto stands_for_it = [&](const std::string& braces) {
-    return is_the_item(braces) || braces == "#" ||
-           (pattern_.declares_files() && (is_one_of(braces, {"inputs", "outputs"}) || FileNumbers::parse(braces)));
+    return is_the_item(braces) || braces == "#" || (pattern_.declares_files() && stands_for_files(braces));
   };
   const Strings surroundings = Strings{pattern_.stdin_path, pattern_.cwd} + values_of(pattern_.env);
   return std::ranges::none_of(braces_in(pattern_.cmd.words), stands_for_it) &&

@@ -34,8 +34,8 @@ class TaskList {
   void end_items();
   // Adds them all, and ends them.
   void read_items(TextInput& input);
-  // A further --each that has no items, if there is one.
-  const std::string& empty_list() const { return empty_list_; }
+  // The file of --each to name when there are no tasks: a further one that has no items, or else the first.
+  const std::string& empty_list() const;
   bool is_null_ended() const { return null_ended_; }
 
   Node size() const { return names_.size(); }
@@ -81,8 +81,7 @@ class TaskList {
   StringMap requests_;
   std::optional<int> most_cpus_;
   bool null_ended_;
-  size_t lists_;  // those of --each, which are the first axes, and whose key is empty
-  std::string empty_list_;
+  size_t lists_;                    // those of --each, which are the first axes, and whose key is empty
   bool numbers_are_lists_ = false;  // so {1} is the first list's item
   bool runs_its_items_ = false;     // the script is only {}
   bool is_batched_;

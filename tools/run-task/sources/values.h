@@ -19,6 +19,7 @@ class Values {
   void add_row(std::span<const std::string> row, uint64_t line = 0);
 
   const Strings& keys() const { return keys_; }
+  const std::string& file() const { return file_; }
   size_t rows() const { return lines_.size(); }
   std::string_view at(size_t row, size_t column) const { return cells_[row * keys_.size() + column]; }
   bool is_numeric(size_t column) const { return is_numeric_[column]; }

@@ -111,7 +111,7 @@ class AttemptRunner {
     outcome.output = relay.take_held();
     if (!relay.failure().empty()) outcome.output_error = relay.failure();
     if (inbox_.abandoned() && !outcome.output.empty() && record_.status == Status::ok)
-      record_.set_outcome(Status::cancelled, "cancelled", "run-task was killed before it had delivered the output");
+      record_.set_outcome(Status::cancelled, "cancelled", kKilledBeforeDelivery);
   }
 
   void describe_place() {

@@ -300,7 +300,7 @@ class Watch {
     } else if (cancelled_) {
       record.set_outcome(Status::cancelled, "cancelled", state_.inbox.reason());
     } else if (has_lost_its_reader(record)) {
-      record.set_outcome(Status::cancelled, "cancelled", "the reader of its output has gone");
+      record.set_outcome(Status::cancelled, "cancelled", kReaderHasGone);
     } else if (record.signal) {
       record.set_outcome(Status::signaled, "signal", "killed by " + signal_name(*record.signal));
     } else if (status != 0) {
