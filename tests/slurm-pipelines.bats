@@ -102,6 +102,11 @@ output_is_delivered() {
 
 @test "the output of workers is whole, and a task whose output is lost has failed" { output_is_delivered --workers; }
 
+@test "a worker's task that is still running when its output is lost has failed too" {
+  run ! on_cluster sh -c "salloc -Q -N2 -n4 run-task --slurm --workers --log log --tag --vary n=1 -c 'echo {n}; sleep 600' >/dev/full"
+  holds log 'map([.status, .error.type]) == [["failed", "output"]] and (.[0].error.message | test("No space left"))'
+}
+
 kill_ends_the_rest() {
   task --vary n=1,2 --on-failure kill --mem 10M \
     -c 'if [ {n} = 1 ]; then touch started; sleep 600; else until [ -e started ]; do sleep 0.1; done; false; fi' >tasks

@@ -319,18 +319,20 @@ class WorkerExecutor : public Executor {
 
   // Steps write their own output, and find out for themselves.
   void end_all() {
-    std::vector<TaskId> tasks;
     for (const auto& [task, started] : started_) {
-      if (started.node) tasks.push_back(task);
+      if (started.node) ended_for_output_.insert(task);
     }
-    for (const TaskId task : tasks) cancel(task, Interrupt::Cause::signal);
+    for (const TaskId task : ended_for_output_) cancel(task, Interrupt::Cause::signal);
   }
 
   // A worker tells of a success only once its output has been written or thrown away, so a failure is known by then.
+  // A task that was still running has lost its output just the same, and gets the same record.
   void note_lost_output() {
     const std::optional<Error>& failure = output_.failure();
     for (Report& report : failure ? std::span(reports_) : std::span<Report>()) {
       const bool is_gone = failure->code() == EPIPE;
+      if (report.outcome.status == Status::cancelled && ended_for_output_.contains(report.task))
+        report.outcome.status = Status::ok;  // for lose_output() to replace
       report.outcome.lose_output(is_gone ? Status::cancelled : Status::failed,
                                  is_gone ? kReaderHasGone : failure->what());
       report.outcome.reader_gone = is_gone;
@@ -353,6 +355,7 @@ class WorkerExecutor : public Executor {
   std::deque<std::pair<Clock::time_point, TaskId>> lost_;
 
   std::map<TaskId, Clock::time_point> cancelled_;  // on workers, and when their ends are due
+  std::set<TaskId> ended_for_output_;
   std::vector<Report> reports_;
   bool has_news_ = false;
   bool has_stopped_ = false;

@@ -104,7 +104,8 @@ off_t HeldOutput::size_of_file() const {
 }
 
 void record_as_undelivered(Record& record, Status status, const std::string& reason) {
-  if (record.status != Status::ok) return;
+  const bool was_ended_for_it = record.status == Status::cancelled && status == Status::failed;
+  if (record.status != Status::ok && !was_ended_for_it) return;
   record.set_outcome(status, status == Status::cancelled ? "cancelled" : "output", reason);
   record.named.reset();
   for (Fingerprint& print : std::exchange(record.outputs, {})) record.left.push_back(std::move(print));

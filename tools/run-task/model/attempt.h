@@ -167,7 +167,7 @@ Record stopped_record(const Attempt& attempt, const Settings& settings, std::str
 Record overdue_record(const Attempt& attempt, const Settings& settings, std::string_view /*cause*/ = {});
 // It fails for what the driver has found, outside any run of its command.
 Record refused_record(const Attempt& attempt, const Settings& settings, std::string type, std::string problem);
-// Gives the record of a success another ending, because the attempt's stdout has not reached the run's.
+// Gives a record another ending, because the attempt's stdout has not reached the run's. A failure keeps its own.
 void record_as_undelivered(Record& record, Status status, const std::string& reason);
 // It is cancelled on request before it has started.
 Record cancelled_record(const Attempt& attempt, const Settings& settings);
