@@ -9,6 +9,7 @@ setup() {
   isolate
   needs_command python3 flock
   # The projects lie in the test's own directory, which the nodes share.
+  play+=(--projects "$PWD")
   export TMPDIR=$BATS_TEST_TMPDIR
 }
 

@@ -26,9 +26,9 @@ SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
 class History:
     """The seed and the model decide every event, so a replay differs only in how parallel tasks interleave."""
 
-    def __init__(self, seed, mode, new_syntax, is_extended, directory):
+    def __init__(self, seed, mode, new_syntax, is_extended, directory, bookkeeping):
         self.rng = random.Random(f"{mode} {seed}" + " extended" * is_extended)
-        self.mode, self.is_extended, self.directory = mode, is_extended, directory
+        self.mode, self.is_extended, self.directory, self.bookkeeping = mode, is_extended, directory, bookkeeping
         if is_extended:
             self.pipeline = extended.draw_pipeline(self.rng, mode != "local")
         else:
@@ -36,7 +36,7 @@ class History:
         self.edits = extended_edits if is_extended else edits
         self.project = Project(directory / "project", self.pipeline)
         self.transcript, self.counts = [], Counter()
-        self.stage = Stage(directory / "control", self.project, mode, self.transcript)
+        self.stage = Stage(bookkeeping / "control", self.project, mode, self.transcript)
         self.features = features_of(self.pipeline)  # What this history has exercised, for the totals.
         self.results_at_last_resume = {}
         self.lasting_files = {}  # The last text of each output file that --clean must remove once its task has gone.
@@ -148,7 +148,7 @@ class History:
         """Confirms the model by a local run from scratch on the final raw inputs."""
         self.transcript.append("* copy the user's files to a fresh directory")
         project = Project(self.directory / "clean" / "project", self.pipeline)
-        stage = Stage(self.directory / "clean" / "control", project, "local", self.transcript)
+        stage = Stage(self.bookkeeping / "clean" / "control", project, "local", self.transcript)
         with contextlib.closing(stage):
             self.require_success(stage.finish(stage.start()[0]))
             checks.results_are_fresh(project, "clean run differs from the model")
@@ -266,7 +266,8 @@ class History:
         project = Project(copy / "project", self.pipeline)
         shutil.rmtree(project.root)
         subprocess.run(["cp", "-a", self.project.root, project.root], check=True)
-        with contextlib.closing(Stage(copy / "control", project, "local", self.transcript)) as stage:
+        control = self.bookkeeping / copy.name / "control"
+        with contextlib.closing(Stage(control, project, "local", self.transcript)) as stage:
             self.require_success(stage.finish(stage.start()[0]))
             return set(stage.read_journal()["started"])
 

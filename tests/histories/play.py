@@ -44,6 +44,7 @@ def parse_arguments():
     parser.add_argument("--mode", choices=MODES, default="local", help="where the tasks run")
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="play this many histories at once")
     parser.add_argument("--keep-failures", type=Path, metavar="DIR", help="keep the files of failed histories here")
+    parser.add_argument("--projects", metavar="DIR", help="make the projects here, as on NFS, and not in TMPDIR")
     kinds = parser.add_mutually_exclusive_group()
     kinds.add_argument("--old-syntax", action="store_true",
                        help="use no -c, keep or **, and make no edge by stdin or stdout alone")
@@ -66,9 +67,12 @@ def describe(pipeline):
 
 def play(arguments, seed):
     """Plays one history, and returns its counts and the text to print about it."""
-    with tempfile.TemporaryDirectory(prefix="history.") as name:
+    # The test's own FIFOs and locks must be on a local disk, wherever the project is.
+    with (tempfile.TemporaryDirectory(prefix="history.", dir=arguments.projects, ignore_cleanup_errors=True) as name,
+          tempfile.TemporaryDirectory(prefix="control.") as bookkeeping):
         directory = Path(name).resolve()
-        history = History(seed, arguments.mode, not arguments.old_syntax, arguments.extended, directory)
+        history = History(seed, arguments.mode, not arguments.old_syntax, arguments.extended, directory,
+                          Path(bookkeeping).resolve())
         first_pipeline = describe(history.pipeline)
         check, details = None, ""
         try:
@@ -89,8 +93,8 @@ def play(arguments, seed):
         if check and arguments.keep_failures:
             kept = arguments.keep_failures / f"{arguments.mode}-{seed}"
             kept.mkdir(parents=True, exist_ok=True)
-            kept = Path(shutil.copytree(directory, kept / directory.name, symlinks=True,
-                                        ignore=shutil.ignore_patterns("gate*")))
+            kept = Path(shutil.copytree(directory, kept / directory.name, symlinks=True))
+            shutil.copytree(bookkeeping, kept, dirs_exist_ok=True, ignore=shutil.ignore_patterns("gate*"))
             (kept / "report.txt").write_text(report)
         return counts, report
 

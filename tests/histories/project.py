@@ -51,6 +51,11 @@ class Project:
         (self.root / "side").mkdir(parents=True)
         self.save()
 
+    def refresh(self):
+        """Makes NFS forget the names that it has cached, so that the checks see what the nodes have written."""
+        for _ in os.walk(self.root):
+            pass
+
     def fresh_number(self):
         """Returns three digits that no other edit has used."""
         self.serial += 1

@@ -33,6 +33,7 @@ class Stage:
         self.grace = 0.3 if mode == "local" else 2
         self.runs, self.gates, self.count, self.journal_offset = [], [], 0, 0
         self.allocation = None
+        self.home = project.root.parent  # The project may move, but stays inside this directory.
         (control / "locks").mkdir(parents=True)
         shutil.copy(Path(__file__).with_name("tool.sh"), control)
         self.environment = {name: value for name, value in os.environ.items()
@@ -84,6 +85,7 @@ class Stage:
         if not has_ended:
             raise Broken("hang", f"the run did not end in {self.patience} seconds")
         self.transcript.append(f"    (exit {run.status()})")
+        self.project.refresh()
         return run.status()
 
     def open_gates(self):
@@ -102,7 +104,7 @@ class Stage:
             steps = self.squeue("--steps", "-j", self.environment["SLURM_JOB_ID"], "-o", "%i")
             return [step for step in steps if step.partition(".")[2].isdigit()]
         jobs = [line.split(" ", 1) for line in self.squeue("-o", "%F %Z")]
-        return sorted({job for job, directory in jobs if Path(directory).is_relative_to(self.control.parent)})
+        return sorted({job for job, directory in jobs if Path(directory).is_relative_to(self.home)})
 
     def is_calm(self):
         """Says whether every process, step and job of the earlier runs has ended."""
@@ -113,6 +115,7 @@ class Stage:
         """Lets whatever has survived run to its end."""
         self.open_gates()
         wait_until(self.is_calm, self.patience, "the processes and jobs of the run to end")
+        self.project.refresh()
         self.close_runs()
 
     def close_runs(self):

@@ -1,17 +1,20 @@
 #!/usr/bin/env bash
-# A cluster as sites run it, in an emulated machine with no network: Debian 13, Slurm 24.11, cgroup v2, systemd.
+# A cluster as sites run it, in an emulated machine with no network: Debian 13, Slurm 24.11, NFS, systemd.
 #   site.sh build                     make the image, unless it is up to date; making it needs root
 #   site.sh start                     start afresh, with a copy of this checkout and its build as ~/taskutils
 #   site.sh exec [--root] COMMAND...  run it in the ordinary user's home, with the build on the PATH
 #   site.sh stop                      end the guest, and forget all that happened in it
+# It has cgroup v2 and Linux 6.12. With SITE_CGROUP=v1, it has cgroup v1 and Linux 6.1.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=scripts/paths.bash
 source "$here/../../../scripts/paths.bash"
 PATH=$PATH:/usr/sbin
 image=$cache/site/image
-# Each checkout has a guest of its own.
-run=$cache/site/run-$(cksum <<<"$root" | cut -d ' ' -f 1)
+cgroup=${SITE_CGROUP:-v2}
+boot=$image/$cgroup
+# Each checkout has a guest of its own for each version.
+run=$cache/site/run-$(cksum <<<"$root $cgroup" | cut -d ' ' -f 1)
 work_size=4G
 mkdir -p "$cache/site"
 
@@ -39,10 +42,12 @@ await() {
 
 # launch QEMU-OPTION...
 launch() {
+  # With norandmaps, code is always at the same address, and QEMU need not translate it again for each process.
+  local options='console=ttyS0 loglevel=3 panic=-1 mitigations=off norandmaps systemd.unit=site.target'
+  [[ $cgroup == v2 ]] || options+=' systemd.unified_cgroup_hierarchy=0 SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1'
   qemu-system-x86_64 -nodefaults -display none -nic none -no-reboot \
     -accel tcg -smp 2,cores=2 -m 4608M \
-    -kernel "$image/kernel" -initrd "$image/initrd" \
-    -append 'console=ttyS0 loglevel=3 panic=-1 mitigations=off systemd.unit=site.target' \
+    -kernel "$boot/kernel" -initrd "$boot/initrd" -append "$options" \
     -serial "file:$run/console" \
     -monitor "unix:$run/monitor,server=on,wait=off" \
     -drive "id=root,if=none,cache=unsafe,format=qcow2,file=$run/root.qcow2" \
@@ -85,26 +90,35 @@ fingerprint() (
   find . -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum
 )
 
-build_image() {
-  flock 3
-  [[ $(cat "$image/made-from" 2>/dev/null) != "$(fingerprint)" ]] || return 0
+unpack_image() {
   ((EUID == 0)) || fail "making the image needs root"
   echo "Making the site's image in $image" >&2
-  begin_afresh
   rm -rf "$image"
   mkdir "$image"
   "$here/unpack.sh" "$image"
+  fingerprint >"$image/made-from"
+}
+
+save_booted_state() {
+  echo "Booting the site with cgroup $cgroup, to save its state" >&2
+  begin_afresh
   qemu-img create -q -f qcow2 -F raw -b "$image/root.img" "$run/root.qcow2"
   truncate -s "$work_size" "$run/work.img"
   launch
   await 1800 grep -qs 'The site is prepared' "$run/console"
   monitor stop >/dev/null
   monitor 'migrate_set_parameter max-bandwidth 10G' >/dev/null
-  monitor "migrate -d \"exec:cat >${image@Q}/state\"" >/dev/null
+  monitor "migrate -d \"exec:cat >${boot@Q}/state\"" >/dev/null
   await 300 monitor_says 'info migrate' 'status: completed'
-  mv "$run/root.qcow2" "$image"
+  mv "$run/root.qcow2" "$boot"
   stop
-  fingerprint >"$image/made-from"
+}
+
+build_image() {
+  flock 3
+  [[ $cgroup == v[12] ]] || fail "SITE_CGROUP must be v1 or v2"
+  [[ $(cat "$image/made-from" 2>/dev/null) == "$(fingerprint)" ]] || unpack_image
+  [[ -e $boot/root.qcow2 ]] || save_booted_state
 } 3>"$cache/site/lock"
 
 libraries_of() {
@@ -155,8 +169,8 @@ start() {
   build_image
   begin_afresh
   make_work_disk
-  qemu-img create -q -f qcow2 -F qcow2 -b "$image/root.qcow2" "$run/root.qcow2"
-  launch -incoming "exec:cat ${image@Q}/state"
+  qemu-img create -q -f qcow2 -F qcow2 -b "$boot/root.qcow2" "$run/root.qcow2"
+  launch -incoming "exec:cat ${boot@Q}/state"
   await 120 monitor_says 'info status' $'status: paused\r'
   monitor cont >/dev/null
   connect
