@@ -258,7 +258,14 @@ END
   let_go a
   wait "${tasks[@]}"
   echo 'GPU-cccc 40960 A100' >>cards
-  same "$(run-task --gpus 2 sh -c "$show")" 1,2
+  same "$(run-task --gpus 2 sh -c "$show")" GPU-bbbb,GPU-cccc
+}
+
+@test "under MPS, GPUs are handed out by their UUIDs" {
+  mkdir mps
+  same "$(CUDA_MPS_PIPE_DIRECTORY=$PWD/mps run-task --gpus 2 sh -c "$show")" 0,1
+  touch mps/control
+  same "$(CUDA_MPS_PIPE_DIRECTORY=$PWD/mps run-task --gpus 2 sh -c "$show")" GPU-aaaa,GPU-bbbb
 }
 
 @test "sacct's figures for GPUs are imported, and its zeros are not" {

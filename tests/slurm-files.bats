@@ -110,7 +110,7 @@ write_chain() {
     rm -f r log
     # shellcheck disable=SC2016  # the inner shell expands it
     on_cluster salloc -Q -N1 -n2 bash -c 'run-task --graph tasks --log log --slurm $0 &
-      until [ -s r ]; do sleep 0.05; done
+      until [ -s [r] ]; do sleep 0.05; done
       kill -KILL $!
       wait
       run-task --graph tasks --log log --slurm $0' $option
@@ -130,7 +130,7 @@ write_chain() {
 
 @test "a failure can be mended and resumed while other jobs are alive" {
   cat >tasks <<'END'
-{"name":"x","cmd":"until [ -e p.started ]; do sleep 0.05; done; test -e mended"}
+{"name":"x","cmd":"until [ -e p.starte? ]; do sleep 0.05; done; test -e mended"}
 {"name":"p","cmd":"touch p.started; until [ -e g? ]; do sleep 0.05; done"}
 {"name":"y","cmd":"true","deps":["p"]}
 {"name":"m","cmd":"touch m.out","deps":["x","y"]}

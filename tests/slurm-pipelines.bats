@@ -109,7 +109,7 @@ output_is_delivered() {
 
 kill_ends_the_rest() {
   task --vary n=1,2 --on-failure kill --mem 10M \
-    -c 'if [ {n} = 1 ]; then touch started; sleep 600; else until [ -e started ]; do sleep 0.1; done; false; fi' >tasks
+    -c 'if [ {n} = 1 ]; then touch started; sleep 600; else until [ -e starte? ]; do sleep 0.1; done; false; fi' >tasks
   "$@" || true
   eventually queue_is_empty
   same "$(outcomes)" "n=1:cancelled n=2:failed"

@@ -7,7 +7,7 @@ source "$BATS_TEST_DIRNAME/cluster.bash"
 setup() {
   needs_cluster
   isolate
-  mkfifo gate
+  shared_fifo gate
   cat >tasks <<'END'
 {"name":"long","cmd":"sleep 600","retries":1}
 {"name":"after","cmd":"true","deps":["long"]}

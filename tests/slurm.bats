@@ -41,9 +41,9 @@ ran_everywhere() {
 }
 
 @test "a step that states its memory starts beside ones that state none" {
-  printf '%s\n' '{"name":"a"}' '{"name":"b"}' '{"name":"c"}' '{"name":"gate","cmd":"until [ -e a -a -e b -a -e c ]; do sleep 0.05; done"}' \
+  printf '%s\n' '{"name":"a"}' '{"name":"b"}' '{"name":"c"}' '{"name":"gate","cmd":"until [ -e [a] -a -e b -a -e c ]; do sleep 0.05; done"}' \
     '{"name":"late","deps":["gate"],"mem":"2G","cmd":"touch late"}' >tasks
-  as_steps sh -c 'touch {}; until [ -e late ]; do sleep 0.05; done'
+  as_steps sh -c 'touch {}; until [ -e lat? ]; do sleep 0.05; done'
   holds log 'length == 5'
 }
 
@@ -213,7 +213,7 @@ END
   fails 0 "" on_cluster srun -Q -c2 --gres=gpu:2 run-task --graph tasks --slurm --slurm-arg=--overlap --log overlapped true
   same "$(cat .stderr)" ""
   # The second rank holds its node until the first rank has its answer.
-  fails 2 "use salloc or sbatch" on_cluster srun -Q -N2 -c2 sh -c 'if [ $SLURM_PROCID = 1 ]; then until [ -e answered ]; do sleep 0.05; done
+  fails 2 "use salloc or sbatch" on_cluster srun -Q -N2 -c2 sh -c 'if [ $SLURM_PROCID = 1 ]; then until [ -e answere? ]; do sleep 0.05; done
     else trap "touch answered" EXIT; run-task --graph tasks --slurm --log log true; fi'
 }
 

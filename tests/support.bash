@@ -9,6 +9,8 @@ data=$root/tests/data
 
 isolate() {
   cd "$BATS_TEST_TMPDIR" || return
+  # On the emulated site, a test works on NFS. Leases and FIFOs need the local directory above.
+  if [[ ${TASKUTILS_SHARED:-} ]]; then cd "$(mktemp -d -p "$TASKUTILS_SHARED")" || return; fi
   set -o pipefail
   unset "${!RUN_TASK_@}" "${!SLURM_@}" "${!PACK_CACHE_@}" MAKEFLAGS MAKELEVEL NO_COLOR COLUMNS OMP_NUM_THREADS \
     CUDA_VISIBLE_DEVICES HIP_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES CUDA_DEVICE_ORDER GPU_DEVICE_ORDINAL ZE_AFFINITY_MASK
@@ -45,6 +47,9 @@ holds() {
   jq -es "$2" "$1" >/dev/null || { printf 'not true: %s\nof: %s\n' "$2" "$(head -c 3000 "$1")" >&2 && false; }
 }
 
+# Makes a FIFO that all the nodes share, as one on NFS would not be.
+shared_fifo() { mkfifo "$BATS_TEST_TMPDIR/$1.fifo" && ln -s "$BATS_TEST_TMPDIR/$1.fifo" "$1"; }
+
 words() { paste -sd ' '; }
 # The names in this directory, the hidden ones too.
 entries() { find . -mindepth 1 -maxdepth 1 -printf '%f\n' | sort | words; }
@@ -55,6 +60,7 @@ eventually() {
   until "$@"; do
     ((SECONDS < deadline)) || { echo "never came true: $*" >&2 && return 1; }
     sleep "${pause_ms}e-3"
+    : ./* # Listing a directory makes NFS notice its new files. Tasks wait with patterns, as in [ -e g? ], to that end.
     pause_ms=$((pause_ms < 250 ? pause_ms + pause_ms / 8 : pause_ms))
   done
 }
@@ -63,8 +69,8 @@ eventually() {
 # overlap however busy the machine is, and the last pause gives a task too many the time to overlap them.
 write_meet() {
   cat >meet <<'END'
-echo >>"begun.$1"
-until [ "$(wc -l <"begun.$1")" -ge "$2" ]; do sleep 0.01; done
+mktemp "begun.$1.XXXXXX" >/dev/null
+until [ "$(ls "begun.$1".?????? | wc -l)" -ge "$2" ]; do sleep 0.01; done
 sleep 0.02
 END
 }

@@ -13,7 +13,7 @@ exec 9>"lock.$1"
 flock -n 9 || touch twice-at-once
 read -r _ _ _ worker _ </proc/$PPID/stat
 echo "$worker $$" >"on.$SLURMD_NODENAME.$1"
-until [ -e enough ]; do sleep 0.1; done
+until [ -e enoug? ]; do sleep 0.1; done
 END
 }
 
@@ -228,7 +228,7 @@ END
   needs_peer nvml
   needs_no_gpu
   printf '%s\n' 'GPU-aaaa 40960 A100' 'GPU-bbbb 40960 A100' >cards
-  mkfifo faults
+  shared_fifo faults
   # The stand-in is stuck in reading this for longer than a task with a whole GPU would wait.
   { sleep 4 && rm faults; } >faults 3>&- &
   on_cluster salloc -Q -N2 -n4 --gres=gpu:2 env FAKE_GPUS="$PWD" LD_LIBRARY_PATH="$build/testbin/nvml-new" \

@@ -11,25 +11,25 @@
 #include "sys/fd.h"
 #include "sys/ids.h"
 #include "sys/paths.h"
+#include "sys/shared_files.h"
 #include "text/text.h"
 
 namespace tu {
 namespace {
 
-// Opening, unlike stat(), makes a network file system ask its server.
 struct stat fresh_status(const std::string& path) {
   struct stat info {};
-  if (stat(path.c_str(), &info) != 0) throw os_error(path);
+  if (!status_of(path, info)) throw os_error(path);
   if (!S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
     throw data_error({path}, "only files and directories can be cached");
-  if (fstat(open_file(path, O_RDONLY | O_NONBLOCK).get(), &info) != 0) throw os_error(path);
+  open_file(path, O_RDONLY | O_NONBLOCK);  // It must be readable.
   return info;
 }
 
 bool has_same_links(const std::string& original, const std::string& other) {
   struct stat first {};
   struct stat second {};
-  if (lstat(original.c_str(), &first) != 0 || lstat(other.c_str(), &second) != 0) return false;
+  if (!status_of_entry(original, first) || !status_of_entry(other, second)) return false;
   if (!S_ISDIR(first.st_mode) || !S_ISDIR(second.st_mode)) return first.st_ino == second.st_ino;
   const std::vector<std::string> names = list_directory(original);
   return names == list_directory(other) && std::ranges::all_of(names, [&](const std::string& name) {

@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "cli/progress.h"
+#include "sys/shared_files.h"
 #include "text/text.h"
 
 namespace tu::cli {
@@ -70,7 +71,9 @@ int run_program(const char* name, const std::function<int()>& body, int failure_
   plug_closed_descriptors();
   ErrorKind kind = ErrorKind::system;
   try {
-    return body();
+    const int status = body();
+    if (status == 0) flush_to_server(STDOUT_FILENO, "stdout");
+    return status;
   } catch (const Error& error) {
     say(error.what());
     kind = error.kind();

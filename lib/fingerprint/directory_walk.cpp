@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <set>
 
+#include "sys/shared_files.h"
 #include "task/task_paths.h"
 
 namespace tu {
@@ -31,9 +32,7 @@ bool leads_to_any(const std::string& prefix, const std::set<std::string>& names)
 // The log changes with every record, so a directory that holds it would never be up to date.
 class LogFiles {
  public:
-  explicit LogFiles(const std::string& log) : name_(base_name(log)) {
-    exists_ = !log.empty() && stat(log.c_str(), &info_) == 0;
-  }
+  explicit LogFiles(const std::string& log) : name_(base_name(log)) { exists_ = !log.empty() && status_of(log, info_); }
   bool include(std::string_view name, const struct stat& info) const {
     if (exists_ && info.st_ino == info_.st_ino && info.st_dev == info_.st_dev) return true;
     if (name_.empty() || !S_ISDIR(info.st_mode)) return false;
@@ -70,7 +69,7 @@ void walk_directory(const File& directory, const Files& left_out, const WalkRule
     const std::string& place = entry->path().native();
     const std::string name = place.substr(top.size());
     struct stat info {};
-    const bool leads_nowhere = stat(place.c_str(), &info) != 0;
+    const bool leads_nowhere = !status_of(place, info);
     if (leads_nowhere) lstat(place.c_str(), &info);
     const auto pass_by = [&](std::optional<Type> type) {
       entry.disable_recursion_pending();

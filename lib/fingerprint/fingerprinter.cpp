@@ -10,6 +10,7 @@
 #include "sys/fd.h"
 #include "sys/ids.h"
 #include "sys/paths.h"
+#include "sys/shared_files.h"
 #include "task/disk_matches.h"
 #include "task/task_paths.h"
 
@@ -78,10 +79,10 @@ bool has_same_content(const Fingerprint& a, const Fingerprint& b) {
 
 Look Fingerprinter::look_at(const File& file, const Files& left_out) {
   struct stat info {};
-  if (lstat(file.place.c_str(), &info) != 0) return {{file.path}};
+  if (!status_of_entry(file.place, info)) return {{file.path}};
   Look look;
   const std::string link = S_ISLNK(info.st_mode) ? link_target(file.place) : "";
-  if (!link.empty() && stat(file.place.c_str(), &info) != 0) {
+  if (!link.empty() && !status_of(file.place, info)) {
     look = {};
   } else if (S_ISREG(info.st_mode)) {
     look = {{.bytes = info.st_size, .mtime = time_of(info), .stamp = stamp_of(info) & kStampMask},

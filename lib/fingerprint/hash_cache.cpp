@@ -9,6 +9,7 @@
 #include "fingerprint/range_lock.h"
 #include "sys/fd.h"
 #include "sys/ids.h"
+#include "sys/shared_files.h"
 #include "text/text.h"
 
 namespace tu {
@@ -27,7 +28,7 @@ std::string remembered_hash(int64_t stamp, const std::function<std::string()>& c
 std::string shared_hash(const std::string& log_path, std::string_view identity, int64_t stamp,
                         const std::function<std::string()>& compute) {
   struct stat log {};
-  if (stat(log_path.c_str(), &log) != 0) return compute();
+  if (!status_of(log_path, log)) return compute();
   const std::string directory = cache_directory(log_path);
   mkdir(directory.c_str(), 0777);
   const Fd entry = try_open(directory + '/' + stable_id({identity}), O_RDWR | O_CREAT | O_NOFOLLOW, log.st_mode & 0666);

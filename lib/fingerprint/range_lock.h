@@ -5,6 +5,8 @@
 
 #include <cerrno>
 
+#include "sys/fd.h"
+
 #ifndef F_OFD_SETLK  // glibc before 2.20
 #define F_OFD_GETLK 36
 #define F_OFD_SETLK 37
@@ -25,7 +27,8 @@ inline struct flock byte_range(short type, off_t start, off_t length) {
 // False only if someone else has it: on a file system with no locks, there is nothing to be done.
 inline bool lock_byte(int fd, off_t byte, short type, bool wait) {
   struct flock range = byte_range(type, byte, 1);
-  return fcntl(fd, wait ? F_OFD_SETLKW : F_OFD_SETLK, &range) == 0 || (errno != EAGAIN && errno != EACCES);
+  if (wait) await_lock(fd, F_OFD_SETLK, F_OFD_SETLKW, range);
+  return wait || fcntl(fd, F_OFD_SETLK, &range) == 0 || (errno != EAGAIN && errno != EACCES);
 }
 
 }  // namespace tu

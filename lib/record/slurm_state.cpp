@@ -7,9 +7,11 @@ namespace {
 
 std::string first_word(std::string_view state) { return lower_case(state.substr(0, state.find_first_of(" +"))); }
 
+// In a federation, a job is "revoked" on every cluster but the one that has started it.
 bool is_unfinished(std::string_view word) {
-  return is_one_of(word, {"pending", "running", "suspended", "completing", "configuring", "signaling", "stage_out",
-                          "stopped", "resv_del_hold", "requeue_fed", "requeue_hold", "special_exit", "expediting"});
+  return is_one_of(word,
+                   {"pending", "running", "suspended", "completing", "configuring", "signaling", "stage_out", "stopped",
+                    "resv_del_hold", "requeue_fed", "requeue_hold", "special_exit", "expediting", "revoked"});
 }
 
 struct Ending {
@@ -27,7 +29,6 @@ constexpr std::array kEndings{
     Ending{"out_of_memory", Status::oom, "oom", "Slurm ended it for using too much memory"},
     Ending{"out_of_me", Status::oom, "oom", "Slurm ended it for using too much memory"},
     Ending{"cancelled", Status::cancelled, "cancelled", "it was cancelled in Slurm"},
-    Ending{"revoked", Status::cancelled, "cancelled", "another cluster started it"},
     Ending{"preempted", Status::failed, "preempted", "Slurm preempted it"},
     Ending{"requeued", Status::cancelled, "requeued", "Slurm put it back in the queue"},
     Ending{"resizing", Status::cancelled, "requeued", "it went on with another size"},

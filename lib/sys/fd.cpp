@@ -12,6 +12,7 @@
 
 #include "sys/environment.h"
 #include "sys/heartbeat.h"
+#include "sys/shared_files.h"
 #include "text/text.h"
 
 namespace tu {
@@ -24,12 +25,11 @@ bool ready_again(int fd, short event) {
   return poll(&watched, 1, -1) >= 0 || was_interrupted();
 }
 
-void set_lock(int fd, short type) {
+struct flock first_byte(short type) {
   struct flock range {};
   range.l_type = type;
   range.l_len = 1;
-  while (fcntl(fd, F_SETLKW, &range) != 0 && was_interrupted()) {
-  }
+  return range;
 }
 
 }  // namespace
@@ -40,6 +40,7 @@ void Fd::reset(int fd) {
 }
 
 Fd try_open(const std::string& path, int flags, mode_t mode) {
+  refresh_directories_of(path);
   int fd = -1;
   while ((fd = open(path.c_str(), flags | O_CLOEXEC, mode)) < 0 && was_interrupted()) {
   }
@@ -120,7 +121,7 @@ std::optional<std::string> try_read_file(const std::string& path) {
 
 std::string read_tail(const std::string& path, size_t size) {
   struct stat info {};
-  if (stat(path.c_str(), &info) != 0 || !S_ISREG(info.st_mode)) return "";
+  if (!status_of(path, info) || !S_ISREG(info.st_mode)) return "";
   std::string tail(std::min(static_cast<size_t>(info.st_size), size), '\0');
   const ssize_t got =
       pread(try_open(path, O_RDONLY).get(), tail.data(), tail.size(), info.st_size - static_cast<off_t>(tail.size()));
@@ -150,8 +151,24 @@ bool readable(int fd, int timeout_ms) {
 
 void widen_pipe(int fd) { fcntl(fd, F_SETPIPE_SZ, 1 << 20); }
 
-WriteTurn::WriteTurn(int fd) : fd_(fd) { set_lock(fd_, F_WRLCK); }
+void await_lock(int fd, int try_command, int wait_command, struct flock range) {
+  constexpr int kLongestPauseMs = 20;
+  for (int pause_ms = 1; fcntl(fd, try_command, &range) != 0; pause_ms = std::min(pause_ms * 2, kLongestPauseMs)) {
+    if (errno != EAGAIN && errno != EACCES && !was_interrupted()) return;
+    // An NFS client that waits for a lock may sleep for 30 seconds after the lock has become free.
+    if (is_shared(fd)) {
+      if (poll(nullptr, 0, pause_ms) != 0) was_interrupted();
+    } else if (fcntl(fd, wait_command, &range) == 0 || !was_interrupted()) {
+      return;
+    }
+  }
+}
 
-WriteTurn::~WriteTurn() { set_lock(fd_, F_UNLCK); }
+WriteTurn::WriteTurn(int fd) : fd_(fd) { await_lock(fd_, F_SETLK, F_SETLKW, first_byte(F_WRLCK)); }
+
+WriteTurn::~WriteTurn() {
+  struct flock range = first_byte(F_UNLCK);
+  fcntl(fd_, F_SETLK, &range);
+}
 
 }  // namespace tu

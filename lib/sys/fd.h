@@ -69,6 +69,9 @@ bool readable(int fd, int timeout_ms = 0);
 // Asks for a larger pipe, which means fewer context switches. Harmless on anything else.
 void widen_pipe(int fd);
 
+// Returns once the lock has been taken, or cannot be had at all. The commands are F_SETLK and F_SETLKW, or their kin.
+void await_lock(int fd, int try_command, int wait_command, struct flock range);
+
 // Holds a POSIX write lock on a file's first byte, by which processes that share it take turns.
 // Where the file system has no locks, it holds nothing.
 class WriteTurn {

@@ -8,28 +8,33 @@
 #include <filesystem>
 
 #include "sys/fd.h"
+#include "sys/shared_files.h"
 #include "text/text.h"
 
 namespace tu {
 
-bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+bool path_exists(const std::string& path) {
+  struct stat info {};
+  return status_of(path, info);
+}
 
 bool entry_exists(const std::string& path) {
   struct stat info {};
-  return lstat(path.c_str(), &info) == 0;
+  return status_of_entry(path, info);
 }
 
 bool is_directory(const std::string& path) {
   struct stat info {};
-  return stat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode);
+  return status_of(path, info) && S_ISDIR(info.st_mode);
 }
 
 bool is_regular_file(const std::string& path) {
   struct stat info {};
-  return stat(path.c_str(), &info) == 0 && S_ISREG(info.st_mode);
+  return status_of(path, info) && S_ISREG(info.st_mode);
 }
 
 std::string link_target(const std::string& path) {
+  refresh_directories_of(path);
   std::error_code ignored;
   return std::filesystem::read_symlink(path, ignored);
 }
@@ -46,13 +51,24 @@ void make_directories(const std::string& path, mode_t mode) {
   }
 }
 
-std::vector<std::string> list_directory(const std::string& path) {
-  std::error_code error;
+static std::vector<std::string> names_in(const std::string& path, std::error_code& error) {
+  refresh_directories_of(path);
   std::vector<std::string> names;
   for (const auto& entry : std::filesystem::directory_iterator(path, error)) names.push_back(entry.path().filename());
-  if (error) throw os_error(path, error.value());
   std::sort(names.begin(), names.end());
   return names;
+}
+
+std::vector<std::string> list_directory(const std::string& path) {
+  std::error_code error;
+  std::vector<std::string> names = names_in(path, error);
+  if (error) throw os_error(path, error.value());
+  return names;
+}
+
+std::vector<std::string> try_list_directory(const std::string& path) {
+  std::error_code ignored;
+  return names_in(path, ignored);
 }
 
 std::string absolute_path(const std::string& path) {

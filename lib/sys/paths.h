@@ -1,4 +1,4 @@
-// Files and directories, by name.
+// Files and directories, by name. No answer comes from the cache of a network file system.
 #pragma once
 
 #include <sys/types.h>
@@ -19,6 +19,8 @@ std::string link_target(const std::string& path);
 void make_directories(const std::string& path, mode_t mode = 0777);
 // Entry names, sorted.
 std::vector<std::string> list_directory(const std::string& path);
+// Likewise, and none if the directory cannot be read.
+std::vector<std::string> try_list_directory(const std::string& path);
 std::string absolute_path(const std::string& path);
 
 void rename_path(const std::string& from, const std::string& to);

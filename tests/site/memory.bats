@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Running out of memory under cgroup v2. scripts/test-site runs these.
+# Running out of memory under either version of cgroups. scripts/test-site runs these.
 # shellcheck disable=SC2016  # the tasks' shells expand these
 # shellcheck source=tests/cluster.bash
 source "$BATS_TEST_DIRNAME/../cluster.bash"
@@ -9,7 +9,14 @@ setup() {
   mkfifo never
 }
 
-in_400M() { systemd-run --quiet --user --scope -p MemoryMax=400M -p OOMPolicy=continue "$@"; }
+# limited_to SIZE COMMAND...: under cgroup v1, only root can make a cgroup.
+limited_to() {
+  [[ $TASKUTILS_SITE == v1 ]] || { systemd-run --quiet --user --scope -p "MemoryMax=$1" -p OOMPolicy=continue "${@:2}"; return; }
+  local group=/sys/fs/cgroup/memory/test-$RANDOM$RANDOM
+  sudo sh -c "mkdir $group && echo $1 >$group/memory.limit_in_bytes && chown $USER $group/cgroup.procs"
+  sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$group" "${@:2}"
+}
+in_400M() { limited_to 400M "$@"; }
 both_ways=(as_steps "as_jobs --wait")
 
 @test "a command that fails because the kernel killed its child is oom, whatever its status" {
@@ -21,6 +28,7 @@ both_ways=(as_steps "as_jobs --wait")
 }
 
 @test "it is oom too where systemd then ends the whole scope" {
+  [[ $TASKUTILS_SITE == v2 ]] || skip "systemd does that only under cgroup v2"
   run ! systemd-run --quiet --user --scope -p MemoryMax=400M run-task --log log sh -c 'workload brief 600; sleep 600'
   holds log 'map(.status) == ["oom"]'
 }
@@ -70,8 +78,8 @@ both_ways=(as_steps "as_jobs --wait")
 }
 
 @test "of two ranks, only the one that was killed has the kill" {
-  echo '{"name":"a","ranks":2,"nodes":1,"mem":"100M","cmd":"if [ $SLURM_PROCID = 0 ]; then workload brief 600; touch over; else until [ -e over ]; do sleep 0.1; done; fi"}' >tasks
-  as_steps --kind ranks
+  echo '{"name":"a","ranks":2,"nodes":1,"mem":"100M","cmd":"if [ $SLURM_PROCID = 0 ]; then workload brief 600; touch over; else until [ -e ove? ]; do sleep 0.1; done; fi"}' >tasks
+  fails 1 "the kernel killed 1 of its processes" as_steps --kind ranks
   holds log 'sort_by(.rank) | map(.oom_kills) == [1, null]'
 }
 
@@ -85,7 +93,7 @@ both_ways=(as_steps "as_jobs --wait")
 
 @test "memory that has been swapped out counts" {
   sudo sh -c 'head -c 400M /dev/zero >/swap && chmod 600 /swap && mkswap -q /swap && swapon /swap'
-  run systemd-run --quiet --user --scope -p MemoryMax=100M run-task --log log sh -c 'workload keep 250 <never | { read -r _; sleep 1; } >never'
+  run limited_to 100M run-task --log log sh -c 'workload keep 250 <never | { read -r _; sleep 1; } >never'
   sudo sh -c 'swapoff /swap && rm /swap'
   holds log '.[0] | .status == "ok" and (.mem_bytes / 262144000 - 1 | fabs) < 0.1'
 }

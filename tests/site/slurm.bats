@@ -6,8 +6,9 @@ source "$BATS_TEST_DIRNAME/../cluster.bash"
 
 both_ways=(as_steps "as_jobs --wait")
 
-@test "this is Slurm 24.11 under cgroup v2, with make 4.4, as an ordinary user" {
-  same "$(sbatch --version | grep -o '24\.11') $(stat -f -c %T /sys/fs/cgroup) $(make --version | grep -o '4\.4')" "24.11 cgroup2fs 4.4"
+@test "this is Slurm 24.11 on NFS, with the cgroups that were asked for and make 4.4, as an ordinary user" {
+  [[ -e /sys/fs/cgroup/memory ]] && cgroup=v1 || cgroup=v2
+  same "$(sbatch --version | grep -o '24\.11') $(stat -f -c %T .) $cgroup $(make --version | grep -o '4\.4')" "24.11 nfs $TASKUTILS_SITE 4.4"
   ((EUID != 0))
 }
 
@@ -60,6 +61,27 @@ both_ways=(as_steps "as_jobs --wait")
   same "$(squeue -M other -h)" ""
   sudo systemctl stop other-cluster
   holds log 'map([.name, .status]) == [["a", "ok"], ["b", "cancelled"]]'
+}
+
+@test "in a federation, a job that the sibling runs is followed there" {
+  sudo systemctl start other-cluster
+  sudo sacctmgr -Qi add federation both clusters=site,other
+  is_federated() { scontrol show federation | grep -q 'Sibling:.*other.*PersistConnSend/Recv:Yes/Yes'; }
+  eventually is_federated
+  sudo scontrol update PartitionName=main State=DOWN
+  echo '{"name":"a","cmd":"echo >>runs; sleep 600"}' >tasks
+  as_jobs
+  eventually test -s runs
+  is_revoked() { [[ $(squeue --local --all -h --states=all --name=echo -o %T) == *REVOKED* ]]; }
+  eventually is_revoked
+  same "$(as_jobs --resume)" ""
+  same "$(states) $(wc -c <log)" "a:running 0"
+  run-task --cancel --log log
+  sudo scontrol update PartitionName=main State=UP
+  sudo sacctmgr -Qi delete federation both
+  sudo systemctl stop other-cluster
+  same "$(wc -l <runs)" 1
+  holds log 'map([.status, .host]) == [["cancelled", "m1"]]'
 }
 
 @test "a preempted job has one record that says so, and is retried" {

@@ -28,6 +28,8 @@ add_dependencies(run-task signal-witness)
 configure_file(make/run-task.mk ${PROJECT_BINARY_DIR}/share/taskutils/run-task.mk COPYONLY)
 configure_file(make/own-shell.sh ${PROJECT_BINARY_DIR}/libexec/taskutils/own-shell.sh COPYONLY)
 install(FILES make/own-shell.sh DESTINATION libexec/taskutils)
+configure_file(host/docker ${PROJECT_BINARY_DIR}/libexec/taskutils/containers/docker COPYONLY)
+install(PROGRAMS host/docker DESTINATION libexec/taskutils/containers)
 
 # Loading shared libraries would take longer than all the rest of wrapping a short command.
 # The check must run: conda-forge's libstdc++ names pthread functions weakly, and linked statically it calls null.

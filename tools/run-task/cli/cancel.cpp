@@ -74,7 +74,7 @@ std::optional<size_t> cancel_live(const std::string& log_path, const std::string
 
 size_t cancel_jobs(const std::string& log_path, SlurmClient& slurm, const std::string& pattern) {
   Log log = Log::open(log_path);
-  const Fd lock = lock_log(log_path, log, true);
+  const LogLock lock = lock_log(log_path, log, true);
   Journal journal(slurm, log_path, log);
   std::list<EndedJob> ended = journal.collect(true);
   const auto has_the_name = [&pattern](const Job& job) { return job.attempt.task.name == pattern; };

@@ -45,8 +45,8 @@ static int dispatch(int argc, char** argv, Mode& mode) try {
     execv(driver_path().c_str(), argv);
     throw os_error(driver_path());
   }
-  // It is held until the record has been written.
-  const Fd lock = options->resume && !options->dry_run ? lock_name(options->log, options->task.name) : Fd();
+  std::optional<LogLock> lock;
+  if (options->resume && !options->dry_run) lock = lock_name(options->log, options->task.name);
   std::optional<Attempt> first;
   if (needs_judging(*options)) {
     const int verdict = ask_driver({argv + 1, argv + argc}, first);
@@ -54,7 +54,7 @@ static int dispatch(int argc, char** argv, Mode& mode) try {
   }
   SingleCommand command{std::move(options->task), std::move(options->settings), options->log};
   if (mode == Mode::make) become_make(std::move(command));
-  return run_single(std::move(command), local_executor, std::move(first));
+  return run_single(std::move(command), local_executor, std::move(first), std::move(lock));
 } catch (const LaunchError& error) {
   cli::say(error.what());
   return error.status();

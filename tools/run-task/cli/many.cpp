@@ -140,7 +140,7 @@ Tally run_as_jobs(const Options& options, SlurmClient& slurm) {
   // Slurm, not the engine, keeps the jobs within what there is.
   KnownGraph known = load(options, no_needs);
   Log log = Log::open(options.dry_run ? "/dev/null" : options.log);
-  const Fd lock = options.dry_run ? Fd() : lock_log(options.log, log, true);
+  const LogLock lock = options.dry_run ? LogLock() : lock_log(options.log, log, true);
   const auto journal = options.dry_run ? nullptr : std::make_unique<Journal>(slurm, options.log, log);
   if (journal) {
     settle_earlier_runs(options, slurm, [&log]() -> Log& { return log; });
@@ -194,7 +194,7 @@ Tally touch_graph(const Options& options, SlurmClient& slurm) {
   KnownGraph known = load(options, no_needs);
   if (options.dry_run) return show_plan(options, known, history_for(options, known), {});
   Log log = Log::open(options.log);
-  const Fd lock = lock_log(options.log, log, true);
+  const LogLock lock = lock_log(options.log, log, true);
   settle_jobs(options, slurm, log, may_be_a_task_of(known.graph));
   settle_earlier_runs(options, slurm, [&log]() -> Log& { return log; });
   return touch(options, known, History::read(options.settings.kept_log), log);
@@ -204,7 +204,7 @@ Tally clean_graph(const Options& options, SlurmClient& slurm) {
   KnownGraph known = load(options, no_needs);
   if (!path_exists(options.log)) throw os_error(options.log, ENOENT);
   Log log = Log::open(options.dry_run ? "/dev/null" : options.log);
-  const Fd lock = options.dry_run ? Fd() : lock_log(options.log, log, true);
+  const LogLock lock = options.dry_run ? LogLock() : lock_log(options.log, log, true);
   if (!options.dry_run) {
     settle_jobs(options, slurm, log, {});
     settle_earlier_runs(options, slurm, [&log]() -> Log& { return log; });

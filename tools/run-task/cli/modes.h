@@ -4,13 +4,15 @@
 #include "cli/options.h"
 #include "cli/status.h"
 #include "executors/executors.h"
+#include "host/log_locks.h"
 #include "make/recipes.h"
 
 namespace tu::run {
 
 // Returns the exit status, unless the command's fatal signal is raised again. `first` is what judge_single() has
-// made of the command, if it was asked.
-int run_single(SingleCommand command, const MakeExecutor& here, std::optional<Attempt> first = {});
+// made of the command, if it was asked. `lock` is held until the record has been written.
+int run_single(SingleCommand command, const MakeExecutor& here, std::optional<Attempt> first = {},
+               std::optional<LogLock> lock = {});
 Task named_and_expanded(Task task);
 // Whether one command has anything to learn from its log.
 bool needs_judging(const Options& options);

@@ -56,7 +56,8 @@ static void check_files(const Task& task, const std::string& log) {
   if (!task.temp.empty()) cli::warn("a temp file is deleted only in a graph or a list, where its readers are known");
 }
 
-int run_single(SingleCommand command, const MakeExecutor& here, std::optional<Attempt> first) {
+int run_single(SingleCommand command, const MakeExecutor& here, std::optional<Attempt> first,
+               std::optional<LogLock> lock) {
   Settings& settings = command.settings;
   if (!first) {
     first = {command.is_recipe ? std::move(command.task) : named_and_expanded(std::move(command.task))};
@@ -95,7 +96,9 @@ int run_single(SingleCommand command, const MakeExecutor& here, std::optional<At
                                       .on_attempt_end = on_attempt_end,
                                       .notes_starts = settings.notes_named_files,
                                       .may_retry = may_retry});
+  // No destructor runs if this process dies by a signal below.
   input.reset();
+  lock.reset();
 
   if (tally.out_of_time && last.status != Status::ok) return 124;
   const int fatal = last.launched ? last.signal : tally.cancellation;

@@ -68,7 +68,7 @@ int judge_single(const Options& options, SlurmClient& slurm) {
   if (options.dry_run) return show_plan(options, known, log_path.empty() ? History() : history(), {}).conclude();
 
   if (refuse_beside_jobs(options, slurm, [&name](std::string_view other) { return other == name; })) {
-    const Fd lock = lock_log(options.log, log(), false);
+    const LogLock lock = lock_log(options.log, log(), false);
     Journal(slurm, options.log, log()).collect(true);
   }
   settle_earlier_runs(options, slurm, log);

@@ -1,7 +1,5 @@
 #include "cli/workplace.h"
 
-#include "host/log_locks.h"
-
 namespace tu::run {
 
 Workplace::Workplace(const Options& options, const Capacity& capacity, SlurmClient& slurm)

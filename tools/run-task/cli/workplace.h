@@ -4,6 +4,7 @@
 #include "cli/options.h"
 #include "engine/engine.h"
 #include "executors/executors.h"
+#include "host/log_locks.h"
 #include "resources/capacity.h"
 
 namespace tu::run {
@@ -27,7 +28,7 @@ class Workplace {
   const Capacity& capacity_;
   SlurmClient& slurm_;
   Log log_;
-  Fd lock_;
+  LogLock lock_;
   cli::Progress progress_;
   Settings settings_ = options_.settings;
   Settings srun_settings_;

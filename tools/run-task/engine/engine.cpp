@@ -220,7 +220,7 @@ class Engine {
     if (decision.retry && !outcome.basis.left.empty()) decision.retry->files.left = outcome.basis.left;
     const bool was_cancelled = cancelled_.erase(task.id) > 0 && outcome.status != Status::ok;
     const bool is_retried = decision.retry && !was_cancelled && may_start_more() && outcome.log_error.empty() &&
-                            !has_spent_an_input(ended) && run_.may_retry(*decision.retry);
+                            !outcome.may_still_run && !has_spent_an_input(ended) && run_.may_retry(*decision.retry);
     const Attempt* retry = is_retried ? &*decision.retry : nullptr;
     run_.on_attempt_end(ended, retry);
     tally_.note_system_error(outcome.log_error);

@@ -9,6 +9,7 @@
 
 #include "cli/program.h"
 #include "cli/progress.h"
+#include "sys/shared_files.h"
 
 namespace tu::run {
 
@@ -59,9 +60,9 @@ void ParcelWriter::start(std::vector<Parcel> parcels) {
     // The supervisors pass on the tasks' stderr, which may be the same file. One small write needs no turn.
     std::optional<cli::StderrTurn> own_turn;
     if (!is_quick && is_stderr) own_turn.emplace();
-    std::optional<WriteTurn> turn;
-    if (!is_quick) turn.emplace(to);
     for (const Parcel& parcel : parcels) {
+      std::optional<WriteTurn> turn;
+      if (!is_quick) turn.emplace(to);
       struct stat before {};
       if (is_a_file) fstat(to, &before);
       try {
@@ -69,6 +70,7 @@ void ParcelWriter::start(std::vector<Parcel> parcels) {
           write_all(to, bytes, "stdout");
           progress->bytes += std::ssize(bytes);
         });
+        if (is_a_file) flush_to_server(to, "stdout");
       } catch (const Error&) {
         if (is_a_file) take_back(to, before.st_size, parcel.length());
         throw;

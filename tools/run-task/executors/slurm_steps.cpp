@@ -25,6 +25,11 @@ void end_step(SlurmClient& slurm, const std::string& stem) {
   }
 }
 
+// A rank writes its record once its processes have ended.
+bool have_all_ranks_ended(const std::string& stem, const Attempt& attempt) {
+  return std::ssize(read_left_records(stem, attempt)) >= attempt.task.resources.ranks.value_or(1);
+}
+
 // The step has recorded its success on its node, and its output has come from there through srun.
 void take_output(const Outcome& srun, bool was_held, Outcome& outcome) {
   outcome.output = srun.output;
@@ -56,7 +61,8 @@ class StepExecutor : public Executor {
       const Outcome srun = report.outcome;
       report.attempt = running_.extract(report.task).mapped();
       const std::string path = orders_path(report.attempt);
-      if (srun.status != Status::ok) end_step(slurm_, stem_of(path, 0));
+      if (srun.status != Status::ok && !have_all_ranks_ended(stem_of(path, 0), report.attempt))
+        end_step(slurm_, stem_of(path, 0));
       const std::vector<Record> records = step_records(stem_of(path, 0), report.attempt, settings_, srun);
       report.outcome = outcome_of(records, report.attempt);
       report.outcome.warnings.clear();  // srun has brought them

@@ -20,12 +20,14 @@ bool in_slurm_step() {
   return step && *step >= 0 && *step < INT32_MAX;
 }
 
+std::string machine_name() {
+  utsname system{};
+  uname(&system);
+  return system.nodename;
+}
+
 const std::string& host_name() {
-  static const std::string name = [] {
-    utsname system{};
-    uname(&system);
-    return env_or("SLURMD_NODENAME", system.nodename);
-  }();
+  static const std::string name = env_or("SLURMD_NODENAME", machine_name());
   return name;
 }
 

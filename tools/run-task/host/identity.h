@@ -8,6 +8,9 @@
 
 namespace tu::run {
 
+// As uname(1) gives it.
+std::string machine_name();
+// Slurm's name for the node, or else the machine's.
 const std::string& host_name();
 // The first address that is not loopback; empty if there is none.
 const std::string& host_address();

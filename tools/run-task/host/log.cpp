@@ -3,12 +3,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <map>
+#include <thread>
+
 #include "cli/program.h"
+#include "fingerprint/log_places.h"
+#include "host/claim.h"
 #include "host/identity.h"
 #include "sys/ids.h"
 #include "sys/paths.h"
+#include "sys/shared_files.h"
+#include "task/task_paths.h"
 
 namespace tu::run {
+
+using namespace std::chrono_literals;
 
 static std::string summary_of(const Record& record) {
   std::string text = sformat("run-task: {}: {}", printable(record.name), status_name(record.status));
@@ -22,12 +31,16 @@ static std::string summary_of(const Record& record) {
   return text + '\n';
 }
 
+// Of a file that open() has made in a log directory, and that is therefore written from one machine only.
+static std::optional<int64_t> number_in_a_log_directory(std::string_view name) {
+  const std::string_view number = split(name, '-').front();
+  return number.size() == 16 && name.ends_with(".jsonl") ? to_integer(number) : std::nullopt;
+}
+
 static int64_t number_after_all_in(const std::string& directory) {
   int64_t next = 0;
-  for (const std::string& name : list_directory(directory)) {
-    const std::string_view number = split(name, '-').front();
-    if (number.size() == 16 && name.ends_with(".jsonl")) next = std::max(next, to_integer(number).value_or(0) + 1);
-  }
+  for (const std::string& name : list_directory(directory))
+    next = std::max(next, number_in_a_log_directory(name).value_or(-1) + 1);
   return next;
 }
 
@@ -38,7 +51,7 @@ Log Log::open(const std::string& path, Place place) {
   }
   std::string file = path;
   struct stat info {};
-  const bool exists = stat(path.c_str(), &info) == 0;
+  const bool exists = status_of(path, info);
   if (path.ends_with('/') || (exists && S_ISDIR(info.st_mode))) {
     make_directories(path);
     const int64_t number = std::max(since_epoch().count(), place == Place::last ? number_after_all_in(path) : 0);
@@ -56,7 +69,7 @@ void Log::reopen_if_gone() {
   struct stat named {};
   struct stat held {};
   if (path_.empty()) return;
-  const bool exists = stat(path_.c_str(), &named) == 0;
+  const bool exists = status_of(path_, named);
   if (exists ? fstat(fd(), &held) == 0 && held.st_ino == named.st_ino : errno != ENOENT && errno != ESTALE) return;
   if (const size_t slash = path_.rfind('/'); slash != std::string::npos && slash > 0)
     make_directories(path_.substr(0, slash));
@@ -92,12 +105,37 @@ void Log::append_or_throw(const std::vector<Record>& records) {
   if (const std::string problem = append(records); !problem.empty()) throw Error(ErrorKind::system, problem);
 }
 
+// Appending is not atomic among the clients of a network file system, and its locks may not reach them all. Opening
+// the file within the turn tells its true end, and closing it sends the lines to the server.
+void Log::append_in_turn(std::string_view lines) {
+  // A turn takes milliseconds. Its holder is taken for dead after this many tries, which take half a minute or more.
+  constexpr int kMostTries = 1000;
+  std::map<std::string, int> tries;
+  const auto has_ended = [&tries](const Claim::Holder& holder) {
+    const Fate fate = holder.owner.fate();
+    return fate == Fate::ended || (fate == Fate::unknown && ++tries[holder.text] > kMostTries);
+  };
+  Claim turn(live_directory(path_) + "/append.claim", LockReach::nowhere);
+  for (Micros pause = 1ms; turn.try_take(has_ended); pause = std::min<Micros>(pause * 2, 30ms))
+    std::this_thread::sleep_for(pause);
+  reopen_if_gone();
+  Fd file = open_file(path_, O_WRONLY | O_APPEND);
+  write_all(file.get(), sformat("{}{}", last_line_is_torn() ? "\n" : "", lines), "the log");
+  if (close(file.release()) != 0) throw os_error("cannot write the log");
+}
+
 std::string Log::append_lines(std::string_view lines) {
   try {
     reopen_if_gone();
+    if (!may_be_shared_) may_be_shared_ = is_shared(fd());
     const WriteTurn turn(fd());
+    if (*may_be_shared_ && !path_.empty() && !number_in_a_log_directory(base_name(path_))) {
+      append_in_turn(lines);
+      return "";
+    }
     if (last_line_is_torn()) write_all(fd(), "\n", "the log");
     write_all(fd(), lines, "the log");
+    if (*may_be_shared_) flush_to_server(fd(), "the log");
     return "";
   } catch (const Error& error) {
     [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, lines.data(), lines.size());

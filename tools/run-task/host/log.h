@@ -27,13 +27,15 @@ class Log {
   void append_or_throw(const std::vector<Record>& records);
 
  private:
+  void append_in_turn(std::string_view lines);
   void reopen_if_gone();
   bool last_line_is_torn();
 
   Fd fd_;
   bool readable_;
   std::string path_;
-  Fd reader_;  // the same file, where `fd_` cannot read it
+  std::optional<bool> may_be_shared_;  // with other machines; unknown until the first append
+  Fd reader_;                          // the same file, where `fd_` cannot read it
 };
 
 }  // namespace tu::run

@@ -1,21 +1,40 @@
-// The locks on a log that keep two processes from resuming the same work.
+// What keeps two processes from doing the same work on one log. Each exclusion is made twice: with a lock, which ends
+// with its holder, and with a claim, which also holds where the file system's locks do not.
 #pragma once
 
+#include <functional>
 #include <optional>
 
+#include "host/claim.h"
 #include "host/log.h"
 
 namespace tu::run {
 
+// The claim is given up first, since whoever gets the lock may conclude that the claim's holder has died.
+struct LogLock {
+  Fd file;
+  Claim claim;
+};
+
 // The result is held for the length of a run. Plain runs may share a log; one that resumes must have it `alone`,
 // and then also waits for the supervisors of a killed driver to finish their records.
-Fd lock_log(const std::string& log_path, Log& log, bool alone);
+LogLock lock_log(const std::string& log_path, Log& log, bool alone);
 
 // For one command that resumes: waits until no other of that name and rank is at work on the log.
-Fd lock_name(const std::string& log_path, const std::string& name);
+LogLock lock_name(const std::string& log_path, const std::string& name);
 
-// For an attempt that makes `output`. Nothing while another is making it. A task and the run-task inside it may have
-// one output, so attempts exclude each other only under the same `parent`.
-std::optional<Fd> try_lock_output(const std::string& log_path, const std::string& output, const std::string& parent);
+// What an attempt is about to make. A task and the run-task inside it may have one output, so attempts exclude each
+// other only under the same `parent`.
+struct WantedOutput {
+  std::string task;
+  std::string path;  // as the user wrote it
+  std::string place;
+  std::string parent;
+};
+// Waits while another attempt is making the output. `pause` returns true to give up.
+LogLock lock_output(const std::string& log_path, const WantedOutput& output, const std::function<bool(Micros)>& pause);
+
+// The owners of all the claims beside the log.
+std::vector<Owner> claimants(const std::string& log_path);
 
 }  // namespace tu::run

@@ -8,6 +8,7 @@
 #include "fingerprint/range_lock.h"
 #include "sys/ids.h"
 #include "sys/paths.h"
+#include "sys/shared_files.h"
 
 namespace tu::run {
 
@@ -21,8 +22,11 @@ Board::Board(std::string log_path, const Roster& roster, Activities activities, 
 
 Board::~Board() {
   if (stem_.empty()) return;
-  for (const char* suffix : {".now", ".cancel", ".tasks"}) unlink((stem_ + suffix).c_str());
-  tasks_file_.reset();
+  unlink((stem_ + ".now").c_str());
+  unlink((stem_ + ".cancel").c_str());
+  // NFS keeps a file that is open under another name, and the directory could then not be removed.
+  if (is_shared(tasks_file_.get())) tasks_file_.reset();
+  unlink((stem_ + ".tasks").c_str());
   rmdir(stem_.substr(0, stem_.rfind('/')).c_str());
 }
 
@@ -65,7 +69,7 @@ CancelRequests Board::tend() {
 
 void Board::open() {
   struct stat log {};
-  if (stat(log_path_.c_str(), &log) != 0 || !(S_ISREG(log.st_mode) || S_ISDIR(log.st_mode))) throw os_error(log_path_);
+  if (!status_of(log_path_, log) || !(S_ISREG(log.st_mode) || S_ISDIR(log.st_mode))) throw os_error(log_path_);
   const std::string directory = live_directory(log_path_);
   if (stem_.empty()) stem_ = sformat("{}/{}", directory, random_id());
   // A run that is ending removes the directory if it is empty.

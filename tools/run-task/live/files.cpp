@@ -1,17 +1,11 @@
 #include "live/files.h"
 
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "host/identity.h"
 
 namespace tu::run {
 
-RunIdentity RunIdentity::ours() {
-  utsname system{};
-  uname(&system);
-
-  return {.machine = system.nodename, .boot = boot_id(), .pid = getpid()};
-}
+RunIdentity RunIdentity::ours() { return {.machine = machine_name(), .boot = boot_id(), .pid = getpid()}; }
 
 }  // namespace tu::run

@@ -3,13 +3,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <filesystem>
 #include <thread>
 
 #include "fingerprint/range_lock.h"
 #include "io/text_input.h"
 #include "json/json_fields.h"
 #include "sys/paths.h"
+#include "sys/shared_files.h"
 
 namespace tu::run {
 namespace {
@@ -81,16 +81,15 @@ std::vector<RosterEntry> read_roster(const std::string& stem, size_t count) {
 
 Strings stems_in(const std::string& directory) {
   Strings stems;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(directory, ignored)) {
-    if (entry.path().extension() == ".tasks") stems.push_back(entry.path().parent_path() / entry.path().stem());
+  for (const std::string& name : try_list_directory(directory)) {
+    if (name.ends_with(".tasks")) stems.push_back(sformat("{}/{}", directory, name.substr(0, name.rfind('.'))));
   }
   return stems;
 }
 
 bool is_long_silent(const std::string& stem) {
   struct stat info {};
-  return stat((stem + ".now").c_str(), &info) == 0 && since_epoch() - std::chrono::seconds(info.st_mtime) > 10min;
+  return status_of((stem + ".now"), info) && since_epoch() - std::chrono::seconds(info.st_mtime) > 10min;
 }
 
 // A single command's supervisor records it even so.
@@ -155,7 +154,7 @@ bool LiveRun::is_cancellable() const { return path_exists(stem + ".cancel"); }
 
 void LiveRun::request_cancel(const std::string& lines) const {
   struct stat info {};
-  if (stat((stem + ".cancel").c_str(), &info) != 0) return;  // it has just ended
+  if (!status_of((stem + ".cancel"), info)) return;  // it has just ended
   if (info.st_uid != geteuid())
     throw Error(ErrorKind::system, "another user owns this run, and only they can cancel it");
   if (const Fd file = try_open(stem + ".cancel", O_WRONLY | O_APPEND | O_NOFOLLOW)) write_all(file.get(), lines, stem);

@@ -78,6 +78,8 @@ inline bool is_held(Passing passing) { return passing >= Passing::whole; }
 // Reasons for which an attempt is recorded as cancelled, in every mode.
 constexpr const char* kReaderHasGone = "the reader of its output has gone";
 constexpr const char* kKilledBeforeDelivery = "run-task was killed before it had delivered the output";
+// The type of error of an attempt that was ended, but whose Docker containers may not have been.
+constexpr const char* kContainersLeft = "containers";
 
 // Little output is held in memory, and much in a temporary file.
 struct HeldOutput {
@@ -137,6 +139,7 @@ struct Outcome {
   bool reader_gone = false;           // run-task's output is a pipe that no one reads any more
   bool retiring = false;              // the supervisor takes no more attempts
   bool failed_with_status_0 = false;  // so the command has not spoken for itself
+  bool may_still_run = false;         // so no retry may start beside it
   bool up_to_date = false;            // so it did not run, and has no record
   std::string record;                 // its lines, where they have not been logged
   Basis basis;

@@ -7,6 +7,7 @@
 #include "resources/gpu_client.h"
 #include "resources/probe_client.h"
 #include "sys/environment.h"
+#include "sys/paths.h"
 
 namespace tu::run {
 namespace {
@@ -22,11 +23,15 @@ void warn_once(const std::string& warning) {
   if (given.insert(warning).second) cli::warn(warning);
 }
 
+// CUDA's clients find the daemon of the Multi-Process Service by this socket.
+bool is_under_mps() { return path_exists(env_or("CUDA_MPS_PIPE_DIRECTORY", "/tmp/nvidia-mps") + "/control"); }
+
 GpuNames names_of(const CardList& list) {
   GpuNames found{{}, list.amd ? GpuFilter::rocr : GpuFilter::cuda, !list.amd};
-  // With a GPU lost, there is no telling how CUDA numbers the rest.
-  for (const Card& card : list.cards)
-    found.names.push_back(card.is_mig() || !list.failure.empty() ? card.id : std::to_string(card.index));
+  // CUDA does not number the cards as the bus does where one is lost or split, or where MPS serves only some.
+  const bool needs_ids =
+      !list.failure.empty() || std::ranges::any_of(list.cards, &Card::is_mig) || (!list.amd && is_under_mps());
+  for (const Card& card : list.cards) found.names.push_back(needs_ids ? card.id : std::to_string(card.index));
   return found;
 }
 

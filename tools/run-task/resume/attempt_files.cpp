@@ -1,6 +1,7 @@
 #include "resume/attempt_files.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -8,10 +9,10 @@
 
 #include "cli/program.h"
 #include "fingerprint/file_clock.h"
-#include "host/log_locks.h"
 #include "model/expand.h"
 #include "model/reason.h"
 #include "sys/paths.h"
+#include "sys/shared_files.h"
 #include "task/task_paths.h"
 
 namespace tu::run {
@@ -40,6 +41,25 @@ static std::string link_of(const File& file) { return link_target(file.key); }
 
 static Fingerprint written_file(const std::string& path) { return {.path = path, .written = true}; }
 
+// NFS reports a full disk or quota only at close(), which few programs check. The next fsync() reports it again.
+static std::optional<Error> error_in_storing(const File& output) {
+  std::optional<Error> error;
+  const auto check = [&error](const std::string& place) {
+    const Fd file = error ? Fd() : try_open(place, O_RDONLY | O_NONBLOCK);
+    if (!file || fdatasync(file.get()) == 0) return;
+    const int code = errno;
+    if (code == EDQUOT || code == ENOSPC || code == EIO) error = os_error(quote(place) + " could not be stored", code);
+  };
+  struct stat info {};
+  if (!status_of(output.place, info) || !is_shared(output.place, info)) return error;
+  if (S_ISREG(info.st_mode)) check(output.place);
+  if (!S_ISDIR(info.st_mode)) return error;
+  walk_directory(output, {}, {}, [&check](const DirectoryEntry& entry) {
+    if (entry.type == DirectoryEntry::Type::file) check(entry.place);
+  });
+  return error;
+}
+
 AttemptFiles::AttemptFiles(const Attempt& attempt, const Settings& settings, Pause pause)
     : attempt_(attempt),
       settings_(settings),
@@ -51,15 +71,10 @@ AttemptFiles::AttemptFiles(const Attempt& attempt, const Settings& settings, Pau
       redirections_(redirections_of(task_, outputs_)),
       own_(with_redirections(task_, outputs_)) {}
 
-Fd AttemptFiles::await_turn() const {
+LogLock AttemptFiles::await_turn() const {
   if (outputs_.empty() || settings_.kept_log.empty()) return {};
-  const std::string output = absolute_path(outputs_.front().key);
-  std::optional<Fd> lock = try_lock_output(settings_.kept_log, output, settings_.parent);
-  if (!lock)
-    cli::say(sformat("{}: waiting for another run-task that is making {}", printable(task_.name),
-                     quote(outputs_.front().path)));
-  while (!lock && !pause_(50ms)) lock = try_lock_output(settings_.kept_log, output, settings_.parent);
-  return lock ? std::move(*lock) : Fd();
+  const File& first = outputs_.front();
+  return lock_output(settings_.kept_log, {task_.name, first.path, absolute_path(first.key), settings_.parent}, pause_);
 }
 
 Strings AttemptFiles::missing_after_a_wait(const Files& files) const {
@@ -67,10 +82,7 @@ Strings AttemptFiles::missing_after_a_wait(const Files& files) const {
   Strings missing;
   for (const File& file : files) {
     bool exists = file.is_implied || path_exists(file.place);
-    for (; !exists && Clock::now() < deadline && !pause_(50ms); exists = path_exists(file.place)) {
-      // Opening its directory makes a network file system ask its server.
-      try_open(directory_of(file).empty() ? "." : directory_of(file), O_RDONLY | O_DIRECTORY);
-    }
+    while (!exists && Clock::now() < deadline && !pause_(50ms)) exists = path_exists(file.place);
     if (!exists) missing.push_back(file.path);
   }
   return missing;
@@ -126,7 +138,7 @@ void AttemptFiles::make_output_directories() {
   if (!task_.cwd.empty() && !is_directory(task_.cwd)) return;  // the launch will say so
   for (const File& output : outputs_) {
     std::error_code absent;
-    const bool is_empty = std::filesystem::is_empty(output.place, absent);
+    const bool is_empty = !path_exists(output.place) || std::filesystem::is_empty(output.place, absent);
     if (!absent && !is_empty && (!output.is_implied || output.is_kept)) found_.insert(output.key);
   }
   // With no log, a file's time alone may have to tell whether this run wrote it.
@@ -226,6 +238,12 @@ void AttemptFiles::note_outputs(Record& record) {
                        sformat("did not make {}, which another task reads; an output may not hold a raw input, so name "
                                "the files that it makes",
                                first_of(missing)));
+    return note_leavings(record);
+  }
+  for (const File& file : own_) {
+    const std::optional<Error> error = error_in_storing(file);
+    if (!error) continue;
+    record.set_outcome(Status::failed, "output", sformat("exited with status 0, but {}", error->what()));
     return note_leavings(record);
   }
   for (const File& output : outputs_) record.outputs.push_back(take_output(output, true));

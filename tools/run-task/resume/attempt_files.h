@@ -4,6 +4,7 @@
 #include <set>
 
 #include "files/named_files.h"
+#include "host/log_locks.h"
 #include "resume/outputs.h"
 #include "sys/fd.h"
 
@@ -18,7 +19,7 @@ class AttemptFiles {
   AttemptFiles(const Attempt& attempt, const Settings& settings, Pause pause = {});
 
   // Waits until no other attempt is making the task's outputs. The result must be held until the attempt has ended.
-  Fd await_turn() const;
+  LogLock await_turn() const;
   // Gives inputs that another node has made a moment to show.
   void await_inputs(Record& record) const;
   // The declared inputs and the named files. It may be called again after a wait.

@@ -6,6 +6,7 @@
 
 #include "resume/outputs.h"
 #include "sys/paths.h"
+#include "sys/shared_files.h"
 #include "task/kind.h"
 #include "task/task_paths.h"
 
@@ -84,7 +85,7 @@ class DeletedTemps {
 
 bool is_an_empty_file(const std::string& place) {
   struct stat info {};
-  return stat(place.c_str(), &info) == 0 && S_ISREG(info.st_mode) && info.st_size == 0;
+  return status_of(place, info) && S_ISREG(info.st_mode) && info.st_size == 0;
 }
 
 }  // namespace
@@ -92,7 +93,7 @@ bool is_an_empty_file(const std::string& place) {
 bool is_stream(const std::string& place) {
   struct stat info {};
   struct stat null {};
-  if (stat(place.c_str(), &info) != 0) return false;
+  if (!status_of(place, info)) return false;
   if (S_ISCHR(info.st_mode)) return stat("/dev/null", &null) != 0 || info.st_rdev != null.st_rdev;
   return S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode);
 }

@@ -1,11 +1,11 @@
 #include "resume/log_reader.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
 #include "resume/log_search.h"
+#include "sys/shared_files.h"
 
 namespace tu::run {
 
@@ -36,9 +36,7 @@ std::string state_of_log(const std::string& log_path) {
   std::string state;
   for (const std::string& file : files_of(log_path)) {
     struct stat info {};
-    if (stat(file.c_str(), &info) != 0 || !S_ISREG(info.st_mode)) return "";
-    // Opening the file makes a network file system ask its server.
-    fstat(try_open(file, O_RDONLY).get(), &info);
+    if (!status_of(file, info) || !S_ISREG(info.st_mode)) return "";
     if (info.st_size == 0) continue;
     state += sformat("{} {} {} {}.{}\n", file, info.st_ino, info.st_size, info.st_ctim.tv_sec, info.st_ctim.tv_nsec);
   }

@@ -10,6 +10,7 @@
 #include "cli/program.h"
 #include "files/set_aside.h"
 #include "sys/paths.h"
+#include "sys/shared_files.h"
 #include "task/task_paths.h"
 
 namespace tu::run {
@@ -24,10 +25,7 @@ std::string entry_of(const File& file) {
   return place;
 }
 
-bool is_link(const std::string& entry) {
-  std::error_code ignored;
-  return fs::is_symlink(entry, ignored);
-}
+bool is_link(const std::string& entry) { return !link_target(entry).empty(); }
 
 bool is_an_empty_directory(const std::string& place) { return is_directory(place) && list_directory(place).empty(); }
 
@@ -84,7 +82,7 @@ Strings entries_of(const File& file, const Files& kept, bool stays) {
 // The files that were written in that time, where a directory may hold others too. No link is followed.
 Strings entries_changed(const std::string& entry, const Files& kept, Micros from, Micros until) {
   struct stat info {};
-  if (lstat(entry.c_str(), &info) != 0 || std::ranges::count(kept, file_key("", entry), &File::key) > 0) return {};
+  if (!status_of_entry(entry, info) || std::ranges::count(kept, file_key("", entry), &File::key) > 0) return {};
   if (!S_ISDIR(info.st_mode))
     return micros(info.st_ctim) >= from && micros(info.st_ctim) < until ? Strings{entry} : Strings();
   Strings entries;

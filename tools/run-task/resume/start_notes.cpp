@@ -12,11 +12,14 @@
 
 #include "fingerprint/log_places.h"
 #include "fingerprint/range_lock.h"
-#include "host/identity.h"
+#include "host/containers.h"
+#include "host/log_locks.h"
 #include "host/process_tree.h"
 #include "resume/log_reader.h"
 #include "resume/outputs.h"
 #include "sys/ids.h"
+#include "sys/paths.h"
+#include "sys/shared_files.h"
 #include "task/task_files.h"
 #include "task/task_paths.h"
 
@@ -27,31 +30,8 @@ using namespace std::chrono_literals;
 
 constexpr std::string_view kSuffix = ".started";
 
-// The first line of the file.
-struct Owner {
-  std::string boot;
-  int pid = 0;
-  int64_t born = 0;
-  int session = 0;
-
-  static Owner of(pid_t pid) {
-    return {boot_id(), pid, read_process(pid).value_or(Process()).start_ticks, getsid(pid)};
-  }
-  bool is_on_this_machine() const { return boot == boot_id(); }
-  bool is_known_to_live() const {
-    const auto process = is_on_this_machine() ? read_process(pid) : std::nullopt;
-    return process && process->start_ticks == born && process->state != 'Z' && !process->dying;
-  }
-
-  static void each_field(auto& self, auto&& field) {
-    field("boot", self.boot);
-    field("pid", self.pid);
-    field("born", self.born);
-    field("session", self.session);
-  }
-};
-
-// Each other line. A later one for a name replaces an earlier one.
+// The first line of the file is its Owner, and each other line is a note. A later one for a name replaces an earlier
+// one.
 struct Note {
   std::string name;
   std::string id;  // of an attempt that has been started
@@ -97,13 +77,23 @@ struct KilledRun {
   std::map<std::string, Note> notes;
 };
 
+// Where the locks of two machines do not meet, only its claim shows a run. Whoever needed that claim has removed it,
+// if the run was known to have ended.
+bool may_live_unseen(const KilledRun& run, const std::function<const std::vector<Owner>&()>& claimants) {
+  if (run.owner.shares_locks_with_us(reach_of_locks(run.lock.get()))) return false;
+  const auto is_it = [&run](const Owner& owner) { return owner.is_same_process(run.owner); };
+  return !run.owner.holds_a_claim || std::ranges::any_of(claimants(), is_it);
+}
+
 // A run holds a lock on its notes. The supervisor of one command shares it, and takes a moment to write its record.
-std::optional<KilledRun> read_if_killed(const std::string& path) {
+std::optional<KilledRun> read_if_killed(const std::string& path,
+                                        const std::function<const std::vector<Owner>&()>& claimants) {
   KilledRun run{path, try_open(path, O_RDWR | O_NOFOLLOW)};
   const std::string first = run.lock ? read_rest(run.lock.get(), path) : "";
   if (first.find('\n') == std::string::npos) return std::nullopt;
   run.owner = parsed<Owner>(split(first, '\n').front());
-  if (run.owner.is_known_to_live()) return std::nullopt;
+  const Fate fate = run.owner.fate();
+  if (fate == Fate::alive || (fate == Fate::unknown && may_live_unseen(run, claimants))) return std::nullopt;
   const Clock::time_point patience = Clock::now() + (run.owner.is_on_this_machine() ? 5s : 0s);
   while (!lock_byte(run.lock.get(), 0, F_WRLCK, false)) {
     if (Clock::now() >= patience) return std::nullopt;
@@ -120,9 +110,14 @@ std::optional<KilledRun> read_if_killed(const std::string& path) {
 
 std::vector<KilledRun> killed_runs(const std::string& log_path) {
   std::vector<KilledRun> runs;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(live_directory(log_path), ignored)) {
-    if (auto run = entry.path().extension() == kSuffix ? read_if_killed(entry.path()) : std::nullopt)
+  const std::string directory = live_directory(log_path);
+  std::optional<std::vector<Owner>> owners;
+  const auto read_claims = [&]() -> const std::vector<Owner>& {
+    return owners ? *owners : owners.emplace(claimants(log_path));
+  };
+  for (const std::string& name : try_list_directory(directory)) {
+    if (auto run =
+            name.ends_with(kSuffix) ? read_if_killed(sformat("{}/{}", directory, name), read_claims) : std::nullopt)
       runs.push_back(std::move(*run));
   }
   return runs;
@@ -228,11 +223,16 @@ void StartNotes::flush() {
     }
     lock_byte(file_.get(), 0, F_WRLCK, false);
     std::string first;
-    append_line(first, Owner::of(getpid()));
+    Owner owner = Owner::ourselves(reach_of_locks(file_.get()));
+    owner.holds_a_claim = Claim::is_any_held();
+    append_line(first, owner);
     unwritten_.insert(0, first);
   }
   const std::string lines = std::exchange(unwritten_, "");
-  if (file_) write_all(file_.get(), lines, path_);
+  if (!file_) return;
+  write_all(file_.get(), lines, path_);
+  // A node that dies takes with it what it has not sent.
+  flush_to_server(file_.get(), path_);
 }
 
 void StartNotes::remove() {
@@ -265,9 +265,15 @@ void make_up_for_killed_runs(const std::string& log_path, const std::function<Lo
     if (Clock::now() > patience) throw Error(ErrorKind::system, "a killed run has left processes that do not end");
     std::this_thread::sleep_for(10ms);
   }
+  for (const KilledRun& run : runs) {
+    for (const auto& [name, note] : run.notes) {
+      if (!note.id.empty() && run.owner.is_on_this_machine()) end_containers(note.id);
+    }
+  }
   if (const std::vector<Record> records = missing_records(log_path, runs, succeeded); !records.empty())
     log().append_or_throw(records);
   for (const KilledRun& run : runs) unlink(run.path.c_str());
+  runs.clear();  // NFS removes a file only once it is closed.
   rmdir(live_directory(log_path).c_str());
 }
 

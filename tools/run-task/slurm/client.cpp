@@ -6,8 +6,10 @@
 #include <future>
 
 #include "cli/program.h"
+#include "host/slurm_query.h"
 #include "process/helper.h"
 #include "slurm/requests.h"
+#include "slurm/variables.h"
 #include "sys/fd.h"
 
 namespace tu::run {
@@ -23,18 +25,7 @@ Captured call(const Launch& request, const std::string& input = "") {
   return answer.get();
 }
 
-// The user's SQUEUE_FORMAT and the like would change the answers.
-Captured ask(const std::string& cluster, Strings argv) {
-  if (!cluster.empty()) argv.insert(argv.begin() + 1, "--clusters=" + cluster);
-  Launch request{.argv = std::move(argv)};
-  request.environment.unset("SLURM_CLUSTERS");
-  request.environment.set("SLURM_TIME_FORMAT", "%s");
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string name(split(*entry, '=').front());
-    if (is_one_of(split(name, '_').front(), {"SQUEUE", "SACCT", "SCANCEL"})) request.environment.unset(name);
-  }
-  return call(request);
-}
+Captured ask(const std::string& cluster, Strings argv) { return call(slurm_query(cluster, std::move(argv))); }
 
 // From lines of "id|state" or "id|state|reason|comment".
 JobTable parse_table(std::string_view text) {
@@ -42,6 +33,10 @@ JobTable parse_table(std::string_view text) {
   for (const std::string_view line : split(text, '\n')) {
     const auto fields = split(line, '|');
     if (fields.size() < 2) continue;
+    // In a federation each cluster has a row for the job. Only the one that runs it knows how it fares.
+    const auto known = jobs.find(std::string(fields[0]));
+    if (known != jobs.end() && (fields[1] == "REVOKED" || (fields[1] == "PENDING" && known->second.state != "REVOKED")))
+      continue;
     const std::string_view reason = fields.size() > 3 && fields[2] != "None" ? fields[2] : "";
     jobs[std::string(fields[0])] = {std::string(fields[1]), std::string(fields.back()), std::string(reason)};
   }
@@ -58,7 +53,9 @@ std::optional<int64_t> setting_in(std::string_view config, std::string_view key)
 class CommandClient : public SlurmClient {
  public:
   Submission submit(const Strings& sbatch_command, const std::string& script) override {
-    const Captured answer = call({.argv = sbatch_command}, script);
+    Launch request{.argv = sbatch_command};
+    for (const std::string& name : variables_to_withhold(SlurmCall::sbatch)) request.environment.unset(name);
+    const Captured answer = call(request, script);
     const std::string_view last_line = split(trim(answer.out), '\n').back();
     const auto parts = split(last_line, ';');
     if (answer.status == 0 && to_integer(parts[0])) {
@@ -68,15 +65,16 @@ class CommandClient : public SlurmClient {
   }
 
   std::optional<JobTable> queue(const std::string& cluster) override {
-    const Captured answer = ask(cluster, {"squeue", "--noheader", "--all", "--array", "--states=all",
+    const Captured answer = ask(cluster, {"squeue", "--noheader", "--all", "--sibling", "--array", "--states=all",
                                           sformat("--user={}", getuid()), "--format=%i|%T|%r|%k"});
     return answer.status == 0 ? std::optional(parse_table(answer.out)) : std::nullopt;
   }
 
   JobTable accounts(const std::string& cluster, const Strings& job_ids) override {
     const std::string jobs = "--jobs=" + join(job_ids, ",");
-    return parse_table(
-        ask(cluster, {"sacct", "--noheader", "--parsable2", "--allocations", "--format=JobID,State", jobs}).out);
+    return parse_table(ask(cluster, {"sacct", "--noheader", "--parsable2", "--allocations", "--federation",
+                                     "--format=JobID,State", jobs})
+                           .out);
   }
 
   void cancel(const std::string& cluster, const Strings& job_ids) override {
@@ -94,7 +92,7 @@ class CommandClient : public SlurmClient {
   }
 
   size_t largest_array() override {
-    if (!config_) config_ = call({.argv = {"scontrol", "show", "config"}}).out;
+    if (!config_) config_ = ask("", {"scontrol", "show", "config"}).out;
     const int64_t size = setting_in(*config_, "\nMaxArraySize").value_or(1001);
     const int64_t tasks = setting_in(*config_, "max_array_tasks").value_or(size);
     // Each job reads its whole array's orders.

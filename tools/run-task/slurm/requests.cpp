@@ -1,5 +1,8 @@
 #include "slurm/requests.h"
 
+#include <algorithm>
+
+#include "slurm/variables.h"
 #include "sys/environment.h"
 #include "task/kind.h"
 #include "task/slurm_request.h"
@@ -50,15 +53,9 @@ static SortedOptions sort_options(const Strings& words) {
   return sorted;
 }
 
-// srun reads these as options, so the allocation's shape, or an enclosing step's, would become each step's.
-static Strings without_the_allocations_shape() {
-  constexpr std::string_view kNames =
-      "NNODES JOB_NUM_NODES NTASKS_PER_NODE NTASKS_PER_SOCKET NTASKS_PER_CORE NTASKS_PER_GPU NTASKS_PER_TRES "
-      "MEM_PER_CPU MEM_PER_NODE MEM_PER_GPU CPUS_PER_TASK CPUS_PER_GPU TRES_PER_TASK "
-      "GPUS GPUS_PER_NODE GPUS_PER_SOCKET GPUS_PER_TASK GPU_BIND TRES_BIND CPU_BIND CPU_BIND_LIST CPU_BIND_TYPE "
-      "LABELIO";
+static Strings env_without(const Strings& variables) {
   Strings words{"env"};
-  for (const std::string_view name : split(kNames, ' ')) words.insert(words.end(), {"-u", sformat("SLURM_{}", name)});
+  for (const std::string& name : variables) words.insert(words.end(), {"-u", name});
   return words;
 }
 
@@ -71,42 +68,6 @@ static Attempt srun(const Attempt& attempt, const Strings& options, const std::s
   words.push_back("--job-name=" + printable(kind_of(attempt.task)));
   words = words + options + runner_command("step", orders_path) + Strings{std::to_string(index)};
   return {.task = {.name = attempt.task.name, .cmd = {words}}, .number = attempt.number, .passing = attempt.passing};
-}
-
-bool inside_allocation() { return !env_or("SLURM_JOB_ID").empty(); }
-
-// CPUs, and how many nodes in a row have so many.
-static std::vector<std::pair<int64_t, int64_t>> node_groups(std::string_view list) {
-  const auto count = [](std::string_view text) {
-    return std::clamp<int64_t>(to_integer(text).value_or(0), 0, INT32_MAX / 2);
-  };
-  std::vector<std::pair<int64_t, int64_t>> groups;
-  for (const std::string_view part : split(list, ',')) {
-    const size_t times = part.find("(x");
-    const int64_t nodes = times == std::string_view::npos ? 1 : count(part.substr(times + 2, part.size() - times - 3));
-    groups.emplace_back(count(part.substr(0, times)), nodes);
-  }
-  return groups;
-}
-
-int64_t parse_cpus_per_node(std::string_view list) {
-  int64_t total = 0;
-  for (const auto& [cpus, nodes] : node_groups(list)) total = capped_sum(total, cpus * nodes);
-  return total;
-}
-
-std::vector<int64_t> allocated_cpus_by_node() {
-  std::vector<int64_t> by_node;
-  for (const auto& [cpus, nodes] : node_groups(env_or("SLURM_JOB_CPUS_PER_NODE")))
-    by_node.insert(by_node.end(), nodes, cpus);
-  return by_node;
-}
-
-int64_t allocated_cpus() {
-  const int64_t total = parse_cpus_per_node(env_or("SLURM_JOB_CPUS_PER_NODE"));
-  if (total <= 0)
-    throw Error(ErrorKind::system, "SLURM_JOB_ID is set, but SLURM_JOB_CPUS_PER_NODE does not say what the job has");
-  return total;
 }
 
 bool needs_srun(const Task& task) {
@@ -147,16 +108,24 @@ std::string batch_script(const std::string& orders_path) {
 }
 
 Strings trial_step() {
-  return without_the_allocations_shape() +
+  return env_without(variables_to_withhold(SlurmCall::step)) +
          Strings{"srun", "--immediate=2", "--job-name=run-task", "--input=none", "--exact", "--gres=none", "--mem=0"} +
          shape_options({}) + Strings{"true"};
 }
 
 // It overlaps, so as to start under `srun --pty`, and to let tasks with ranks start beside it.
-Strings worker_step(size_t node) {
-  return without_the_allocations_shape() +
-         Strings{"srun",       "--quiet",   "--export=ALL", "--job-name=run-task",          "--overlap", "--mem=0",
-                 "--mpi=none", "--nodes=1", "--ntasks=1",   sformat("--relative={}", node), "--whole"};
+Strings worker_step(const std::vector<AllocatedNode>& nodes, size_t place) {
+  const AllocatedNode& node = nodes.at(place);
+  Strings words{"srun",      "--quiet", "--export=ALL", "--job-name=run-task",
+                "--overlap", "--whole", "--mem=0",      "--mpi=none"};
+  words = words + Strings{"--nodes=1", "--ntasks=1", sformat("--relative={}", place)};
+  // A site may bind each task to one core unless it asks for more. But where the nodes differ, Slurm 22.05 answers
+  // such a request with too few.
+  if (std::ranges::count(nodes, node.cpus, &AllocatedNode::cpus) == std::ssize(nodes))
+    words.push_back(sformat("--cpus-per-task={}", node.cpus));
+  // Or else the step would inherit the job's request, which may be for all its nodes or for one of its tasks.
+  if (node.gpus) words.push_back(*node.gpus > 0 ? sformat("--gpus={}", *node.gpus) : "--gres=none");
+  return env_without(variables_to_withhold(SlurmCall::worker)) + words;
 }
 
 Strings worker_command() { return {installed_path("libexec/taskutils/run-task-slurm"), "worker"}; }
@@ -168,13 +137,19 @@ Attempt srun_in_allocation(const Attempt& attempt, const std::string& orders_pat
   if (wanted.gpu_count() == 0) options.emplace_back("--gres=none");
   if (wanted.mem.value_or(0) == 0) options.emplace_back("--mem=0");
   Attempt step = srun(attempt, options + shape_options(wanted) + attempt.task.slurm_args, orders_path, 0);
-  step.task.cmd.words = without_the_allocations_shape() + step.task.cmd.words;
+  step.task.cmd.words = env_without(variables_to_withhold(SlurmCall::step)) + step.task.cmd.words;
   return step;
 }
 
 Attempt srun_in_job(const Attempt& attempt, const std::string& orders_path, size_t index) {
-  const Strings options = shape_options(attempt.task.resources) + sort_options(attempt.task.slurm_args).for_srun;
-  Attempt step = srun(attempt, options, orders_path, index);
+  // Above a site's MaxMemPerCPU, Slurm gives a job its memory by adding CPUs, and the step must take those too.
+  Resources given = attempt.task.resources;
+  const int64_t cpus = std::min<int64_t>(env_integer("SLURM_CPUS_PER_TASK").value_or(1), INT32_MAX);
+  given.cpus = std::max(given.cpus.value_or(1), static_cast<int>(cpus));
+  Attempt step =
+      srun(attempt, shape_options(given) + sort_options(attempt.task.slurm_args).for_srun, orders_path, index);
+  // This variable still has the number that was asked for, and srun refuses the contradiction.
+  step.task.cmd.words = env_without({"SLURM_TRES_PER_TASK"}) + step.task.cmd.words;
   step.task.env = {{"RUN_TASK_STEP_ATTEMPT", std::to_string(attempt.number)}};
   return step;
 }

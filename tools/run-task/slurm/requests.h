@@ -1,8 +1,9 @@
-// The sbatch and srun commands that ask for what a task needs, and what an allocation has to give.
+// The sbatch and srun commands that ask for what a task needs.
 #pragma once
 
 #include <set>
 
+#include "slurm/allocation.h"
 #include "slurm/orders.h"
 
 namespace tu::run {
@@ -22,13 +23,6 @@ struct Array {
 // tasks share one anyway, and each waits for all the array's prerequisites.
 std::vector<Array> form_arrays(std::vector<Candidate> candidates, size_t largest_array);
 
-bool inside_allocation();
-// On all its nodes.
-int64_t allocated_cpus();
-std::vector<int64_t> allocated_cpus_by_node();
-// The sum of a list such as "16(x2),8".
-int64_t parse_cpus_per_node(std::string_view list);
-
 // Whether its job runs it through srun: for its ranks, or for an option such as --mpi, which only srun takes.
 bool needs_srun(const Task& task);
 // Those that its options or the environment name, any of which sbatch may choose. An empty name is our own.
@@ -42,7 +36,7 @@ std::string batch_script(const std::string& orders_path);
 // A step that does nothing, and fails if it would have to wait.
 Strings trial_step();
 // The srun for a worker on one of the allocation's nodes, and what it runs.
-Strings worker_step(size_t node);
+Strings worker_step(const std::vector<AllocatedNode>& nodes, size_t place);
 Strings worker_command();
 // Each makes an attempt of the srun that carries out an order: with a part of the allocation, or with all of the
 // order's own job. The srun's own record is of no interest.

@@ -61,8 +61,7 @@ void stop_run(const std::string& stop_file, Skip skip) {
 
 bool is_killed(const std::string& stop_file) { return !try_read_file(stop_file).value_or("").empty(); }
 
-// Opening, unlike stat(), makes a network file system ask its server.
-bool is_stopped(const std::string& stop_file) { return static_cast<bool>(try_open(stop_file, O_RDONLY)); }
+bool is_stopped(const std::string& stop_file) { return path_exists(stop_file); }
 
 void mark_cancelled(const std::string& stem) { stop_run(stem + ".cancelled"); }
 
@@ -164,9 +163,29 @@ static void see_to_outputs(std::vector<Record>& records, const Attempt& attempt,
   outcome_of(records, attempt).status == Status::ok ? files.note_outputs(*first) : files.note_leavings(*first);
 }
 
+// Where a supervisor cannot read its cgroup, only Slurm knows that the kernel has killed one of the task's processes.
+static void note_kill_for_memory(std::vector<Record>& records, const Attempt& attempt, std::string_view messages) {
+  const auto tells_of_it = [](std::string_view line) {
+    return mentions(line, {"oom-kill event", "oom_kill event"}) && mentions(line, {"StepId="});
+  };
+  const auto is_oom = [&](const Record& record) {
+    return record.attempt == attempt.number && record.status == Status::oom;
+  };
+  if (std::ranges::none_of(split(messages, '\n'), tells_of_it) || std::ranges::any_of(records, is_oom)) return;
+  // Slurm does not say which rank lost the process, so any that has not succeeded is taken to have, or else the first.
+  const auto rank = std::ranges::min_element(records, {}, [&](const Record& record) {
+    return std::tuple(record.attempt != attempt.number, record.status == Status::ok,
+                      record.status == Status::cancelled);
+  });
+  if (rank == records.end() || rank->attempt != attempt.number) return;
+  record_as_undelivered(*rank, Status::failed, "");  // Its outputs become leavings.
+  apply_slurm_state("OUT_OF_MEMORY", 0, 0, *rank);
+}
+
 std::vector<Record> step_records(const std::string& stem, const Attempt& attempt, const Settings& settings,
                                  const Outcome& srun) {
   std::vector<Record> records = read_left_records(stem, attempt);
+  if (srun.status != Status::ok) note_kill_for_memory(records, attempt, srun.stderr_tail);
   const Outcome seen = outcome_of(records, attempt);
   see_to_outputs(records, attempt, settings);
   // Slurm also cancels a step because one of its ranks has failed.
@@ -195,6 +214,7 @@ Outcome outcome_of(const std::vector<Record>& records, const Attempt& first) {
   for (const Record& record : records) {
     if (record.attempt != last) continue;
     outcome.warnings = outcome.warnings + record.warnings;
+    outcome.may_still_run = outcome.may_still_run || record.error.type == kContainersLeft;
     if (record.status == Status::ok) ++succeeded;
     if (outcome.basis.spec.empty()) outcome.basis = Basis::of(record);
     // When one rank fails Slurm ends the others, and that one has the reason.

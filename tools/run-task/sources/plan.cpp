@@ -6,6 +6,7 @@
 
 #include "sys/environment.h"
 #include "sys/parallel.h"
+#include "sys/shared_files.h"
 
 namespace tu::run {
 
@@ -32,6 +33,7 @@ Plan::Plan(const GraphExaminer& examiner, Choice choice, Remake remake, const st
 void Plan::judge_all() {
   constexpr Node kBatch = 64;
   std::atomic<Node> next = 0;
+  const DirectoriesAtRest at_rest;
   run_in_parallel(std::min<size_t>({allowed_cpus().size(), 8, graph_.size() / kBatch + 1}), [&](unsigned /*thread*/) {
     FactFinder finder(examiner_.examiner().settings(), examiner_.examiner().files());
     finder.fingerprinter().assume_directories_rest();
@@ -88,6 +90,7 @@ void Plan::spread() {
 }
 
 void Plan::refuse_absent_inputs() const {
+  const DirectoriesAtRest at_rest;
   std::vector<Node> may_run = included();
   std::set<Node> makers;
   for (size_t next = 0; next < may_run.size(); ++next) {

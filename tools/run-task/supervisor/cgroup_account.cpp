@@ -9,15 +9,20 @@
 
 namespace tu::run {
 
+// Each line is "NUMBER:CONTROLLERS:PATH". The line of version 2 comes last, and names no controllers.
 bool MemoryCgroup::exists() {
   if (directory_) return static_cast<bool>(events_);
-  const std::string groups = try_read_file("/proc/self/cgroup").value_or("");
-  const std::string_view last_line = split(trim(groups), '\n').back();
   directory_.emplace();
-  std::string_view path = last_line.starts_with("0::") ? last_line.substr(3) : "";
-  for (; !path.empty() && !events_; path = path.substr(0, path.rfind('/'))) {
-    directory_ = sformat("/sys/fs/cgroup{}", path);
-    events_ = try_open(*directory_ + "/memory.events", O_RDONLY);
+  const std::string groups = try_read_file("/proc/self/cgroup").value_or("");
+  for (const std::string_view line : split(groups, '\n')) {
+    const std::vector<std::string_view> fields = split(line, ':');
+    if (events_ || fields.size() < 3 || !(fields[1].empty() || fields[1] == "memory")) continue;
+    const bool is_version_1 = !fields[1].empty();
+    std::string_view path = line.substr(fields[0].size() + fields[1].size() + 2);
+    for (; path.starts_with('/') && !events_; path = path.substr(0, path.rfind('/'))) {
+      directory_ = sformat("/sys/fs/cgroup{}{}", is_version_1 ? "/memory" : "", path);
+      events_ = try_open(*directory_ + (is_version_1 ? "/memory.oom_control" : "/memory.events"), O_RDONLY);
+    }
   }
   return static_cast<bool>(events_);
 }

@@ -1,4 +1,4 @@
-// What the cgroup (version 2) that a task runs in says of it: the kernel's kills for memory, and its files in
+// What the cgroup that a task runs in says of it: the kernel's kills for memory, and its files in
 // /dev/shm. Other tasks may run in the same cgroup, and an ordinary user can neither make one nor read the kernel's
 // log, so this also decides what is the task's own.
 #pragma once

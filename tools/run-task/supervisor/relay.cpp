@@ -8,6 +8,7 @@
 
 #include "cli/progress.h"
 #include "sys/heartbeat.h"
+#include "sys/shared_files.h"
 
 namespace tu::run {
 
@@ -28,6 +29,7 @@ void Relay::drain(const WhileStuck& while_stuck) try {
   if (manner_.ends_last_line && std::exchange(last_byte_, '\n') != '\n') held_ += '\n';
   if (!is_held(manner_.passing) && (overflow_ || !held_.empty())) pass_on("", while_stuck);
   if (overflow_) move_to_the_file();
+  if (!is_held(manner_.passing) && !tail_.empty()) flush_to_server(destination_, kOutput);
 } catch (const Error& error) {
   note_failure(error);
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/program.h"
+#include "host/containers.h"
 #include "host/identity.h"
 #include "host/wire.h"
 #include "resources/gpu_client.h"
@@ -16,6 +17,7 @@
 #include "sys/environment.h"
 #include "sys/heartbeat.h"
 #include "sys/paths.h"
+#include "sys/shared_files.h"
 #include "task/task_paths.h"
 
 namespace tu::run {
@@ -73,6 +75,7 @@ class AttemptRunner {
       record_.wall = std::max(Micros(0), since_epoch() - *record_.start);
     }
     outcome.status = record_.status;
+    outcome.may_still_run = record_.error.type == kContainersLeft;
     outcome.failed_with_status_0 = record_.exit == 0 && record_.status == Status::failed;
     if (outcome.failed_with_status_0) outcome.exit_status = 1;
     outcome.reason = split(record_.error.message, '\n').front();
@@ -169,6 +172,8 @@ class AttemptRunner {
   bool has_peers() const { return attempt_.task.resources.ranks > 1; }
 
   void execute(Outcome& outcome) {
+    // A prerequisite on another node may have made the task's directory, or files in it that the task does not declare.
+    if (settings_.in_graph) refresh_directories_of(from_cwd(attempt_.task.cwd, "any"));
     if (attempt_.task.has_files() || settings_.notes_named_files) see_to_inputs();
     Binding binding = settings_.bound_by_slurm ? inherited_binding(attempt_.task.resources) : listed_binding(settings_);
     Lease lease(settings_, inbox_, [this](std::string_view what) { inbox_.tell({.waiting_for = std::string(what)}); });
@@ -206,6 +211,7 @@ class AttemptRunner {
     const bool awaits_stragglers =
         !held.empty() || settings_.bound_by_slurm || staging || !outputs_of(attempt_.task).empty();
     phase("run", [&] { outcome.retiring = run_command(binding, staging, start, awaits_stragglers); });
+    if (is_watching_containers_) see_to_containers();
     if (staging) staging->finish(record_);
     outcome.launched = true;
     outcome.reader_gone = redirections_ && redirections_->reader_gone();
@@ -214,6 +220,26 @@ class AttemptRunner {
     TaskNotes notes = collect_notes(record_.id);
     for (Event& event : notes.events) record_.events.push_back(std::move(event));
     record_.results = std::move(notes.results);
+  }
+
+  // What was measured is Docker's client. A container that a success leaves is a daemon, and stays.
+  void see_to_containers() {
+    if (!has_started_containers(record_.id)) return;
+    record_.user = record_.sys = std::nullopt;
+    record_.mem_bytes = record_.read_bytes = record_.write_bytes = std::nullopt;
+    record_.mem_method.clear();
+    record_.samples.clear();
+    record_.gpu_mem_bytes.reset();
+    record_.gpu_busy.reset();
+    record_.gpu_samples.clear();
+    if (record_.status == Status::ok) return forget_containers(record_.id);
+    try {
+      end_containers(record_.id);
+    } catch (const Error& error) {
+      record_.warnings.emplace_back(error.what());
+      // A client that could not reach the daemon has failed by itself, and has started nothing.
+      if (record_.status != Status::failed) record_.error.type = kContainersLeft;
+    }
   }
 
   // Staging may wait for another's copy, and opening a FIFO for its other end.
@@ -246,6 +272,7 @@ class AttemptRunner {
                    .cpus = binding.cpus,
                    .process_group = settings_.process_group,
                    .dies_with_parent = true};
+    is_watching_containers_ = request.environment.get("RUN_TASK_CONTAINERS").has_value();
     if (staging) staging->redirect(request);
     if (attempt_.task.cmd.is_script && attempt_.task.shell.empty()) use_the_default_shell(request, attempt_.task.wrap);
     if (attempt_.task.cmd.is_script) long_script_ = move_to_a_file_if_long(request.argv.back());
@@ -266,7 +293,8 @@ class AttemptRunner {
   std::optional<Redirections> redirections_;
   std::optional<AttemptFiles> files_;
   bool has_cleared_ = false;
-  Fd turn_;
+  bool is_watching_containers_ = false;
+  std::optional<LogLock> turn_;
   Fd long_script_;
 };
 

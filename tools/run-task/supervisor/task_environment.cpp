@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "host/containers.h"
 #include "host/identity.h"
 #include "resources/probe_client.h"
 #include "supervisor/supervisor.h"
@@ -8,6 +9,11 @@
 
 namespace tu::run {
 
+// With --cleanenv, Apptainer and Singularity let only variables with their prefixes into a container.
+static void set_in_containers_too(const std::string& name, const std::string& value, Environment& environment) {
+  for (const char* prefix : {"", "APPTAINERENV_", "SINGULARITYENV_"}) environment.set(prefix + name, value);
+}
+
 static void set_thread_counts(size_t cpus, Environment& environment) {
   // RUN_TASK_THREADS lists those that an enclosing run-task set, which are not the user's choice.
   const std::string outer = env_or("RUN_TASK_THREADS");
@@ -15,9 +21,16 @@ static void set_thread_counts(size_t cpus, Environment& environment) {
   Strings set;
   for (const char* name :
        {"OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS", "NUMEXPR_NUM_THREADS"}) {
-    const auto value = environment.get(name);
-    if (value && std::find(ours.begin(), ours.end(), sformat("{}={}", name, *value)) == ours.end()) continue;
-    environment.set(name, std::to_string(cpus));
+    const auto is_the_users = [&](const char* prefix) {
+      const auto value = environment.get(sformat("{}{}", prefix, name));
+      return value && std::ranges::count(ours, sformat("{}={}", name, *value)) == 0;
+    };
+    if (is_the_users("")) continue;
+    if (is_the_users("APPTAINERENV_") || is_the_users("SINGULARITYENV_")) {
+      environment.set(name, std::to_string(cpus));
+    } else {
+      set_in_containers_too(name, std::to_string(cpus), environment);
+    }
     set.push_back(sformat("{}={}", name, cpus));
   }
   environment.set("RUN_TASK_THREADS", join(set, ","));
@@ -25,7 +38,7 @@ static void set_thread_counts(size_t cpus, Environment& environment) {
 
 static void set_gpu_variables(const GpuNames& gpus, Environment& environment) {
   for (const auto& [name, value] : gpu_variables(gpus)) {
-    environment.set(name, value);
+    set_in_containers_too(name, value, environment);
     // HIP reads its own in place of CUDA's.
     if (name == "CUDA_VISIBLE_DEVICES" && environment.get("HIP_VISIBLE_DEVICES"))
       environment.set("HIP_VISIBLE_DEVICES", value);
@@ -76,6 +89,7 @@ Environment task_environment(const Attempt& attempt, const Settings& settings, c
   if (settings.compss)
     set_compss_variables(binding, settings.hosts.empty() ? host_name() : settings.hosts, environment);
   for (const auto& [name, value] : binding.lease_variables) environment.set(name, value);
+  watch_for_containers(attempt.task, record.id, environment);
   return environment;
 }
 

@@ -23,21 +23,35 @@ Amounts CrewPlan::needs_of(const Task& task) const {
           wanted.gpu_count() * std::min(wanted.gpu_mem.value_or(0), kLargestAmount / kMostGpus)};
 }
 
+static void warn_of_missing_cpus(const std::deque<WorkerNode>& nodes, const std::vector<int64_t>& cpus) {
+  for (size_t place = 0; place < nodes.size(); ++place) {
+    const int64_t given = nodes[place].capacity().cpus;
+    if (given == 0 || given >= cpus[place]) continue;
+    return cli::warn(
+        sformat("Slurm has bound the worker on {} to {} of its {} CPUs; --slurm-arg=--cpu-bind=none lifts that",
+                nodes[place].hello().host, given, cpus[place]));
+  }
+}
+
 Crew::Crew(CrewPlan plan, Settings settings, const Log& log, Executor& signals) : plan_(std::move(plan)) {
   settings.returns_records = true;
   settings.stdout_to_stderr = false;
   settings.erase_progress = false;
   if (settings.deadline) deadline_ = Clock::now() + (*settings.deadline - since_epoch());
   raise_descriptor_limit();
-  const std::vector<int64_t> cpus = allocated_cpus_by_node();
-  for (size_t node = 0; node < cpus.size(); ++node)
-    nodes_.emplace_back(worker_step(node) + plan_.slurm_args + worker_command(), settings, log.fd());
+  std::vector<int64_t> cpus;
+  const std::vector<AllocatedNode> allocated = allocated_nodes();
+  for (const AllocatedNode& node : allocated) {
+    nodes_.emplace_back(worker_step(allocated, cpus.size()) + plan_.slurm_args + worker_command(), settings, log.fd());
+    cpus.push_back(node.cpus);
+  }
   await_hellos(cpus, signals);
   const size_t alive = std::ranges::count_if(nodes_, [](const WorkerNode& node) { return node.capacity().cpus > 0; });
   if (signals.cancellation() != 0) die_by(signals.cancellation());
   came_too_late_ = alive == 0 && Clock::now() >= deadline_;
   if (alive == 0 && !came_too_late_) throw Error(ErrorKind::system, "no worker could be started");
   if (alive < nodes_.size()) cli::warn(sformat("only {} of {} started", alive, counted(nodes_.size(), "worker")));
+  warn_of_missing_cpus(nodes_, cpus);
 }
 
 Amounts Crew::limit_for(const std::vector<int64_t>& cpus, size_t node) const {

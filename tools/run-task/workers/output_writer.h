@@ -9,6 +9,7 @@
 #include "cli/progress.h"
 #include "engine/background_work.h"
 #include "error/error.h"
+#include "sys/shared_files.h"
 
 namespace tu::run {
 
@@ -39,6 +40,7 @@ class OutputWriter {
       std::optional<cli::StderrTurn> turn;
       if (to == STDERR_FILENO) turn.emplace();
       write_all(to, bytes, "a task's output");
+      flush_to_server(to, "a task's output");
     });
     return written;
   }

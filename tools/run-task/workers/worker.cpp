@@ -251,8 +251,8 @@ class Worker {
 }  // namespace
 
 int serve_as_worker(const MakeExecutor& make_executor) {
-  // Its tasks are no ranks of this step.
-  unsetenv("SLURM_PROCID");
+  // Its tasks are no ranks of this step, and none of them has all its CPUs.
+  for (const char* name : {"SLURM_PROCID", "SLURM_CPUS_PER_TASK", "SLURM_TRES_PER_TASK"}) unsetenv(name);
   raise_descriptor_limit();
   Worker(make_executor).run();
   return 0;

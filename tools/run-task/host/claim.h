@@ -1,0 +1,48 @@
+// Exclusion that needs no locks, for file systems that have none or grant each machine its own. A claim is a symbolic
+// link whose text names its owner. Making a link is atomic on every file system, so only one process can hold a name.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "host/owner.h"
+
+namespace tu::run {
+
+class Claim {
+ public:
+  struct Holder {
+    Owner owner;
+    std::string text;  // No two claims have the same.
+  };
+  using HasEnded = std::function<bool(const Holder&)>;
+
+  // Holds nothing, and never will.
+  Claim() = default;
+  // It is yet to be taken. `reach` is that of a lock which this process holds for as long as the claim.
+  Claim(std::string path, LockReach reach);
+  Claim(Claim&& other) noexcept;
+  Claim& operator=(Claim&& other) noexcept;
+  ~Claim() { release(); }
+
+  // Returns nothing once it is ours, or else who has it. The claim of a holder that `has_ended` is taken over.
+  // Where no link can be made, as in a directory that we may not write, it counts as ours.
+  std::optional<Holder> try_take(const HasEnded& has_ended);
+  // Returns who has it, and does not take it. The claim of a holder that `has_ended` is removed.
+  std::optional<Holder> living_holder(const HasEnded& has_ended) const;
+  const std::string& path() const { return path_; }
+
+  static std::optional<Holder> holder_of(const std::string& path);
+  static bool is_any_held();
+
+ private:
+  bool make_link() const;
+  void release();
+
+  std::string path_;
+  LockReach reach_ = LockReach::nowhere;
+  std::string text_;
+  int held_by_ = 0;  // A fork of the process does not hold it.
+};
+
+}  // namespace tu::run

@@ -1,0 +1,79 @@
+#include "host/containers.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "process/helper.h"
+#include "sys/environment.h"
+#include "sys/fd.h"
+#include "sys/paths.h"
+#include "sys/shared_files.h"
+
+namespace tu::run {
+
+static std::string label_of(const std::string& attempt_id) { return "run-task-containers-" + attempt_id; }
+
+static std::string list_of(const std::string& attempt_id) {
+  return sformat("{}/{}", absolute_path(env_or("TMPDIR", "/tmp")), label_of(attempt_id));
+}
+
+static bool could_use_docker(const Task& task, const Environment& environment) {
+  static const bool has_a_daemon = access("/var/run/docker.sock", W_OK) == 0;
+  const auto names_it = [](const std::string& word) { return word.find("docker") != std::string::npos; };
+  return has_a_daemon || environment.get("DOCKER_HOST") || environment.get("DOCKER_CONTEXT") ||
+         environment.get("RUN_TASK_CONTAINERS") || std::ranges::any_of(task.cmd.words, names_it) ||
+         std::ranges::any_of(task.wrap, names_it);
+}
+
+void watch_for_containers(const Task& task, const std::string& attempt_id, Environment& environment) {
+  const auto path = environment.get("PATH");
+  if (!path || !could_use_docker(task, environment)) return;
+  try {
+    // A script that looks for docker must not find ours where there is no other.
+    find_program({.argv = {"docker"}, .environment = environment, .cwd = task.cwd});
+  } catch (const LaunchError&) {
+    return;
+  }
+  const std::string ours = installed_path("libexec/taskutils/containers") + ':';
+  if (!path->starts_with(ours)) environment.set("PATH", ours + *path);
+  environment.set("RUN_TASK_CONTAINERS",
+                  environment.get("RUN_TASK_CONTAINERS").value_or("") + list_of(attempt_id) + '\n');
+}
+
+// Its lines are run as commands, so it must be our own.
+bool has_started_containers(const std::string& attempt_id) {
+  struct stat info {};
+  return status_of_entry(list_of(attempt_id), info) && S_ISREG(info.st_mode) && info.st_uid == geteuid();
+}
+
+void end_containers(const std::string& attempt_id) {
+  if (!has_started_containers(attempt_id)) return;
+  const std::string lines = try_read_file(list_of(attempt_id)).value_or("");
+  const std::vector<std::string_view> clients = split(trim(lines), '\n');
+  for (const std::string_view client : std::set(clients.begin(), clients.end())) {
+    const auto docker = [client](const Strings& arguments) {
+      return capture({.argv = Strings{"/bin/sh", "-c", sformat("exec {} \"$@\"", client), "sh"} + arguments});
+    };
+    // A container that was run with --rm may be removing itself, so the list decides and not the status of rm.
+    for (int tries = 0; !client.empty(); ++tries) {
+      const Captured listed =
+          docker({"ps", "--quiet", "--filter", "label=" + label_of(attempt_id), "--filter", "status=created",
+                  "--filter", "status=running", "--filter", "status=paused", "--filter", "status=restarting"});
+      const std::vector<std::string_view> ids = split(trim(listed.out), '\n');
+      if (listed.status == 0 && ids.front().empty()) break;
+      if (listed.status != 0 || tries == 3) {
+        throw Error(ErrorKind::system,
+                    sformat("Docker has not ended the containers with the label {}{}", label_of(attempt_id),
+                            listed.err.empty() ? "" : sformat(": {}", split(trim(listed.err), '\n').front())));
+      }
+      docker(Strings{"rm", "--force"} + Strings(ids.begin(), ids.end()));
+    }
+  }
+  forget_containers(attempt_id);
+}
+
+void forget_containers(const std::string& attempt_id) { unlink(list_of(attempt_id).c_str()); }
+
+}  // namespace tu::run
