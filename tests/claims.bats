@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Runs exclude each other where the file system's locks do not. site/nfs.bats has the same on real NFS, between nodes.
+# shellcheck disable=SC2016  # the tasks' shells expand these
 # shellcheck source=tests/support.bash
 source "$BATS_TEST_DIRNAME/support.bash"
 
@@ -47,7 +48,9 @@ in_subshell() ("$@")
     run-task --graph tasks --log log --resume
   ln -sfn another-boot,12,34,elsewhere,56,2,,,,0,x .log.live/run.claim
   run-task --graph tasks --log log --resume
-  ln -sfn "another-boot,12,34,$(uname -n),56,1,,,,0,x" "$(mkdir .log.live && echo .log.live/run.claim)"
-  run-task --graph tasks --log log --resume
   same "$(wc -l <runs)" 1
+}
+
+@test "a task may follow every link in a project that holds the log" {
+  run-task --vary n=1 --log log --resume -c '[ -z "$(find -L . -type l)" ] && ls .log.live/*.claim'
 }

@@ -41,7 +41,8 @@ needs_apptainer() {
 @test "no retry starts beside containers that Docker cannot account for" {
   needs_command docker
   export DOCKER_HOST=unix://$PWD/absent.sock
+  export TMPDIR=$PWD
   run ! run-task --log log --retries 1 sh -c 'docker run image; kill -KILL $$'
   has "$output" "Docker has not ended the containers"
-  holds log 'map([.status, .error.type]) == [["signaled", "containers"], ["skipped", "stopped"]]'
+  holds log 'map([.status, .error.type]) == [["signaled", "signal"], ["skipped", "stopped"]]'
 }

@@ -122,7 +122,7 @@ ran_everywhere() {
 
 @test "a task that Slurm ends for its memory is recorded, and its retry asks for more" {
   echo '{"name":"a","mem":"20M","retries":1,"cmd":"[ $RUN_TASK_ATTEMPT = 2 ] || workload keep 400 <>never"}' >tasks
-  mkfifo never
+  shared_fifo never
   as_jobs --wait
   holds log 'map([.status, .requested.mem_bytes / 1048576]) == [["oom", 20], ["ok", 40]]'
 }

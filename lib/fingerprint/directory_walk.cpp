@@ -58,6 +58,7 @@ bool is_empty(const std::string& directory, const WalkRules& rules) {
 
 void walk_directory(const File& directory, const Files& left_out, const WalkRules& rules,
                     const std::function<void(const DirectoryEntry&)>& visit) {
+  const DirectoriesAtRest at_rest;
   const std::set<std::string> skipped = those_inside(directory, left_out);
   const LogFiles log(rules.log);
   const std::string top = fs::path(directory.place) / "";

@@ -13,6 +13,7 @@
 #include "sys/environment.h"
 #include "sys/fd.h"
 #include "sys/paths.h"
+#include "sys/shared_files.h"
 
 namespace tu {
 namespace {
@@ -135,7 +136,7 @@ std::string find_program(const Launch& request) {
     std::string path = sformat("{}/{}", directory.empty() ? "." : directory, name);
     const std::string from_here = path[0] == '/' || request.cwd.empty() ? path : sformat("{}/{}", request.cwd, path);
     struct stat info {};
-    if (stat(from_here.c_str(), &info) != 0 || !S_ISREG(info.st_mode)) continue;
+    if (!status_of(from_here, info) || !S_ISREG(info.st_mode)) continue;
     if (access(from_here.c_str(), X_OK) == 0) return path;
     code = EACCES;
   }

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <climits>
 #include <unordered_map>
 
@@ -74,13 +73,19 @@ bool ask_for_status(const std::string& path, int flags, struct stat& info) {
 
 // On Lustre statfs() asks every server, so each device is asked about once.
 bool is_shared_device(dev_t device, const auto& call_statfs) {
-  constexpr std::array<uint32_t, 15> kLocalTypes{
+  constexpr std::array<uint32_t, 21> kLocalTypes{
       0xEF53,      // ext2, ext3 and ext4
       0x58465342,  // XFS
       0x9123683E,  // Btrfs
       0x2FC12FC1,  // ZFS
       0xF2F52010,  // F2FS
       0xCA451A4E,  // bcachefs
+      0x3153464A,  // JFS
+      0xF15F,      // eCryptfs
+      0x4D44,      // FAT
+      0x2011BAB0,  // exFAT
+      0x5346544E,  // NTFS
+      0x7366746E,  // NTFS, by the newer driver
       0x794C7630,  // overlayfs
       0x73717368,  // SquashFS
       0xE0F5E1E2,  // EROFS
@@ -92,15 +97,15 @@ bool is_shared_device(dev_t device, const auto& call_statfs) {
       0x50495045,  // pipes
   };
   thread_local std::unordered_map<dev_t, bool> known;
-  const auto [entry, is_new] = known.try_emplace(device);
+  if (const auto entry = known.find(device); entry != known.end()) return entry->second;
   struct statfs system {};
-  if (is_new && call_statfs(system) == 0)
-    entry->second = std::ranges::count(kLocalTypes, static_cast<uint32_t>(system.f_type)) == 0;
-  return entry->second;
+  if (call_statfs(system) != 0) return true;
+  return known[device] = std::ranges::count(kLocalTypes, static_cast<uint32_t>(system.f_type)) == 0;
 }
 
-// The number of the present rest, or 0.
-std::atomic<int64_t> current_rest = 0;
+// How many DirectoriesAtRest this thread has, and how many times it has gone from none to one.
+thread_local int rests_held = 0;
+thread_local int64_t rests_begun = 0;
 
 // Empty for "." and "/".
 std::string_view directory_of(std::string_view path) {
@@ -120,7 +125,7 @@ void refresh_directories(const std::string& path, int links_left) {
   if (path.starts_with("/proc/") || path.starts_with("/sys/") || path.starts_with("/dev/")) return;
   const std::string directory(directory_of(path));
   if (directory.empty()) return;
-  const int64_t rest = current_rest;
+  const int64_t rest = rests_held > 0 ? rests_begun : 0;
   const auto known = settled.find(directory);
   if (known != settled.end() && (known->second == kForEver || known->second == rest)) return;
   struct stat info {};
@@ -159,11 +164,10 @@ bool status_of_entry(const std::string& path, struct stat& info) {
 void refresh_directories_of(const std::string& path) { refresh_directories(path, kLinks); }
 
 DirectoriesAtRest::DirectoriesAtRest() {
-  static int64_t count = 0;
-  current_rest = ++count;
+  if (rests_held++ == 0) ++rests_begun;
 }
 
-DirectoriesAtRest::~DirectoriesAtRest() { current_rest = 0; }
+DirectoriesAtRest::~DirectoriesAtRest() { --rests_held; }
 
 bool is_shared(int fd) {
   struct stat info {};

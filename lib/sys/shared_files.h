@@ -18,7 +18,7 @@ bool status_of_entry(const std::string& path, struct stat& info);
 // Makes the next system call on the path find the file that has that name now.
 void refresh_directories_of(const std::string& path);
 
-// While one lives, each thread asks about each directory only once. It is for a time when no task is running.
+// While one lives, its thread asks about each directory only once. It is for looking at many files as of one moment.
 class DirectoriesAtRest {
  public:
   DirectoriesAtRest();

@@ -186,8 +186,7 @@ std::optional<Node> FileLinks::output_around(std::string_view key) const {
 
 std::vector<Node> FileLinks::temps_behind(Node output) const {
   std::vector<Node> temps;
-  std::error_code ignored;
-  if (!std::filesystem::is_symlink(keys_[output], ignored)) return temps;
+  if (link_target(std::string(keys_[output])).empty()) return temps;
   for (const std::string& key : LinkFollower().chain(keys_[output])) {
     const auto target = output_around(key);
     if (target && *target != output && is_temp_[*target]) temps.push_back(*target);

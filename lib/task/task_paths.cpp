@@ -9,6 +9,7 @@
 
 #include "sys/environment.h"
 #include "sys/paths.h"
+#include "sys/shared_files.h"
 
 namespace tu {
 
@@ -102,6 +103,7 @@ Strings LinkFollower::chain(std::string_view key) {
   Strings keys{real_key(key)};
   std::array<char, PATH_MAX> target;
   while (keys.size() <= kMostLinks) {
+    refresh_directories_of(keys.back());
     const ssize_t size = readlink(keys.back().c_str(), target.data(), target.size());
     if (size <= 0) break;
     const std::filesystem::path directory = std::filesystem::path(keys.back()).parent_path();

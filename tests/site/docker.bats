@@ -41,6 +41,16 @@ END
   same "$(running)" 0
 }
 
+@test "a container ends with its attempt when the supervisor is killed, or when an output proves to be missing" {
+  run-task --vary n=1 --log log -c "echo \$PPID >supervisor; $stubborn" &
+  eventually are_running 1
+  kill -KILL "$(cat supervisor)"
+  ends_with 1 $!
+  same "$(running)" 0
+  fails 1 "did not make" run-task --log log --output absent docker run --detach --network none busybox /bin/busybox sleep 600
+  same "$(running)" 0
+}
+
 @test "a resume ends the containers of a run that was killed with its supervisor" {
   echo "{\"name\":\"a\",\"cmd\":\"[ ! -e supervisor ] || exit 0; echo \$PPID >supervisor; $stubborn\"}" >tasks
   run-task --graph tasks --log log --resume 3>&- &
@@ -52,9 +62,10 @@ END
 }
 
 @test "the record has no figures of the client's, and the container gets its arguments and gives its status" {
-  run -7 run-task --log log --wrap 'docker --log-level error container run --rm --network none busybox /bin/busybox' \
-    sh -c 'echo "$1"; exit 7' sh "it's run  here"
-  same "$output" "it's run  here"
+  export file=mine
+  run -7 run-task --log log --wrap 'docker --log-level error container run --env file --rm --network none busybox /bin/busybox' \
+    sh -c 'echo "$1 $file"; exit 7' sh "it's run  here"
+  same "$output" "it's run  here mine"
   holds log '.[0] | .wall_us > 0 and (has("mem_bytes") or has("user_us") or has("read_bytes") or has("samples") | not)'
 }
 

@@ -49,6 +49,21 @@ task() { run-task --print-tasks "$@"; }
   holds log 'length == 18 and all(.status == "ok" and .warnings == null)'
 }
 
+@test "a temp file stays under a link that another node has just made to it" {
+  mkdir results
+  { task --name a --temp made -c 'echo data >made'
+    task --name b --input made --output results/link -c 'ln -s ../made results/link'; } >tasks
+  as_workers --resume
+  same "$(on n1 cat results/link)" data
+}
+
+@test "where each node has its own locks, an output that a killed worker was making is made again" {
+  enter own-locks
+  echo '{"name":"a","outputs":["out"],"cmd":"[ $RUN_TASK_ATTEMPT = 2 ] || { scancel -s KILL $SLURM_JOB_ID.$SLURM_STEP_ID; sleep 600; }; touch out"}' >tasks
+  as_workers
+  holds log 'map(.status) == ["failed", "ok"] and .[0].host != .[1].host'
+}
+
 @test "a retry that has succeeded is not made again" {
   echo '{"name":"a","retries":3,"outputs":["x/y"],"cmd":"[ $RUN_TASK_ATTEMPT = 2 ] && echo >x/y"}' >tasks
   for way in "${all_ways[@]}"; do
@@ -135,5 +150,7 @@ task() { run-task --print-tasks "$@"; }
     has "$output" "Disk quota exceeded"
   done
   holds "$local_log" 'length == 5 and all(.status == "failed" and .error.type == "output")'
+  echo '{"name":"a","ranks":2,"outputs":["ranks"],"cmd":"[ $SLURM_PROCID = 0 ] || echo result >ranks"}' >"$BATS_TEST_TMPDIR/tasks"
+  fails 1 "could not be stored" salloc -Q -N2 -n2 run-task --graph "$BATS_TEST_TMPDIR/tasks" --slurm --log "$local_log"
   fails 3 "cannot write stdout: Disk quota exceeded" sh -c 'echo a b | tsort-gb >sorted'
 }

@@ -2,6 +2,7 @@
 
 #include "cli/modes.h"
 #include "io/output.h"
+#include "sys/shared_files.h"
 #include "task/task_paths.h"
 
 namespace tu::run {
@@ -50,6 +51,7 @@ static TaskGraph read_graph(const Options& options, const TaskGraph::Inspect& in
 }
 
 KnownGraph load(const Options& options, const NeedsOf& needs_of) {
+  const DirectoriesAtRest at_rest;
   std::vector<Estimate> estimates;
   TaskGraph graph = read_graph(options, [&](const Task& task) { estimates.push_back(estimate_of(task, needs_of)); });
   graph.refuse_clearing_log(options.log);

@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "sys/fd.h"
 #include "sys/ids.h"
 #include "sys/paths.h"
 #include "sys/shared_files.h"
@@ -43,7 +44,7 @@ std::string directory_of(const std::string& path) { return path.substr(0, path.r
 
 }  // namespace
 
-Claim::Claim(std::string path, LockReach reach) : path_(std::move(path)), reach_(reach) {}
+Claim::Claim(std::string path, LockReach reach, Span span) : path_(std::move(path)), reach_(reach), span_(span) {}
 
 Claim::Claim(Claim&& other) noexcept { *this = std::move(other); }
 
@@ -51,6 +52,7 @@ Claim& Claim::operator=(Claim&& other) noexcept {
   release();
   path_ = std::move(other.path_);
   reach_ = other.reach_;
+  span_ = other.span_;
   text_ = std::move(other.text_);
   held_by_ = std::exchange(other.held_by_, 0);
   return *this;
@@ -67,7 +69,8 @@ bool Claim::is_any_held() { return claims_held > 0; }
 bool Claim::make_link() const {
   for (int tries = 0; tries < 100; ++tries) {
     refresh_directories_of(path_);
-    if (symlink(text_.c_str(), path_.c_str()) == 0) return true;
+    const bool has_target = span_ == Span::moment || try_open(directory_of(path_) + '/' + text_, O_WRONLY | O_CREAT);
+    if (has_target && symlink(text_.c_str(), path_.c_str()) == 0) return true;
     if (errno != ENOENT && errno != ESTALE) return false;
     if (mkdir(directory_of(path_).c_str(), 0777) != 0 && errno != EEXIST) return false;
   }
@@ -76,17 +79,26 @@ bool Claim::make_link() const {
 
 std::optional<Claim::Holder> Claim::try_take(const HasEnded& has_ended) {
   if (path_.empty() || held_by_ != 0) return std::nullopt;
-  if (text_.empty()) text_ = text_of(Owner::ourselves(reach_));
+  if (text_.empty()) text_ = replace_all(text_of(Owner::ourselves(reach_)), "/", "_");
+  std::optional<Holder> holder;
   // Each further try follows the end of another holder. If something else has the name, they all fail.
-  for (int tries = 0; !make_link(); ++tries) {
-    if (errno != EEXIST || tries == 1000) return std::nullopt;
+  for (int tries = 0; !holder && tries < 1000; ++tries) {
+    const bool is_made = make_link();
+    if (!is_made && errno != EEXIST) break;
     // NFS may send a request twice, and then refuses the second.
-    if (link_target(path_) == text_) break;
-    if (auto holder = living_holder(has_ended)) return holder;
+    if (is_made || link_target(path_) == text_) {
+      held_by_ = getpid();
+      ++claims_held;
+      return std::nullopt;
+    }
+    holder = living_holder(has_ended);
   }
-  held_by_ = getpid();
-  ++claims_held;
-  return std::nullopt;
+  if (span_ == Span::lasting) remove_target(text_);
+  return holder;
+}
+
+void Claim::remove_target(const std::string& text) const {
+  if (text.find('/') == std::string::npos) unlink((directory_of(path_) + '/' + text).c_str());
 }
 
 // Two that both removed a dead holder's link could each remove the other's new one. So the right to remove it is a
@@ -95,9 +107,10 @@ std::optional<Claim::Holder> Claim::try_take(const HasEnded& has_ended) {
 std::optional<Claim::Holder> Claim::living_holder(const HasEnded& has_ended) const {
   std::optional<Holder> holder = holder_of(path_);
   if (!holder || !has_ended(*holder)) return holder;
-  Claim right(sformat("{}/removal-{}", directory_of(path_), stable_id({holder->text})), reach_);
+  Claim right(sformat("{}/removal-{}", directory_of(path_), stable_id({holder->text})), reach_, Span::moment);
   if (auto remover = right.try_take(has_ended)) return remover;
   if (link_target(path_) == holder->text) unlink(path_.c_str());
+  remove_target(holder->text);
   return std::nullopt;
 }
 
@@ -105,6 +118,7 @@ void Claim::release() {
   if (held_by_ == 0 || std::exchange(held_by_, 0) != getpid()) return;
   --claims_held;
   if (link_target(path_) == text_) unlink(path_.c_str());
+  if (span_ == Span::lasting) remove_target(text_);
   rmdir(directory_of(path_).c_str());
 }
 

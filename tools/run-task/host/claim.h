@@ -19,17 +19,20 @@ class Claim {
 
   // Holds nothing, and never will.
   Claim() = default;
+  // A link that leads nowhere would trip a task's `grep -R` or `cp -rL`, so one that lasts leads to an empty file.
+  enum class Span { moment, lasting };
   // It is yet to be taken. `reach` is that of a lock which this process holds for as long as the claim.
-  Claim(std::string path, LockReach reach);
+  Claim(std::string path, LockReach reach, Span span = Span::lasting);
   Claim(Claim&& other) noexcept;
   Claim& operator=(Claim&& other) noexcept;
   ~Claim() { release(); }
 
   // Returns nothing once it is ours, or else who has it. The claim of a holder that `has_ended` is taken over.
-  // Where no link can be made, as in a directory that we may not write, it counts as ours.
+  // Where no link can be made, as in a directory that we may not write, it returns nothing and is not held.
   std::optional<Holder> try_take(const HasEnded& has_ended);
   // Returns who has it, and does not take it. The claim of a holder that `has_ended` is removed.
   std::optional<Holder> living_holder(const HasEnded& has_ended) const;
+  bool is_held() const { return held_by_ != 0; }
   const std::string& path() const { return path_; }
 
   static std::optional<Holder> holder_of(const std::string& path);
@@ -37,10 +40,12 @@ class Claim {
 
  private:
   bool make_link() const;
+  void remove_target(const std::string& text) const;
   void release();
 
   std::string path_;
   LockReach reach_ = LockReach::nowhere;
+  Span span_ = Span::lasting;
   std::string text_;
   int held_by_ = 0;  // A fork of the process does not hold it.
 };

@@ -13,6 +13,8 @@
 
 namespace tu::run {
 
+constexpr std::string_view kNotEnded = "Docker has not ended the containers";
+
 static std::string label_of(const std::string& attempt_id) { return "run-task-containers-" + attempt_id; }
 
 static std::string list_of(const std::string& attempt_id) {
@@ -43,7 +45,7 @@ void watch_for_containers(const Task& task, const std::string& attempt_id, Envir
 }
 
 // Its lines are run as commands, so it must be our own.
-bool has_started_containers(const std::string& attempt_id) {
+static bool has_started_containers(const std::string& attempt_id) {
   struct stat info {};
   return status_of_entry(list_of(attempt_id), info) && S_ISREG(info.st_mode) && info.st_uid == geteuid();
 }
@@ -54,7 +56,8 @@ void end_containers(const std::string& attempt_id) {
   const std::vector<std::string_view> clients = split(trim(lines), '\n');
   for (const std::string_view client : std::set(clients.begin(), clients.end())) {
     const auto docker = [client](const Strings& arguments) {
-      return capture({.argv = Strings{"/bin/sh", "-c", sformat("exec {} \"$@\"", client), "sh"} + arguments});
+      return capture(
+          {.argv = Strings{"/bin/sh", "-c", sformat("exec timeout 60 {} \"$@\"", client), "sh"} + arguments});
     };
     // A container that was run with --rm may be removing itself, so the list decides and not the status of rm.
     for (int tries = 0; !client.empty(); ++tries) {
@@ -64,16 +67,39 @@ void end_containers(const std::string& attempt_id) {
       const std::vector<std::string_view> ids = split(trim(listed.out), '\n');
       if (listed.status == 0 && ids.front().empty()) break;
       if (listed.status != 0 || tries == 3) {
-        throw Error(ErrorKind::system,
-                    sformat("Docker has not ended the containers with the label {}{}", label_of(attempt_id),
-                            listed.err.empty() ? "" : sformat(": {}", split(trim(listed.err), '\n').front())));
+        const std::string message = sformat(
+            "{} with the label {} ({}); once they have ended, remove {}", kNotEnded, label_of(attempt_id),
+            listed.status == 0 ? "they go on running" : split(trim(listed.err), '\n').front(), list_of(attempt_id));
+        throw Error(ErrorKind::system, message, tries > 0 ? EBUSY : 0);
       }
       docker(Strings{"rm", "--force"} + Strings(ids.begin(), ids.end()));
     }
   }
-  forget_containers(attempt_id);
+  unlink(list_of(attempt_id).c_str());
 }
 
-void forget_containers(const std::string& attempt_id) { unlink(list_of(attempt_id).c_str()); }
+void settle_containers(Record& record) {
+  if (!has_started_containers(record.id)) return;
+  record.user = record.sys = std::nullopt;
+  record.mem_bytes = record.read_bytes = record.write_bytes = record.gpu_mem_bytes = std::nullopt;
+  record.gpu_busy.reset();
+  record.mem_method.clear();
+  record.samples.clear();
+  record.gpu_samples.clear();
+  try {
+    // A container that a success leaves is a daemon, and stays.
+    if (record.status != Status::ok) end_containers(record.id);
+  } catch (const Error& error) {
+    // A client that could not reach the daemon has failed by itself, and has started nothing.
+    const bool has_started_none = record.error.type == "exit" && error.code() != EBUSY;
+    if (!has_started_none) return record.warnings.push_back(error.what());
+  }
+  unlink(list_of(record.id).c_str());
+}
+
+bool has_left_containers(const Record& record) {
+  return std::ranges::any_of(record.warnings,
+                             [](const std::string& warning) { return warning.starts_with(kNotEnded); });
+}
 
 }  // namespace tu::run

@@ -31,10 +31,17 @@ static std::string summary_of(const Record& record) {
   return text + '\n';
 }
 
-// Of a file that open() has made in a log directory, and that is therefore written from one machine only.
+// Of a file that open() has made in a log directory.
 static std::optional<int64_t> number_in_a_log_directory(std::string_view name) {
   const std::string_view number = split(name, '-').front();
   return number.size() == 16 && name.ends_with(".jsonl") ? to_integer(number) : std::nullopt;
+}
+
+// That holds for a file of a log directory, and for a rank's own file among Slurm's bookkeeping.
+static bool is_written_from_one_machine(const std::string& path) {
+  const std::string_view directory = parent_key(path);
+  return number_in_a_log_directory(base_name(path)) || directory.ends_with(".slurm") ||
+         directory.ends_with(".slurm/jobs");
 }
 
 static int64_t number_after_all_in(const std::string& directory) {
@@ -115,7 +122,7 @@ void Log::append_in_turn(std::string_view lines) {
     const Fate fate = holder.owner.fate();
     return fate == Fate::ended || (fate == Fate::unknown && ++tries[holder.text] > kMostTries);
   };
-  Claim turn(live_directory(path_) + "/append.claim", LockReach::nowhere);
+  Claim turn(live_directory(path_) + "/append.claim", LockReach::nowhere, Claim::Span::moment);
   for (Micros pause = 1ms; turn.try_take(has_ended); pause = std::min<Micros>(pause * 2, 30ms))
     std::this_thread::sleep_for(pause);
   reopen_if_gone();
@@ -129,7 +136,7 @@ std::string Log::append_lines(std::string_view lines) {
     reopen_if_gone();
     if (!may_be_shared_) may_be_shared_ = is_shared(fd());
     const WriteTurn turn(fd());
-    if (*may_be_shared_ && !path_.empty() && !number_in_a_log_directory(base_name(path_))) {
+    if (*may_be_shared_ && !path_.empty() && !is_written_from_one_machine(path_)) {
       append_in_turn(lines);
       return "";
     }

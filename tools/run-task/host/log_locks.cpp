@@ -57,11 +57,17 @@ static Claim::HasEnded end_as_seen_with_the_lock(LockReach reach) {
   };
 }
 
-// Empty where the holder is known to be alive.
 static std::string advice_about(const Claim::Holder& holder, const std::string& claim) {
-  if (holder.owner.fate() == Fate::alive) return "";
-  return sformat(" ({}); this file system's locks cannot tell whether that has ended. If it has, remove {}",
-                 holder.owner.description(), printable(claim));
+  const std::string who = sformat(" ({})", holder.owner.description());
+  if (holder.owner.fate() == Fate::alive) return who;
+  return sformat("{}; this file system's locks cannot tell whether that has ended. If it has, remove {}", who,
+                 printable(claim));
+}
+
+static void warn_unless_held(const Claim& claim, LockReach reach) {
+  if (claim.is_held() || reach == LockReach::everywhere) return;
+  cli::warn(sformat("cannot make the link {}, so nothing keeps a run on another machine off this log",
+                    printable(claim.path())));
 }
 
 static Error log_is_in_use(const std::string& log_path, const std::string& advice = "") {
@@ -73,6 +79,7 @@ static Claim claim_log(const std::string& log_path, LockReach reach, bool alone)
   const Claim::HasEnded has_ended = end_as_seen_with_the_lock(reach);
   Claim ours(claim_path(log_path, alone ? "run" : "run-" + random_id()), reach);
   if (const auto holder = ours.try_take(has_ended)) throw log_is_in_use(log_path, advice_about(*holder, ours.path()));
+  warn_unless_held(ours, reach);
   for (const std::string& path : all_claims(log_path)) {
     const std::string_view name = base_name(path);
     const Claim other(path, reach);
@@ -109,6 +116,7 @@ static Claim await_claim(const std::string& log_path, off_t byte, LockReach reac
   if (holder) cli::say(waiting + advice_about(*holder, claim.path()));
   for (Micros time = 20ms; holder && !pause(time); time = std::min<Micros>(time * 2, 1s))
     holder = claim.try_take(has_ended);
+  if (!holder) warn_unless_held(claim, reach);
   return claim;
 }
 

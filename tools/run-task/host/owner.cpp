@@ -22,10 +22,23 @@ static int64_t our_pid_namespace() {
   return static_cast<int64_t>(info.st_ino);
 }
 
+// Slurm's daemon calls itself "slurmstepd: [JOB.STEP]". SLURM_STEP_ID will not do, since a job inherits it from the
+// step that has submitted it. Empty in a batch script, and where the daemon is not to be seen.
+static std::string our_step(const std::string& job) {
+  auto above = read_process(getppid());
+  while (above && !above->name.starts_with("slurmstepd")) above = read_process(above->parent);
+  const std::string title = above ? try_read_file(sformat("/proc/{}/cmdline", above->pid)).value_or("") : "";
+  const std::string start = sformat("slurmstepd: [{}.", job);
+  const std::string step = title.starts_with(start) ? title.substr(start.size(), title.find(']') - start.size()) : "";
+  return to_integer(step) ? step : "";
+}
+
 LockReach reach_of_locks(int fd) {
-  // Giving up a lock that was never taken changes nothing, and fails only where there are none.
-  struct flock unused = byte_range(F_UNLCK, INT64_MAX - 1, 1);
-  if (fcntl(fd, F_OFD_SETLK, &unused) != 0) return LockReach::nowhere;
+  // No one else has a use for this byte.
+  struct flock probe = byte_range(F_WRLCK, INT64_MAX - 1, 1);
+  if (fcntl(fd, F_OFD_SETLK, &probe) != 0 && errno != EAGAIN && errno != EACCES) return LockReach::nowhere;
+  probe.l_type = F_UNLCK;
+  fcntl(fd, F_OFD_SETLK, &probe);
   return has_shared_locks(fd) ? LockReach::everywhere : LockReach::its_machine;
 }
 
@@ -40,7 +53,8 @@ Owner Owner::ourselves(LockReach reach) {
   if (!env("SLURMD_NODENAME")) return owner;
   owner.cluster = env_or("SLURM_CLUSTER_NAME");
   owner.job = env_or("SLURM_JOB_ID");
-  owner.step = in_slurm_step() ? env_or("SLURM_STEP_ID") : "";
+  static const std::string step = our_step(owner.job);
+  owner.step = step;
   owner.restarts = env_integer("SLURM_RESTART_COUNT").value_or(0);
   return owner;
 }
@@ -48,9 +62,7 @@ Owner Owner::ourselves(LockReach reach) {
 bool Owner::is_on_this_machine() const { return boot == boot_id(); }
 
 Fate Owner::fate() const {
-  // A machine of this name with another boot id has been restarted since.
-  if (!is_on_this_machine()) return machine == machine_name() ? Fate::ended : Fate::unknown;
-  if (pid_namespace && pid_namespace != our_pid_namespace()) return Fate::unknown;
+  if (!is_on_this_machine() || (pid_namespace && pid_namespace != our_pid_namespace())) return Fate::unknown;
   const auto process = read_process(pid);
   // Under hidepid, another user's process can only be probed with a signal.
   if (!process && pid > 0 && kill(pid, 0) != 0 && errno == EPERM) return Fate::unknown;
@@ -70,16 +82,21 @@ bool Owner::has_ended_in_slurm() const try {
   const bool is_our_cluster = std::ranges::any_of(split(config, '\n'), [this](std::string_view line) {
     return line.starts_with("ClusterName") && trim(split(line, '=').back()) == cluster;
   });
-  const auto lacks_a_line = [&](const Strings& options, const std::string& ending) {
-    const Strings command = Strings{"squeue", "--noheader", "--jobs=" + job} + options;
-    const Captured answer = capture(slurm_query(is_our_cluster ? "" : cluster, command));
-    if (answer.status != 0) return mentions(answer.err, {"Invalid job id"});
-    return std::ranges::none_of(split(answer.out, '\n'), [&](auto line) { return trim(line).ends_with(ending); });
+  const auto ask = [&](const Strings& options) {
+    return capture(slurm_query(is_our_cluster ? "" : cluster,
+                               Strings{"squeue", "--noheader", "--all", "--jobs=" + job} + options));
   };
+  const Captured jobs = ask({"--Format=State:30,RestartCnt:30"});
+  if (jobs.status != 0) return mentions(jobs.err, {"Invalid job id"});
   // A job that has been requeued keeps its id, and counts the restart while its processes are still being ended.
-  const bool is_completing = !lacks_a_line({"--format=%T"}, "COMPLETING");
-  if (!is_completing && lacks_a_line({"--Format=JobID:.30,RestartCnt:.30"}, sformat(" {}", restarts))) return true;
-  return !step.empty() && lacks_a_line({"--steps", "--format=%i"}, '.' + step);
+  const auto may_be_it = [this](std::string_view line) {
+    const std::vector<std::string_view> words = split(trim(line), ' ');
+    return words.size() > 1 && (words.front() == "COMPLETING" || to_integer(words.back()).value_or(0) <= restarts);
+  };
+  if (std::ranges::none_of(split(jobs.out, '\n'), may_be_it)) return true;
+  if (step.empty()) return false;
+  const Captured steps = ask({"--steps", "--format=%i"});
+  return steps.status == 0 && !mentions(steps.out, {sformat(".{}\n", step)});
 } catch (const LaunchError&) {
   return false;
 }

@@ -78,8 +78,6 @@ inline bool is_held(Passing passing) { return passing >= Passing::whole; }
 // Reasons for which an attempt is recorded as cancelled, in every mode.
 constexpr const char* kReaderHasGone = "the reader of its output has gone";
 constexpr const char* kKilledBeforeDelivery = "run-task was killed before it had delivered the output";
-// The type of error of an attempt that was ended, but whose Docker containers may not have been.
-constexpr const char* kContainersLeft = "containers";
 
 // Little output is held in memory, and much in a temporary file.
 struct HeldOutput {

@@ -225,6 +225,13 @@ void AttemptFiles::assume_outputs_were_found() {
   for (const File& output : outputs_) found_.insert(output.key);
 }
 
+void AttemptFiles::fail_unless_stored(Record& record) const {
+  for (const File& file : own_) {
+    if (const std::optional<Error> error = error_in_storing(file))
+      return record.set_outcome(Status::failed, "output", sformat("exited with status 0, but {}", error->what()));
+  }
+}
+
 void AttemptFiles::note_outputs(Record& record) {
   if (const Strings missing = missing_after_a_wait(outputs_); !missing.empty()) {
     record.set_outcome(Status::failed, "missing_output",
@@ -240,12 +247,8 @@ void AttemptFiles::note_outputs(Record& record) {
                                first_of(missing)));
     return note_leavings(record);
   }
-  for (const File& file : own_) {
-    const std::optional<Error> error = error_in_storing(file);
-    if (!error) continue;
-    record.set_outcome(Status::failed, "output", sformat("exited with status 0, but {}", error->what()));
-    return note_leavings(record);
-  }
+  fail_unless_stored(record);
+  if (record.error.type == "output") return note_leavings(record);
   for (const File& output : outputs_) record.outputs.push_back(take_output(output, true));
   for (const File& file : redirections_) record.left.push_back(take_output(file, true));
   clearing_.drop_leavings();

@@ -35,6 +35,8 @@ class AttemptFiles {
   void note_changes(Record& record);
   // After a success, which a missing output turns into a failure.
   void note_outputs(Record& record);
+  // A part of that. Only the machine that wrote a file can learn that its server has refused it.
+  void fail_unless_stored(Record& record) const;
   // After any other attempt whose outputs were cleared.
   void note_leavings(Record& record);
   // For whoever cannot tell what was there before the command.

@@ -90,7 +90,11 @@ std::vector<AllocatedNode> allocated_nodes() {
     const auto gpus =
         parse_gpus_by_node(capture(slurm_query("", {"scontrol", "--details", "show", "job", job})).out, job);
     if (gpus.size() != nodes.size() || std::ranges::count(gpus, 0) == std::ssize(gpus)) return nodes;
-    for (size_t node = 0; node < nodes.size(); ++node) nodes[node].gpus = gpus[node];
+    const std::string hosts =
+        capture(slurm_query("", {"scontrol", "show", "hostnames", env_or("SLURM_JOB_NODELIST")})).out;
+    const std::vector<std::string_view> names = split(trim(hosts), '\n');
+    for (size_t node = 0; node < nodes.size() && names.size() == nodes.size(); ++node)
+      nodes[node] = {nodes[node].cpus, gpus[node], std::string(names[node])};
   } catch (const LaunchError&) {
     // A step that names no GPUs gets those that the job asked for on each node.
   }

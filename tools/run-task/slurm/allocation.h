@@ -1,8 +1,6 @@
 // What the allocation that we are in has to give.
 #pragma once
 
-#include <optional>
-
 #include "text/text.h"
 
 namespace tu::run {
@@ -15,7 +13,9 @@ int64_t parse_cpus_per_node(std::string_view list);
 
 struct AllocatedNode {
   int64_t cpus = 0;
-  std::optional<int64_t> gpus;  // unknown, or of no interest, where Slurm tells of none in the whole job
+  // These are left empty where Slurm tells of no GPU in the whole job.
+  int64_t gpus = 0;
+  std::string name;
 };
 // In Slurm's order. No variable tells the GPUs of each node, so this asks scontrol.
 std::vector<AllocatedNode> allocated_nodes();

@@ -101,7 +101,7 @@ class CommandClient : public SlurmClient {
 
   bool has_step(const std::string& step_id) override {
     const std::string job(split(step_id, '.').front());
-    const Captured answer = ask("", {"squeue", "--noheader", "--steps", "--jobs=" + job, "--format=%i"});
+    const Captured answer = ask("", {"squeue", "--noheader", "--all", "--steps", "--jobs=" + job, "--format=%i"});
     if (answer.status != 0 && !mentions(answer.err, {"Invalid job id"})) {
       throw Error(ErrorKind::system, sformat("squeue failed, so it is not known whether step {} is alive", step_id));
     }

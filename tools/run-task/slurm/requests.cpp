@@ -118,13 +118,15 @@ Strings worker_step(const std::vector<AllocatedNode>& nodes, size_t place) {
   const AllocatedNode& node = nodes.at(place);
   Strings words{"srun",      "--quiet", "--export=ALL", "--job-name=run-task",
                 "--overlap", "--whole", "--mem=0",      "--mpi=none"};
-  words = words + Strings{"--nodes=1", "--ntasks=1", sformat("--relative={}", place)};
+  words = words + Strings{"--nodes=1", "--ntasks=1"};
+  // With --relative, Slurm 24.11 may look for a step's GPUs on another node, and make it wait.
+  words.push_back(node.name.empty() ? sformat("--relative={}", place) : "--nodelist=" + node.name);
   // A site may bind each task to one core unless it asks for more. But where the nodes differ, Slurm 22.05 answers
   // such a request with too few.
   if (std::ranges::count(nodes, node.cpus, &AllocatedNode::cpus) == std::ssize(nodes))
     words.push_back(sformat("--cpus-per-task={}", node.cpus));
   // Or else the step would inherit the job's request, which may be for all its nodes or for one of its tasks.
-  if (node.gpus) words.push_back(*node.gpus > 0 ? sformat("--gpus={}", *node.gpus) : "--gres=none");
+  if (!node.name.empty()) words.push_back(node.gpus > 0 ? sformat("--gpus={}", node.gpus) : "--gres=none");
   return env_without(variables_to_withhold(SlurmCall::worker)) + words;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "host/containers.h"
 #include "model/policy.h"
 #include "record/slurm_state.h"
 #include "resume/attempt_files.h"
@@ -164,7 +165,8 @@ static void see_to_outputs(std::vector<Record>& records, const Attempt& attempt,
 }
 
 // Where a supervisor cannot read its cgroup, only Slurm knows that the kernel has killed one of the task's processes.
-static void note_kill_for_memory(std::vector<Record>& records, const Attempt& attempt, std::string_view messages) {
+static void note_kill_for_memory(const std::string& stem, std::vector<Record>& records, const Attempt& attempt,
+                                 std::string_view messages) {
   const auto tells_of_it = [](std::string_view line) {
     return mentions(line, {"oom-kill event", "oom_kill event"}) && mentions(line, {"StepId="});
   };
@@ -180,12 +182,18 @@ static void note_kill_for_memory(std::vector<Record>& records, const Attempt& at
   if (rank == records.end() || rank->attempt != attempt.number) return;
   record_as_undelivered(*rank, Status::failed, "");  // Its outputs become leavings.
   apply_slurm_state("OUT_OF_MEMORY", 0, 0, *rank);
+  rank->oom_kills = 1;
+  // A job's records are read again, by its next attempt or by a driver.
+  std::string lines;
+  for (const Record& record : records) append_record(lines, record);
+  remove_left_records(stem, attempt);
+  replace_file(stem + ".0.jsonl", lines);
 }
 
 std::vector<Record> step_records(const std::string& stem, const Attempt& attempt, const Settings& settings,
                                  const Outcome& srun) {
   std::vector<Record> records = read_left_records(stem, attempt);
-  if (srun.status != Status::ok) note_kill_for_memory(records, attempt, srun.stderr_tail);
+  if (srun.status != Status::ok) note_kill_for_memory(stem, records, attempt, srun.stderr_tail);
   const Outcome seen = outcome_of(records, attempt);
   see_to_outputs(records, attempt, settings);
   // Slurm also cancels a step because one of its ranks has failed.
@@ -214,7 +222,7 @@ Outcome outcome_of(const std::vector<Record>& records, const Attempt& first) {
   for (const Record& record : records) {
     if (record.attempt != last) continue;
     outcome.warnings = outcome.warnings + record.warnings;
-    outcome.may_still_run = outcome.may_still_run || record.error.type == kContainersLeft;
+    outcome.may_still_run = outcome.may_still_run || has_left_containers(record);
     if (record.status == Status::ok) ++succeeded;
     if (outcome.basis.spec.empty()) outcome.basis = Basis::of(record);
     // When one rank fails Slurm ends the others, and that one has the reason.

@@ -33,8 +33,8 @@ Plan::Plan(const GraphExaminer& examiner, Choice choice, Remake remake, const st
 void Plan::judge_all() {
   constexpr Node kBatch = 64;
   std::atomic<Node> next = 0;
-  const DirectoriesAtRest at_rest;
   run_in_parallel(std::min<size_t>({allowed_cpus().size(), 8, graph_.size() / kBatch + 1}), [&](unsigned /*thread*/) {
+    const DirectoriesAtRest at_rest;
     FactFinder finder(examiner_.examiner().settings(), examiner_.examiner().files());
     finder.fingerprinter().assume_directories_rest();
     for (Node first = 0; (first = next.fetch_add(kBatch)) < graph_.size();) {

@@ -10,6 +10,7 @@
 #include <unordered_set>
 
 #include "cli/program.h"
+#include "host/containers.h"
 #include "host/identity.h"
 #include "host/process_tree.h"
 #include "host/wire.h"
@@ -109,8 +110,10 @@ Outcome SupervisorLink::clean_up_after_death(std::span<const pid_t> others) {
       .reason = signal != 0 ? "its supervisor was killed by " + signal_name(signal) : "its supervisor failed",
       .retiring = true};
   Record record = blank_record(attempt_, settings_);
-  note_unknown_leavings(attempt_.task, settings_, record);
   record.set_outcome(outcome.status, "supervisor", outcome.reason);
+  settle_containers(record);
+  outcome.may_still_run = has_left_containers(record);
+  note_unknown_leavings(attempt_.task, settings_, record);
   if (signal != 0) record.signal = signal;
   record.host = host_name();
   record.start = attempt_start_;

@@ -68,14 +68,18 @@ class AttemptRunner {
       if (record_.status == Status::timeout) outcome.exit_status = 124;
     }
     if (redirections_) take_output(outcome);
+    // A failure's containers must stop writing before its outputs are looked at, and a success may yet fail for those.
+    const bool has_failed = record_.status != Status::ok;
+    if (is_watching_containers_ && has_failed) settle_containers(record_);
     if (has_cleared_) see_to_outputs();
+    if (is_watching_containers_ && !has_failed) settle_containers(record_);
     describe_place();
     if (!outcome.launched) {
       record_.start = record_.start.value_or(since_epoch());
       record_.wall = std::max(Micros(0), since_epoch() - *record_.start);
     }
     outcome.status = record_.status;
-    outcome.may_still_run = record_.error.type == kContainersLeft;
+    outcome.may_still_run = has_left_containers(record_);
     outcome.failed_with_status_0 = record_.exit == 0 && record_.status == Status::failed;
     if (outcome.failed_with_status_0) outcome.exit_status = 1;
     outcome.reason = split(record_.error.message, '\n').front();
@@ -160,6 +164,7 @@ class AttemptRunner {
   void see_to_outputs() {
     const bool has_succeeded = record_.status == Status::ok;
     files_->note_changes(record_);
+    if (has_peers() && has_succeeded) files_->fail_unless_stored(record_);
     if (has_peers() || !attempt_.task.has_files()) return;
     try {
       if (!has_succeeded) return files_->note_leavings(record_);
@@ -211,7 +216,6 @@ class AttemptRunner {
     const bool awaits_stragglers =
         !held.empty() || settings_.bound_by_slurm || staging || !outputs_of(attempt_.task).empty();
     phase("run", [&] { outcome.retiring = run_command(binding, staging, start, awaits_stragglers); });
-    if (is_watching_containers_) see_to_containers();
     if (staging) staging->finish(record_);
     outcome.launched = true;
     outcome.reader_gone = redirections_ && redirections_->reader_gone();
@@ -220,26 +224,6 @@ class AttemptRunner {
     TaskNotes notes = collect_notes(record_.id);
     for (Event& event : notes.events) record_.events.push_back(std::move(event));
     record_.results = std::move(notes.results);
-  }
-
-  // What was measured is Docker's client. A container that a success leaves is a daemon, and stays.
-  void see_to_containers() {
-    if (!has_started_containers(record_.id)) return;
-    record_.user = record_.sys = std::nullopt;
-    record_.mem_bytes = record_.read_bytes = record_.write_bytes = std::nullopt;
-    record_.mem_method.clear();
-    record_.samples.clear();
-    record_.gpu_mem_bytes.reset();
-    record_.gpu_busy.reset();
-    record_.gpu_samples.clear();
-    if (record_.status == Status::ok) return forget_containers(record_.id);
-    try {
-      end_containers(record_.id);
-    } catch (const Error& error) {
-      record_.warnings.emplace_back(error.what());
-      // A client that could not reach the daemon has failed by itself, and has started nothing.
-      if (record_.status != Status::failed) record_.error.type = kContainersLeft;
-    }
   }
 
   // Staging may wait for another's copy, and opening a FIFO for its other end.

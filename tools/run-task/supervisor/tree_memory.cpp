@@ -46,7 +46,13 @@ TreeMemory::Member TreeMemory::read_member(const Process& process) {
 }
 
 int64_t TreeMemory::share_of_others(const Member& member) {
-  auto text = try_read_file(sformat("/proc/{}/smaps_rollup", member.process.pid));
+  const std::string rollup = sformat("/proc/{}/smaps_rollup", member.process.pid);
+  auto text = try_read_file(rollup);
+  // Linux 6.1 may leave a mapping out while the process is mapping others, and all its pages would then seem its own.
+  const int64_t anonymous = member.held - member.shared - member.swapped;
+  for (int tries = 0; tries < 2 && text && bytes_after("\nAnonymous:", *text) < anonymous - anonymous / 20 - kMiB;
+       ++tries)
+    text = try_read_file(rollup);
   if (text && mentions(*text, {"\nPss_Anon:"})) {
     return excess(bytes_after("\nAnonymous:", *text), bytes_after("\nPss_Anon:", *text)) +
            excess(member.shared, bytes_after("\nPss_Shmem:", *text)) +
