@@ -4,12 +4,16 @@
 # shellcheck source=tests/support.bash
 source "$BATS_TEST_DIRNAME/support.bash"
 
+setup() {
+  needs_peer containers
+  isolate
+  PATH=$PATH:$peers/containers/bin
+}
+
 # The container is an empty directory with this machine's programs.
 needs_apptainer() {
-  needs_peer apptainer
   mkdir -p root/{bin,usr,lib,lib64,etc,proc,sys,dev,tmp,var/tmp}
   touch root/etc/{passwd,group}
-  PATH=$PATH:$peers/apptainer/bin
   export APPTAINER_CONFIGDIR=$PWD/settings
   contained="apptainer exec --no-privs --cleanenv --bind /usr,/bin,/lib,/lib64 root"
   $contained true || skip "Apptainer cannot start a container here"
@@ -31,7 +35,6 @@ needs_apptainer() {
 }
 
 @test "Docker's client fails as it would have where its daemon is not running, and is retried" {
-  needs_command docker
   export DOCKER_HOST=unix://$PWD/absent.sock
   run ! run-task --log log --retries 1 docker run image
   has "$output" "$PWD/absent.sock"
@@ -39,7 +42,6 @@ needs_apptainer() {
 }
 
 @test "no retry starts beside containers that Docker cannot account for" {
-  needs_command docker
   export DOCKER_HOST=unix://$PWD/absent.sock
   export TMPDIR=$PWD
   run ! run-task --log log --retries 1 sh -c 'docker run image; kill -KILL $$'

@@ -16,7 +16,7 @@ in_a_job() {
   local options status=0
   read -ra options <<<"$1"
   rm -f log begun.* said
-  on_cluster sbatch -Q --wait "${options[@]}" -o said --wrap "$2" || status=$?
+  on_cluster sbatch -Q --wait --time=2 "${options[@]}" -o said --wrap "$2" || status=$?
   : ./*
   [[ $status == 0 ]] || { cat said >&2 && false; }
 }
@@ -24,7 +24,7 @@ in_a_job() {
 @test "a worker has all of its node's CPUs, under any hint" {
   for way in --hint=nomultithread --threads-per-core=1 --export=ALL,SRUN_CPUS_PER_TASK=1 --export=ALL,SLURM_EXACT=1; do
     in_a_job "-N1 -n2 $way" 'run-task --vary a=1 --cpus 2 --slurm --workers --log log -c "nproc; echo \${SLURM_CPUS_PER_TASK-none}"'
-    same "$(tail -n 2 said | words)" "2 none"
+    same "$(words <said)" "2 none"
     holds log 'map(.cpus | length) == [2]'
   done
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "process/helper.h"
 #include "slurm/variables.h"
 #include "sys/environment.h"
 #include "task/kind.h"
@@ -114,20 +115,34 @@ Strings trial_step() {
 }
 
 // It overlaps, so as to start under `srun --pty`, and to let tasks with ranks start beside it.
-Strings worker_step(const std::vector<AllocatedNode>& nodes, size_t place) {
+static Strings worker_step(const std::vector<AllocatedNode>& nodes, size_t place, std::string_view gpu_option) {
   const AllocatedNode& node = nodes.at(place);
   Strings words{"srun",      "--quiet", "--export=ALL", "--job-name=run-task",
                 "--overlap", "--whole", "--mem=0",      "--mpi=none"};
   words = words + Strings{"--nodes=1", "--ntasks=1"};
   // With --relative, Slurm 24.11 may look for a step's GPUs on another node, and make it wait.
   words.push_back(node.name.empty() ? sformat("--relative={}", place) : "--nodelist=" + node.name);
-  // A site may bind each task to one core unless it asks for more. But where the nodes differ, Slurm 22.05 answers
-  // such a request with too few.
+  // A site may bind each task to one core unless it asks for more. But asking overrides --whole, and where the nodes
+  // differ, Slurm 22.05 then gives too few.
   if (std::ranges::count(nodes, node.cpus, &AllocatedNode::cpus) == std::ssize(nodes))
     words.push_back(sformat("--cpus-per-task={}", node.cpus));
   // Or else the step would inherit the job's request, which may be for all its nodes or for one of its tasks.
-  if (!node.name.empty()) words.push_back(node.gpus > 0 ? sformat("--gpus={}", node.gpus) : "--gres=none");
+  if (!node.name.empty()) words.push_back(node.gpus > 0 ? sformat("{}{}", gpu_option, node.gpus) : "--gres=none");
   return env_without(variables_to_withhold(SlurmCall::worker)) + words;
+}
+
+// Where the nodes have different numbers of GPUs, Slurm 22.05 refuses --gres for the one with the most, and 24.11 never
+// grants --gpus for the others. So a step that does nothing finds out which it is.
+std::vector<Strings> worker_steps(const std::vector<AllocatedNode>& nodes) {
+  std::string_view gpu_option = "--gres=gpu:";
+  const auto [fewest, most] = std::ranges::minmax_element(nodes, {}, &AllocatedNode::gpus);
+  if (!nodes.empty() && fewest->gpus != most->gpus) {
+    const Strings trial = worker_step(nodes, most - nodes.begin(), gpu_option) + Strings{"--immediate=2", "true"};
+    if (mentions(capture({.argv = trial}).err, {"Invalid generic resource"})) gpu_option = "--gpus=";
+  }
+  std::vector<Strings> steps(nodes.size());
+  for (size_t place = 0; place < nodes.size(); ++place) steps[place] = worker_step(nodes, place, gpu_option);
+  return steps;
 }
 
 Strings worker_command() { return {installed_path("libexec/taskutils/run-task-slurm"), "worker"}; }

@@ -35,8 +35,8 @@ std::string batch_script(const std::string& orders_path);
 
 // A step that does nothing, and fails if it would have to wait.
 Strings trial_step();
-// The srun for a worker on one of the allocation's nodes, and what it runs.
-Strings worker_step(const std::vector<AllocatedNode>& nodes, size_t place);
+// The srun for the worker on each of the allocation's nodes, and what they run.
+std::vector<Strings> worker_steps(const std::vector<AllocatedNode>& nodes);
 Strings worker_command();
 // Each makes an attempt of the srun that carries out an order: with a part of the allocation, or with all of the
 // order's own job. The srun's own record is of no interest.

@@ -39,12 +39,11 @@ Crew::Crew(CrewPlan plan, Settings settings, const Log& log, Executor& signals) 
   settings.erase_progress = false;
   if (settings.deadline) deadline_ = Clock::now() + (*settings.deadline - since_epoch());
   raise_descriptor_limit();
-  std::vector<int64_t> cpus;
   const std::vector<AllocatedNode> allocated = allocated_nodes();
-  for (const AllocatedNode& node : allocated) {
-    nodes_.emplace_back(worker_step(allocated, cpus.size()) + plan_.slurm_args + worker_command(), settings, log.fd());
-    cpus.push_back(node.cpus);
-  }
+  for (const Strings& step : worker_steps(allocated))
+    nodes_.emplace_back(step + plan_.slurm_args + worker_command(), settings, log.fd());
+  std::vector<int64_t> cpus(allocated.size());
+  std::ranges::transform(allocated, cpus.begin(), &AllocatedNode::cpus);
   await_hellos(cpus, signals);
   const size_t alive = std::ranges::count_if(nodes_, [](const WorkerNode& node) { return node.capacity().cpus > 0; });
   if (signals.cancellation() != 0) die_by(signals.cancellation());
