@@ -15,7 +15,9 @@ as_administrator() { if on_site; then sudo "$@"; else on_cluster "$@"; fi; }
 queue_is_empty() { [[ -z $(on_cluster squeue -h) ]]; }
 
 kill_node() {
-  if on_site; then sudo systemctl kill --signal=KILL "slurmd@$1" "$1_slurmstepd.scope"; else cluster kill-node "$1"; fi
+  local units=("slurmd@$1")
+  [[ ${TASKUTILS_SITE:-} != v2 ]] || units+=("$1_slurmstepd.scope") # Under cgroup v1 the steps stay in slurmd's unit.
+  if on_site; then sudo systemctl kill --signal=KILL "${units[@]}"; else cluster kill-node "$1"; fi
 }
 
 setup_file() {
