@@ -45,15 +45,15 @@ TreeMemory::Member TreeMemory::read_member(const Process& process) {
   return member;
 }
 
-int64_t TreeMemory::share_of_others(const Member& member) {
-  const std::string rollup = sformat("/proc/{}/smaps_rollup", member.process.pid);
-  auto text = try_read_file(rollup);
-  // Linux 6.1 may leave a mapping out while the process is mapping others, and all its pages would then seem its own.
-  const int64_t anonymous = member.held - member.shared - member.swapped;
-  for (int tries = 0; tries < 2 && text && bytes_after("\nAnonymous:", *text) < anonymous - anonymous / 20 - kMiB;
-       ++tries)
-    text = try_read_file(rollup);
+std::optional<int64_t> TreeMemory::share_of_others(const Member& member) {
+  auto text = try_read_file(sformat("/proc/{}/smaps_rollup", member.process.pid));
   if (text && mentions(*text, {"\nPss_Anon:"})) {
+    // Linux 6.1 may leave a mapping out while the process is mapping others, and all its pages would then seem its own.
+    const auto is_left_out = [counted = bytes_after("\nAnonymous:", *text)](const Member& seen) {
+      const int64_t anonymous = seen.held - seen.shared - seen.swapped;
+      return counted < anonymous - anonymous / 20 - 2 * kMiB;
+    };
+    if (is_left_out(member) && is_left_out(read_member(member.process))) return std::nullopt;
     return excess(bytes_after("\nAnonymous:", *text), bytes_after("\nPss_Anon:", *text)) +
            excess(member.shared, bytes_after("\nPss_Shmem:", *text)) +
            excess(member.swapped, bytes_after("\nSwapPss:", *text));
@@ -71,8 +71,12 @@ int64_t TreeMemory::share_of_others(const Member& member) {
 bool TreeMemory::walk(std::vector<Member>& members) {
   const Micros before = own_cpu_time();
   std::unordered_map<pid_t, Walked> walked;
-  for (const Member& member : members) walked[member.process.pid] = {member, share_of_others(member)};
   bool consistent = true;
+  for (const Member& member : members) {
+    const std::optional<int64_t> others = share_of_others(member);
+    consistent = consistent && others;
+    walked[member.process.pid] = {member, others.value_or(0)};
+  }
   for (Member& member : members) {
     const int64_t shared_before = member.shared;
     member = read_member(member.process);

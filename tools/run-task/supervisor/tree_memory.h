@@ -48,7 +48,8 @@ class TreeMemory {
   };
 
   static Member read_member(const Process& process);
-  static int64_t share_of_others(const Member& member);
+  // Nothing if the kernel's answer is incomplete.
+  static std::optional<int64_t> share_of_others(const Member& member);
   Sum add_up(const std::vector<Member>& members) const;
   bool walk(std::vector<Member>& members);
 
