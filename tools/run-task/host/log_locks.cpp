@@ -58,7 +58,7 @@ static Claim::HasEnded end_as_seen_with_the_lock(LockReach reach) {
 }
 
 static std::string advice_about(const Claim::Holder& holder, const std::string& claim) {
-  const std::string who = sformat(" ({})", holder.owner.description());
+  std::string who = sformat(" ({})", holder.owner.description());
   if (holder.owner.fate() == Fate::alive) return who;
   return sformat("{}; this file system's locks cannot tell whether that has ended. If it has, remove {}", who,
                  printable(claim));
