@@ -17,6 +17,7 @@ dependencies:
   - libboost-headers
   - libhwloc
   - libutf8proc
+  - pcre2
   - simdjson
   - xxhash
   - zlib

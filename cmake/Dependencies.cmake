@@ -12,7 +12,7 @@ function(find_plain_library target header)
   add_library(${target} INTERFACE IMPORTED)
   target_include_directories(${target} INTERFACE ${${target}_INCLUDE_DIR})
   if(ARGN)
-    find_library(${target}_LIBRARY NAMES ${ARGN} REQUIRED)
+    find_library(${target}_LIBRARY NAMES ${ARGN} NAMES_PER_DIR REQUIRED)
     target_link_libraries(${target} INTERFACE ${${target}_LIBRARY})
   endif()
 endfunction()
@@ -23,6 +23,8 @@ find_plain_library(Zstd zstd.h zstd)
 find_plain_library(Zlib zlib.h z)
 find_plain_library(XxHash xxhash.h)
 find_plain_library(Utf8proc utf8proc.h utf8proc)
+# The archive comes first, so that run-task need not load a library. conda-forge has none.
+find_plain_library(Pcre2 pcre2.h libpcre2-8.a pcre2-8)
 
 # What we use of Boost is all in headers.
 find_plain_library(Boost boost/locale/utf.hpp)

@@ -4,6 +4,7 @@ add_folder(lib-text text USES lib-error Boost)
 add_folder(lib-memory memory)
 # Before glibc 2.34, timers are in librt.
 add_folder(lib-sys sys USES lib-text Threads::Threads rt XxHash)
+add_folder(lib-pattern pattern USES lib-text Pcre2 Threads::Threads)
 add_folder(lib-io io USES lib-sys LOADS Zstd Zlib Iconv)
 add_folder(lib-json json USES lib-io LOADS simdjson::simdjson)
 add_folder(lib-cli cli SMALL USES lib-sys CLI11::CLI11)
@@ -19,4 +20,4 @@ target_include_directories(lib-text SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INT
 target_compile_definitions(lib-cli PRIVATE TASKUTILS_VERSION="${PROJECT_VERSION}")
 
 add_library(taskutils INTERFACE)
-target_link_libraries(taskutils INTERFACE lib-fingerprint lib-schedule lib-frame lib-cache lib-process)
+target_link_libraries(taskutils INTERFACE lib-fingerprint lib-schedule lib-frame lib-cache lib-process lib-pattern)

@@ -25,6 +25,37 @@ runs() { jq -cs 'group_by(.run) | sort_by(.[0].start_us) | map(map(.name) | sort
   holds <(printf 'name,status,realtime\nA (x, y),COMPLETED,1s\n' | profile import --from nextflow) '.[0].name == "A (x, y)"'
 }
 
+@test "nextflow: a trace that is quoted and separated by commas is read as the plain one is" {
+  needs_command python3
+  cat >save.py <<'END'
+import csv, sys
+rows = [["task_id", "hash", "name", "script", "status", "exit", "realtime", "%cpu", "peak_rss"],
+        ["1", "ab/1", 'A (x, "y")', '\n  echo "a,b",c\n  2,cd/2,B,x,COMPLETED,0,1s,1%,1 MB\n', "COMPLETED", "0", "1m 3s", "50.0%", "1.5 GB"],
+        ["2", "ef/3", "B (z)", "true", "FAILED", "1", "2s", "9.0%", "3 MB"]]
+quoting = getattr(csv, sys.argv[1])
+csv.writer(sys.stdout, quoting=getattr(csv, sys.argv[2])).writerow(rows[0])
+csv.writer(sys.stdout, quoting=quoting).writerows(rows[1:])
+END
+  for quoting in {QUOTE_MINIMAL,QUOTE_ALL}\ {QUOTE_MINIMAL,QUOTE_ALL}; do
+    # shellcheck disable=SC2086  # two words
+    python3 save.py $quoting >trace
+    profile import --from nextflow trace >out 2>said
+    same "$(cat said)" ""
+    holds out 'map([.name, .status, .wall_us, .mem_bytes / 1048576]) == [["A (x, \"y\")", "ok", 63e6, 1536], ["B (z)", "failed", 2e6, 3]]'
+  done
+}
+
+@test "nextflow: a cached task counts once, whatever its number, and each attempt that ran counts" {
+  attempts() { profile import --from nextflow "$@" | jq -s 'unique_by(.id) | length'; }
+  tabbed 'task_id|name|status|realtime' '1|A|FAILED|1s' '2|A|COMPLETED|5s' '3|A|COMPLETED|5s' >first
+  tabbed 'task_id|name|status|realtime' '7|B|COMPLETED|5s' '8|A|CACHED|5s' '9|A|CACHED|5s' >resumed
+  same "$(attempts first resumed) $(cat first resumed first | attempts)" "4 4"
+  tabbed 'task_id|name|status|submit' '1|A|COMPLETED|2026-01-01 10:00:00.000' '4|A|CACHED|2026-01-01 10:00:00.000' >dated
+  same "$(attempts dated)" 1
+  tabbed 'hash|name|status|submit' 'ab/1|A|FAILED|2026-01-01 10:00:00.000' 'ab/1|A|'{COMPLETED,CACHED}'|2026-01-02 10:00:00.000' >cleaned
+  same "$(attempts cleaned)" 2
+}
+
 @test "nextflow: rss stands in for peak_rss, and says so" {
   fails 0 "memory is rss" profile import --from nextflow <(tabbed 'name|rss' 'a|3 MB')
   holds <(echo "$output") '.[0] | .mem_bytes == 3145728 and .mem_method == "nextflow-rss"'

@@ -143,3 +143,21 @@ END
   printf '%s\n' 'JobID|JobName|Comment' '1|j|reads=4,000,000,k=31 n=1,m=2' '2|j|{"url": "x?a=b"}' | import >out 2>/dev/null
   holds out 'map([.numerics, .categories]) == [[{reads: 4e6, k: 31, n: 1, m: 2}, null], [null, null]]'
 }
+
+@test "each try of a requeued job counts once, with or without its start, and in reports that overlap" {
+  printf '%s\n' 'JobID|JobName|Elapsed|State' '5|a|01:00:00|REQUEUED' '5|a|01:00:00|REQUEUED' '5|a|00:00:07|NODE_FAIL' '5|a|00:20:00|COMPLETED' >early
+  { cat early && echo '6|a|00:20:00|COMPLETED'; } >late
+  import early late >out
+  holds out 'unique_by(.id) | map(.wall_us / 1e6) | sort == [7, 1200, 1200, 3600, 3600]'
+  cat early late | import | cmp - out
+}
+
+@test "a step that was killed in a job that completed is said, and one that ran out of memory is a lower bound" {
+  printf '%s\n' 'JobID|JobName|State|ExitCode|MaxRSS' '1|a|COMPLETED|0:0|' '1.extern|extern|CANCELLED|0:15|' '1.0|s|FAILED|1:0|1M' \
+    '2|a|COMPLETED|0:0|' '2.0|s|CANCELLED by 0|0:9|1M' '3|a|COMPLETED|0:0|' '3.1|s|TIMEOUT|0:0|1M' \
+    '4|b|COMPLETED|0:0|' '4.0|s|OUT_OF_MEMORY|0:125|100M' >in
+  fails 0 "3 jobs completed although a step was killed; first: its step 2.0 was killed by signal 9" import in
+  echo "$output" >out
+  holds out 'all(.status == "ok") and map(.warnings | length) == [0, 1, 1, 1] and (.[2].warnings[0] | contains("3.1 at a time limit"))'
+  holds <(profile fit --json --kind b out) '.[0].groups[0].memory.lower_bounds == 1'
+}

@@ -212,3 +212,43 @@ END
   same "$(profile predict --history history tasks | jq -r .mem | words)" "300M 200M 100M 50M"
   fails 1 "the numeric 'input_bytes' is missing" profile predict --history history <<<'{"name":"x","kind":"align","inputs":["none"]}'
 }
+
+groups_are() { profile fit --json history >fitted && holds fitted ".[0].groups | map([.kind, .categories]) == $1"; }
+
+@test "a category splits a kind only where it predicts better" {
+  # Each sample has two runs, which differ by chance. Only the tissue matters.
+  runs 96 '.categories = {sample: "S\(.numerics.n % 48)", lane: "L\(.numerics.n % 5)"} | .mem_bytes *= 1 + (.numerics.n * 7919 % 23) / 100' >history
+  groups_are '[["align", {}]]'
+  same "$(predict --numeric n=50 --category sample=new 2>&1)" "$(predict --numeric n=50)"
+  jq -c 'if .numerics.n % 3 == 0 then .categories.tissue = "tumour" | .mem_bytes *= 3 else .categories.tissue = "normal" end' history >more
+  mv more history
+  groups_are '[["align", {tissue: "normal"}], ["align", {tissue: "tumour"}]]'
+}
+
+@test "a sample that is sized with the rest never gets less than it has itself used" {
+  runs 100 '.categories.sample = .name | .numerics = {} | .mem_bytes = (if .name == "t7" then 900 else 100 end) * 1048576' >history
+  groups_are '[["align", {}]]'
+  has "$(predict --category sample=t8 --headroom 0)" --mem=100M
+  has "$(predict --category sample=t7 --headroom 0)" --mem=900M
+}
+
+mem_for() { profile predict --history history <<<"{\"name\":\"new\",\"cmd\":\"$1\"}" 2>said | jq -r .mem; }
+
+@test "a history under the kinds of an earlier release still sizes, and by the new kinds where it has the commands" {
+  old() { runs 30 ".numerics = {} | .kind = \"$1\" | .cmd = \"$2\" | .mem_bytes = $3 * 1048576"; }
+  { old samtools 'samtools sort a' 800 && old samtools 'samtools index a' 20 && old srun 'srun ./solve' 300 && old echo 'echo a; ./plot' 50; } >history
+  same "$(mem_for 'samtools sort b') $(mem_for 'samtools index b') $(mem_for 'srun -n2 ./solve') $(mem_for ./plot)" "800M 20M 300M 50M"
+  same "$(cat said)" ""
+  jq -c 'del(.cmd)' history >bare
+  mv bare history
+  same "$(mem_for 'srun ./solve') $(mem_for 'echo a; ./plot') $(mem_for 'samtools index b')" "300M 50M 800M"
+  has "$(cat said)" "samtools index: there are no runs of this kind, so those of 'samtools' are used"
+  fails 0 "those of 'samtools' are used" profile predict --history history --kind 'samtools sort'
+}
+
+@test "a program's name still stands for all its subcommands" {
+  for verb in sort index; do runs 30 ".numerics = {} | .kind = \"samtools $verb\" | .cmd = \"samtools $verb a\" | .mem_bytes = 1048576"; done >history
+  has "$(profile predict --history history --kind samtools --headroom 0)" --mem=1M
+  holds <(profile summary --json --kind samtools history) '.[0].groups | map(.name) | sort == ["samtools index", "samtools sort"]'
+  groups_are '[["samtools index", {}], ["samtools sort", {}]]'
+}

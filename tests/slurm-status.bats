@@ -82,3 +82,19 @@ cancel_one() {
   has "$(profile errors log)" "job $id"
   has "$(profile errors log)" "log.slurm/$id.out"
 }
+
+shows_its_loss() { on_cluster run-task --status --log log --json | jq -es 'any(.state == "running" and .results.loss == 2)' >/dev/null; }
+
+@test "results are found, and shown while they run, on steps, workers and jobs" {
+  printf '%s\n' '{"name":"a","cmd":"echo loss=2; cat gate; echo loss=1 >&2"}' '{"name":"b","cmd":"true"}' >tasks
+  for mode in as_steps as_workers "as_jobs --wait"; do
+    $mode --result 'loss=loss=(\S+)' --result 'lost=(lost)' >out 2>err &
+    eventually test -e log
+    eventually shows_its_loss
+    : >gate
+    ends_with 0 $!
+    holds log 'sort_by(.name) | map(.results) == [{loss: 1}, null]'
+    same "$mode: $(grep 'matched no line' err | cut -d : -f 3)" "$mode:  --result lost"
+    rm -r log*
+  done
+}

@@ -150,6 +150,8 @@ struct Record {
   std::optional<int> cpus_allowed;  // to run-task, and so to all its tasks together
   std::string stdout_path;
   std::string stderr_path;
+  StringMap result_patterns;
+  std::optional<bool> partial;  // its run may have left tasks out, as --resume does
 
   // The log's writer and reader, and CSV both ways, all follow from this list.
   static void each_field(auto& self, auto&& field) {
@@ -213,6 +215,8 @@ struct Record {
     field("cpus_allowed", self.cpus_allowed);
     field("stdout", self.stdout_path);
     field("stderr", self.stderr_path);
+    field("result_patterns", self.result_patterns);
+    field("partial", self.partial);
   }
 
   const std::string& kind_or_name() const { return kind.empty() ? name : kind; }

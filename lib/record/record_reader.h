@@ -17,6 +17,10 @@ void read_json(const Json& word, Status& status);
 void read_json(const Json& array, Sample& sample);
 void read_json(const Json& object, Event& event);
 inline void read_json(const Json& value, Finding& finding) { finding.json = value.minified(); }
+// A result as people would write it: a string without its quotes.
+inline std::string text_of(const Finding& finding) {
+  return finding.json.starts_with('"') ? JsonParser().parse(finding.json).scalar_text() : finding.json;
+}
 
 class RecordReader {
  public:

@@ -7,9 +7,21 @@ namespace tu {
 
 // "/usr/bin/python3.11" is "python".
 std::string_view program_family(std::string_view path);
-// The program's base name, looking past shells, interpreters and wrappers such as env, apptainer and conda.
-std::string default_kind(const CommandLine& command);
+
+// The program that does a command's work. It lies past shells, interpreters and launchers such as env, srun and
+// apptainer, and in a script past commands such as echo and mkdir.
+struct MainProgram {
+  std::string name;  // its base name
+  std::string subcommand;
+  // The kind that the command has in the records of earlier releases, which looked less far and knew no subcommands.
+  std::string former_kind;
+
+  std::string kind() const { return subcommand.empty() ? name : name + ' ' + subcommand; }
+};
+MainProgram main_program(const CommandLine& command);
+
+inline std::string default_kind(const CommandLine& command) { return main_program(command).kind(); }
 // The task's own kind, or else its command's.
-std::string kind_of(const Task& task);
+inline std::string kind_of(const Task& task) { return task.kind.empty() ? default_kind(task.cmd) : task.kind; }
 
 }  // namespace tu

@@ -99,7 +99,8 @@ struct Task {
   Strings keep;  // outputs that are never cleared
   Strings shell;
   Strings wrap;
-  std::string subgraph;  // an output that is a stream of further tasks
+  std::string subgraph;       // an output that is a stream of further tasks
+  StringMap result_patterns;  // by key: the regular expression that finds that result in its output
 
   bool declares_outputs() const { return !outputs.empty() || !temp.empty() || !keep.empty() || !subgraph.empty(); }
   // In the order in which {outputs.N} counts them.
@@ -148,6 +149,7 @@ struct Task {
     field("shell", self.shell);
     field("wrap", self.wrap);
     field("gpu_mem", self.resources.gpu_mem, Bare::refused);
+    field("result_patterns", self.result_patterns);
   }
 };
 

@@ -11,6 +11,7 @@
 #include "slurm/results.h"
 #include "sources/table.h"
 #include "sources/task_text.h"
+#include "supervisor/result_finder.h"
 #include "task/kind.h"
 #include "task/task_paths.h"
 #include "text/text.h"
@@ -53,6 +54,9 @@ void fuzz_answers(const std::string& bytes) {
   classify_refusal(bytes);
   parse_cpus_per_node(bytes);
   read_events(input_of(bytes));
+  ResultFinder finder(StringMap{{"loss", R"(loss[=:]\s*(\S+))"}, {"count", "^([0-9]*)"}});
+  for (size_t at = 0; at < bytes.size(); at += 50) finder.take(at % 3 / 2, std::string_view(bytes).substr(at, 50));
+  for (const auto& [key, finding] : finder.final_results()) JsonParser().parse(finding.json);
 }
 
 void fuzz_options(const std::string& bytes) {

@@ -33,6 +33,7 @@ std::vector<Row> rows() {
       {"it is forced", {.is_forced = true}, Kind::stale, "--redo names it"},
       {"another command", {.has_same_command = false}, Kind::stale, "its command has changed"},
       {"another checkout", {.has_same_directory = false}, Kind::stale, "it last ran in another directory"},
+      {"a new pattern", {.changed_pattern = "loss"}, Kind::stale, "the pattern for its result 'loss' is new"},
       {"a variable", {.changed_variable = "Q"}, Kind::stale, "the variable 'Q' has changed"},
 
       {"an edited input", with({{Role::input, Change::content, "a"}}), Kind::stale, "its input 'a' has changed"},

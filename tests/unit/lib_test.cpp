@@ -74,7 +74,7 @@ TEST(Text, ControlsAndStrayBytesAreShownAsEscapes) {
 }
 
 TEST(Kind, LooksPastShellsAndInterpreters) {
-  EXPECT_EQ(default_kind({{"/usr/bin/bwa", "mem"}}), "bwa");
+  EXPECT_EQ(default_kind({{"/usr/bin/bwa", "mem"}}), "bwa mem");
   EXPECT_EQ(default_kind({{"python3.11", "-u", "src/train.py", "-c", "x"}}), "train.py");
   EXPECT_EQ(default_kind({{"python", "-m", "pytest"}}), "pytest");
   EXPECT_EQ(default_kind({{"python", "-c", "print(1)"}}), "python");
@@ -89,8 +89,46 @@ TEST(Tasks, TheKindLooksPastContainersAndEnvironments) {
     EXPECT_EQ(default_kind({{std::string(launcher) + " python train.py -n 3"}, true}), "train.py") << launcher;
   }
   EXPECT_EQ(default_kind({{"apptainer", "run", "images/fold.sif", "--in", "x"}}), "fold.sif");
-  EXPECT_EQ(default_kind({{"conda", "install", "numpy"}}), "conda");
-  EXPECT_EQ(default_kind({{"conda activate ml && bwa mem"}, true}), "bwa");
+  EXPECT_EQ(default_kind({{"conda", "install", "numpy"}}), "conda install");
+  EXPECT_EQ(default_kind({{"conda activate ml && bwa mem"}, true}), "bwa mem");
+}
+
+TEST(Kind, IsTheProgramThatDoesTheWorkWithItsSubcommand) {
+  struct Case {
+    const char* script;
+    const char* kind;
+    const char* former_kind;
+  };
+  for (const auto& [script, kind, former_kind] :
+       std::vector<Case>{{"samtools sort -@4 a.bam", "samtools sort", "samtools"},
+                         {"/opt/bin/bcftools call -m", "bcftools call", "bcftools"},
+                         {"gatk --java-options -Xmx4g HaplotypeCaller -I a", "gatk HaplotypeCaller", "gatk"},
+                         {"java -Xmx4g -jar /opt/picard.jar MarkDuplicates I=a", "picard.jar MarkDuplicates", "java"},
+                         {"python main.py train --lr 1", "main.py train", "main.py"},
+                         {"vcftools --vcf a --freq", "vcftools", "vcftools"},
+                         {"samtools a.bam", "samtools", "samtools"},
+                         {"./process alpha out", "process", "process"},
+                         {"gzip index", "gzip", "gzip"},
+                         {"echo test", "echo", "echo"},
+                         {"srun --exclusive -N1 -n 4 -p gpu --mem 4G -t 1:00:00 ./prog 1", "prog", "srun"},
+                         {"srun -c $CPUS apptainer exec x.sif bwa index r", "bwa index", "srun"},
+                         {"mpirun -np 4 --mca btl self --bind-to core ./solve", "solve", "mpirun"},
+                         {"torchrun --nproc_per_node gpu train.py", "train.py", "torchrun"},
+                         {"python -m torch.distributed.run --standalone train.py", "train.py", "torch.distributed.run"},
+                         {"taskset -c 0-3 timeout -s KILL 1h ./prog", "prog", "taskset"},
+                         {"srun 3dDeconvolve.sh x", "3dDeconvolve.sh", "srun"},
+                         {"echo start $(date) now >&2; mkdir -p out && ./prog", "prog", "echo"},
+                         {"# don't\nif [[ -e a && b ]]; then echo a; else echo b; fi 2>&1\n./prog", "prog", "echo"},
+                         {"n=$((1 + i)); a=(x y); b=$(basename c)\n./prog \\\n -v", "prog", "basename"},
+                         {"cat >settings <<'END'\nsome words\nEND\n./prog", "prog", "cat"},
+                         {"zcat a.gz | bwa mem r - | samtools sort", "bwa mem", "zcat"},
+                         {"date; wc -l a; cat b", "wc", "date"},
+                         {"echo a; date", "echo", "echo"},
+                         {"cd a", "sh", "sh"}}) {
+    const MainProgram program = main_program({{script}, true});
+    EXPECT_EQ(program.kind(), kind) << script;
+    EXPECT_EQ(program.former_kind, former_kind) << script;
+  }
 }
 
 TEST(Tasks, AWrongValueIsNamedWithItsKey) {

@@ -6,7 +6,7 @@
 
 #include "error/error.h"
 #include "id_table.h"
-#include "json/json_reader.h"
+#include "record/record_reader.h"
 #include "schedule/shortage.h"
 #include "sys/ids.h"
 #include "text/text.h"
@@ -40,10 +40,6 @@ uint8_t shortage_called(std::string_view name) {
 }
 
 }  // namespace
-
-std::string text_of(const Finding& finding) {
-  return finding.json.starts_with('"') ? JsonParser().parse(finding.json).scalar_text() : finding.json;
-}
 
 History::History(std::string group_by, KeepDetails keep) : group_by_(std::move(group_by)), keep_details_(keep) {
   texts_.intern("");

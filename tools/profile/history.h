@@ -89,9 +89,6 @@ struct Details {
 };
 enum class KeepDetails { of_none, of_failures, of_all };
 
-// A result as people would write it: a string without its quotes.
-std::string text_of(const Finding& finding);
-
 class History {
  public:
   // `group_by` is kind, name, host, status, or the key of a category, a numeric or a result.

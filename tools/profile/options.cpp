@@ -52,6 +52,8 @@ void declare_questions(cli::Command& profile, Options& options) {
   cli::Command& table = profile.subcommand("table", "List tasks with their parameters and results.",
                                            "profile table --sort loss sweep.jsonl");
   table.option("--sort", "KEY", "least first; -KEY for greatest first", into_list(options.table.sort_keys));
+  table.option("--by", "KEY,...", "a row for each value, with means and deviations",
+               into_list(options.table.group_keys));
   table.option("--columns", "A,B", "only these", into_list(options.table.columns));
   table.option(
       "--status", "STATUS", "only tasks that ended so", [&statuses = options.table.statuses](const std::string& text) {

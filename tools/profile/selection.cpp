@@ -9,6 +9,7 @@
 #include "id_table.h"
 #include "record/record_reader.h"
 #include "sys/ids.h"
+#include "task/kind.h"
 
 namespace tu::profile {
 namespace {
@@ -17,6 +18,14 @@ bool matches(const Strings& patterns, const std::string& text) {
   return patterns.empty() || std::any_of(patterns.begin(), patterns.end(), [&text](const std::string& pattern) {
            return pattern == text || fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
          });
+}
+
+// A program's name stands for all of its subcommands.
+bool is_of_kinds(const Strings& patterns, const Record& record) {
+  if (matches(patterns, record.kind)) return true;
+  if (record.kind.find(' ') == std::string::npos) return false;
+  const MainProgram program = main_program(record.cmd);
+  return program.kind() == record.kind && matches(patterns, program.name);
 }
 
 }  // namespace
@@ -39,7 +48,7 @@ bool is_selected(const Selection& selection, const Record& record) {
     // Records with no run have only their times to tell them apart.
     if (record.run.empty() && record.start.value_or(Micros(0)) != latest->second.start) return false;
   }
-  return matches(selection.kinds, record.kind) && matches(selection.names, record.name);
+  return is_of_kinds(selection.kinds, record) && matches(selection.names, record.name);
 }
 
 size_t likely_records(const Selection& selection) {

@@ -28,9 +28,12 @@ struct Selection {
   std::shared_ptr<const std::unordered_map<uint64_t, LatestAttempt>> latest_attempts;  // by the name's hash
 };
 
-// `--run last` and --latest take a reading of their own, which this does. What cannot be read twice is kept in a
-// temporary file.
+// `--run last` and --latest take a reading of their own, which this does.
 void settle(Selection& selection);
+// Keeps what cannot be read twice in a temporary file.
+void make_rereadable(Selection& selection);
+// Visits every record of the files, selected or not. Bad lines are left for another reading to mention.
+void skim(const Selection& selection, const std::function<void(Record&)>& visit);
 
 inline bool has_run(const Record& record) {
   const bool never_started = record.status == Status::cancelled && !record.start && !record.wall;

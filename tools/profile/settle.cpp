@@ -19,7 +19,7 @@ std::optional<size_t> runs_back(std::string_view run) {
   return run == "last~" ? 1 : parse_integer(run.substr(5), 0, INT32_MAX);
 }
 
-void make_rereadable(std::string& file) {
+void copy_unless_rereadable(std::string& file) {
   static std::list<Fd> copies;
   struct stat info {};
   if (file != "-" && (stat(file.c_str(), &info) != 0 || S_ISREG(info.st_mode) || S_ISDIR(info.st_mode))) return;
@@ -29,12 +29,6 @@ void make_rereadable(std::string& file) {
   while (const size_t got = source.read(block.data(), block.size()))
     write_all(copy, {block.data(), got}, "a temporary file");
   file = sformat("/proc/self/fd/{}", copy);
-}
-
-// Bad lines are left for the second reading to mention.
-void skim(const Selection& selection, const RecordReader::Visit& visit) {
-  RecordReader reader;
-  for (const std::string& file : selection.files) reader.read(file, visit);
 }
 
 // In order of start.
@@ -78,11 +72,20 @@ void find_latest_attempts(Selection& selection) {
 
 }  // namespace
 
+void make_rereadable(Selection& selection) {
+  for (std::string& file : selection.files) copy_unless_rereadable(file);
+}
+
+void skim(const Selection& selection, const std::function<void(Record&)>& visit) {
+  RecordReader reader;
+  for (const std::string& file : selection.files) reader.read(file, visit);
+}
+
 void settle(Selection& selection) {
   const bool counts_back =
       std::ranges::any_of(selection.runs, [](const auto& run) { return runs_back(run).has_value(); });
   if (!counts_back && !selection.latest) return;
-  for (std::string& file : selection.files) make_rereadable(file);
+  make_rereadable(selection);
   if (counts_back) name_the_runs(selection);
   if (selection.latest) find_latest_attempts(selection);
 }

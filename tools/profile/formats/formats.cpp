@@ -152,4 +152,17 @@ std::string Repeats::id_for(const std::string& key) {
   return stable_id({key, std::to_string(counts_[hash_bytes(key)]++)});
 }
 
+void DistinctAttempts::settle_id(Record& record) {
+  const Times first = first_.try_emplace(hash_bytes(record.id), Times{record.start, record.wall}).first->second;
+  // The same time may be written with its milliseconds or without them.
+  const auto differ = [](std::optional<Micros> a, std::optional<Micros> b) {
+    return a && b && std::chrono::abs(*a - *b) >= std::chrono::seconds(1);
+  };
+  if (differ(record.start, first.start)) {
+    record.id = stable_id({record.id, std::to_string(record.start.value_or(Micros(0)).count())});
+  } else if (!record.start && differ(record.wall, first.wall)) {
+    record.id = stable_id({record.id, "lasting", std::to_string(record.wall.value_or(Micros(0)).count())});
+  }
+}
+
 }  // namespace tu::profile

@@ -83,4 +83,17 @@ class Repeats {
   std::pmr::unordered_map<uint64_t, int> counts_{&storage_};  // by the key's hash
 };
 
+// Gives attempts that came by the same id different ones, where they started or lasted differently. The first keeps it.
+class DistinctAttempts {
+ public:
+  void settle_id(Record& record);
+
+ private:
+  struct Times {
+    std::optional<Micros> start;
+    std::optional<Micros> wall;
+  };
+  std::unordered_map<uint64_t, Times> first_;  // by the id's hash
+};
+
 }  // namespace tu::profile

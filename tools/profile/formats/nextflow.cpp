@@ -37,6 +37,25 @@ ColumnShape shape_of(std::string_view key) {
   return {};
 }
 
+// Whether a field opens with a quote, and the rows have as many fields as the header when they are read as CSV.
+bool is_quoted(std::string_view rows, char separator, size_t columns) {
+  if (!mentions(rows, {sformat("{}\"", separator), "\n\""}) && !rows.starts_with('"')) return false;
+  const NextLine next_line = [&rows] { return rows.empty() ? std::nullopt : std::optional(take_line(rows)); };
+  size_t fitting = 0;
+  size_t others = 0;
+  for (Strings fields; const auto line = next_line();) {
+    try {
+      split_csv_row(*line, separator, next_line, {}, fields);
+    } catch (const Error&) {
+      fields.clear();
+    }
+    // The last row may have been cut short with the head of the file.
+    if (fields.size() == columns) ++fitting;
+    if (fields.size() != columns && !trim(*line).empty() && !rows.empty()) ++others;
+  }
+  return fitting > 0 && others == 0;
+}
+
 // Nextflow quotes nothing, not even a script of many lines. A trace that a spreadsheet has saved is read as any table.
 std::optional<char> separator_of_unquoted(std::string_view head) {
   std::string_view rows = head;
@@ -49,8 +68,9 @@ std::optional<char> separator_of_unquoted(std::string_view head) {
   std::ranges::transform(split(header, separator), std::back_inserter(keys), heading_key);
   if (!is_header(keys)) return std::nullopt;
   const bool has_text = std::ranges::count(keys, "script") + std::ranges::count(keys, "env") > 0;
-  const bool may_be_quoted = separator == '\t' || mentions(rows, {"\""});
-  return has_text || !may_be_quoted ? std::optional(separator) : std::nullopt;
+  const bool is_a_plain_table =
+      is_quoted(rows, separator, keys.size()) || (!has_text && (separator == '\t' || mentions(rows, {"\""})));
+  return is_a_plain_table ? std::nullopt : std::optional(separator);
 }
 
 Sheet read_unquoted(TextInput& input, char separator, const FormatOptions& options, Oddities& oddities) {
@@ -148,7 +168,30 @@ void explain_a_kill(Record& record) {
   }
 }
 
-void read_task(const SheetRow& row, uint64_t line, Record& record) {
+// A resumed pipeline lists a cached task again, with the same hash, times and figures, but perhaps with another number.
+class TaskIds {
+ public:
+  std::string id_for(const SheetRow& row, const Record& record) {
+    const std::string attempt = std::to_string(record.attempt.value_or(1));
+    if (const std::string_view hash = row.text("hash"); !hash.empty())
+      return stable_id({"nextflow", record.name, hash, "", attempt});
+    const std::string look = sformat("{} {} {} {} {} {}", record.start.value_or(Micros(0)).count() / 1'000'000,
+                                     record.wall.value_or(Micros(0)).count(), record.mem_bytes.value_or(0),
+                                     status_name(record.status), attempt, record.name);
+    // Tasks of one trace may look alike. They are counted, and those that were cached apart from those that ran.
+    const uint64_t alike = hash_bytes(look) + (lower_case(row.text("status")) == "cached" ? 1 : 0);
+    const std::string_view number = row.text("taskid");
+    const auto [count, is_new] = counts_by_number_.try_emplace(alike * 31 + hash_bytes(number));
+    if (is_new || number.empty()) count->second = counts_[alike]++;
+    return stable_id({"nextflow", look, std::to_string(count->second)});
+  }
+
+ private:
+  std::unordered_map<uint64_t, int> counts_;
+  std::unordered_map<uint64_t, int> counts_by_number_;
+};
+
+void read_task(const SheetRow& row, Record& record) {
   record.name = row.text("name");
   record.kind = row.text("process");
   if (record.name.empty()) record.name = record.kind;
@@ -166,16 +209,6 @@ void read_task(const SheetRow& row, uint64_t line, Record& record) {
   record.write_bytes = size(row, "wchar");
   record.requested = {.cpus = row.count("cpus"), .mem = size(row, "memory"), .time = duration(row, "time")};
   explain_a_kill(record);
-  // A resumed pipeline lists a cached task again, with the same hash and times.
-  const std::string when = record.start ? std::to_string(record.start->count() / 1'000'000) : "";
-  const std::string_view hash = row.text("hash");
-  const std::string task = hash.empty() ? sformat("{} {}", row.text("taskid"), when) : std::string(hash);
-  // With neither, only its figures tell it from the same line of another trace.
-  const std::string figures =
-      hash.empty() && when.empty()
-          ? sformat("{} {} {}", line, record.wall.value_or(Micros(0)).count(), record.mem_bytes.value_or(0))
-          : "";
-  record.id = stable_id({"nextflow", record.name, task, figures, std::to_string(record.attempt.value_or(1))});
 }
 
 }  // namespace
@@ -185,6 +218,8 @@ void import_nextflow(TextInput& input, const FormatOptions& options, const Emit&
   const auto separator = separator_of_unquoted(head_of(input));
   const Sheet sheet = separator ? read_unquoted(input, *separator, options, oddities)
                                 : Sheet(input, is_header, "a name or a process column", options.decimal_mark, oddities);
+  TaskIds ids;
+  DistinctAttempts attempts;  // a task whose work directory was deleted runs again under the same hash
   size_t unfinished = 0;
   bool has_no_peaks = false;
   for (const Sheet::Row& cells : sheet.rows()) {
@@ -195,7 +230,9 @@ void import_nextflow(TextInput& input, const FormatOptions& options, const Emit&
         ++unfinished;
         return;
       }
-      read_task(row, cells.line, record);
+      read_task(row, record);
+      record.id = ids.id_for(row, record);
+      attempts.settle_id(record);
       has_no_peaks = has_no_peaks || record.mem_method == "nextflow-rss";
       emit(record);
     });

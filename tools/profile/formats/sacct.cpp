@@ -124,8 +124,28 @@ std::string_view state_implied_by(int exit, int signal) {
   return exit != 0 || signal != 0 ? "FAILED" : "";
 }
 
+// A job that was put back in the queue has a row for each try. With no Start field, its other times tell them apart,
+// and then their order. That starts anew after the job's last row, since reports that overlap may have been joined.
+class TryNames {
+ public:
+  std::string name_for(const SacctFields& row, std::string_view state, const Record& record) {
+    const std::string job = sformat("{} {}", row.text("cluster"), record.slurm_id);
+    if (!is_one_of(state, {"REQUEUED", "PREEMPTED", "NODE_FAIL", "RESIZING"})) {
+      counts_.erase(job);
+      return "";
+    }
+    if (record.start) return std::to_string(record.start->count());
+    const std::string times =
+        sformat("{} {} {}", record.wall.value_or(Micros(0)).count(), row.text("submit"), row.text("end"));
+    return sformat("{} {}", times, counts_[job][times]++);
+  }
+
+ private:
+  std::unordered_map<std::string, std::unordered_map<std::string, int>> counts_;
+};
+
 // Nothing for a job that has not ended.
-std::optional<Record> read_job(const SacctFields& row, const std::string& id) {
+std::optional<Record> read_job(const SacctFields& row, const std::string& id, TryNames& tries) {
   Record record;
   const auto codes = split(row.text("exitcode"), ':');
   const auto exit = static_cast<int>(to_integer(codes.front()).value_or(0) & 255);
@@ -137,10 +157,7 @@ std::optional<Record> read_job(const SacctFields& row, const std::string& id) {
   record.name = record.kind.empty() ? id : record.kind;
   record.host = row.text("nodelist");
   read_times(row, record);
-  // A job that was put back in the queue has a row for each try.
-  const bool one_of_several = is_one_of(state, {"REQUEUED", "PREEMPTED", "NODE_FAIL", "RESIZING"});
-  record.id = stable_id({"sacct", row.text("cluster"), id,
-                         one_of_several ? std::to_string(record.start.value_or(Micros(0)).count()) : ""});
+  record.id = stable_id({"sacct", row.text("cluster"), id, tries.name_for(row, state, record)});
   record.requested = read_request(row);
   if (!is_snakemake_job_name(record.kind) || !read_snakemake_comment(row.text("comment"), record))
     read_comment_pairs(row.text("comment"), record);
@@ -155,6 +172,8 @@ struct Gaps {
   bool knows_names = false;
   bool may_have_ranks = false;
   bool lacks_rules = false;
+  size_t lost_steps = 0;  // jobs that completed all the same
+  std::string first_lost_step;
 
   void warn(const std::string& file) const {
     if (imported > 0 && !knows_memory)
@@ -164,16 +183,19 @@ struct Gaps {
       cli::warn(file + ": jobs are named by a UUID, as Snakemake's are; their rules take the whole Comment field");
     if (left_out > 0)
       cli::warn(sformat("{}: left out {} with no end yet, or with only steps", file, counted(left_out, "job")));
+    if (lost_steps > 0)
+      cli::warn(sformat("{}: {} completed although a step was killed; first: {}", file, counted(lost_steps, "job"),
+                        printable(first_lost_step)));
     if (may_have_ranks) cli::warn(file + ": with no NTasks field, each step's memory is taken to be one task's");
   }
 };
 
-void import_job(const Job& job, Oddities& oddities, Gaps& gaps, const Emit& emit) {
+void import_job(const Job& job, Oddities& oddities, Gaps& gaps, TryNames& tries, const Emit& emit) {
   std::optional<Record> record;
   if (job.row != nullptr) {
     const SacctFields row(*job.row, oddities);
     gaps.knows_names = gaps.knows_names || row.has("jobname");
-    if (!oddities.row(job.row->line, [&] { record = read_job(row, job.id); })) return;
+    if (!oddities.row(job.row->line, [&] { record = read_job(row, job.id, tries); })) return;
   }
   if (!record) {
     ++gaps.left_out;
@@ -187,6 +209,8 @@ void import_job(const Job& job, Oddities& oddities, Gaps& gaps, const Emit& emit
                                                   step.count("alloccpus") > 1 && !mentions(step.id(), {".b", ".e"}));
   }
   steps.complete(*record);
+  if (record->status == Status::ok && !steps.kill().empty() && gaps.lost_steps++ == 0)
+    gaps.first_lost_step = steps.kill();
   ++gaps.imported;
   gaps.knows_memory = gaps.knows_memory || record->mem_bytes;
   gaps.lacks_rules = gaps.lacks_rules || is_snakemake_job_name(record->kind);
@@ -208,14 +232,13 @@ void import_sacct(TextInput& input, const FormatOptions& /*options*/, const Emit
   }
   Gaps gaps;
   // Job ids wrap round, and start again when a cluster is set up anew.
-  std::unordered_map<uint64_t, std::optional<Micros>> first_starts;
+  DistinctAttempts attempts;
+  TryNames tries;
   const Emit emit_distinct = [&](Record& record) {
-    const auto first_start = first_starts.try_emplace(hash_bytes(record.id), record.start).first->second;
-    if (record.start && first_start && record.start != first_start)
-      record.id = stable_id({record.id, std::to_string(record.start->count())});
+    attempts.settle_id(record);
     emit(record);
   };
-  for (const Job& job : finder.jobs()) import_job(job, oddities, gaps, emit_distinct);
+  for (const Job& job : finder.jobs()) import_job(job, oddities, gaps, tries, emit_distinct);
   oddities.report();
   gaps.warn(input.name());
 }

@@ -7,14 +7,28 @@
 #include "record/slurm_state.h"
 
 namespace tu::profile {
-namespace {
 
-bool ran_out_of_memory(std::string_view state) {
+// Slurm cancels a job's extern step as a matter of course, so of other kills only those of numbered steps count.
+void SacctSteps::note_ending(const SacctFields& step, bool is_numbered) {
+  const std::string_view state = step.text("state");
+  const auto codes = split(step.text("exitcode"), ':');
+  const auto signal = static_cast<int>(codes.size() > 1 ? to_integer(codes[1]).value_or(0) & 127 : 0);
   Record ending;
-  return is_slurm_state(state) && apply_slurm_state(state, 0, 0, ending) && ending.status == Status::oom;
+  if (is_slurm_state(state)) apply_slurm_state(state, 0, signal, ending);
+  if (ending.status == Status::oom) {
+    ++steps_out_of_memory_;
+    kill_ = sformat("Slurm ended its step {} for using too much memory", step.id());
+    return;
+  }
+  if (!is_numbered || !kill_.empty()) return;
+  if (ending.status == Status::timeout) {
+    kill_ = sformat("Slurm ended its step {} at a time limit", step.id());
+  } else if (signal != 0) {
+    kill_ = sformat("its step {} was killed by signal {}", step.id(), signal);
+  } else if (ending.status == Status::cancelled || (ending.status == Status::failed && ending.error.type != "exit")) {
+    kill_ = sformat("its step {} was killed, and is {}", step.id(), state);
+  }
 }
-
-}  // namespace
 
 void SacctSteps::add_gpu_use(const SacctFields& step, int tasks) {
   const auto mem = step.tres("tresusageinmax", "gres/gpumem");
@@ -35,7 +49,7 @@ void SacctSteps::add(const SacctFields& step) {
   const bool is_numbered = !name.empty() && is_digit(name[0]);
   const bool is_script = name == "batch" || name == "interactive" ||
                          (!is_numbered && is_one_of(step.text("jobname"), {"batch", "interactive"}));
-  if (ran_out_of_memory(step.text("state"))) out_of_memory_ = id;
+  note_ending(step, is_numbered);
   const int nodes = step.nodes();
   const int tasks = std::max(step.count("ntasks"), 1);
   for (const auto& [heading, total] :
@@ -131,12 +145,16 @@ void SacctSteps::complete(Record& record) const {
   }
   if (most_tasks_ > 1) record.requested.ranks = most_tasks_;
   complete_gpu_use(record);
-  if (out_of_memory_.empty() || record.status == Status::oom) return;
-  const std::string message = sformat("Slurm ended its step {} for using too much memory", out_of_memory_);
+  if (steps_out_of_memory_ == 0) {
+    if (!kill_.empty() && record.status == Status::ok) record.warnings.push_back(kill_);
+    return;
+  }
+  if (record.status == Status::oom) return;
   if (record.status == Status::signaled || (record.status == Status::failed && record.error.type == "exit")) {
-    record.set_outcome(Status::oom, "oom", message);
+    record.set_outcome(Status::oom, "oom", kill_);
   } else {
-    record.warnings.push_back(message);
+    record.warnings.push_back(kill_);
+    record.oom_kills = steps_out_of_memory_;  // so that sizing takes its memory for a lower bound
   }
 }
 

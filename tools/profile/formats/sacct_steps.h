@@ -11,6 +11,8 @@ class SacctSteps {
   void add(const SacctFields& step);
   // `record` has what the job's own row says.
   void complete(Record& record) const;
+  // A sentence on a step that was killed, and first of all on one that ran out of memory. Empty if none was.
+  const std::string& kill() const { return kill_; }
 
  private:
   struct MemoryUse {
@@ -28,6 +30,7 @@ class SacctSteps {
     std::optional<Micros> elapsed;
   };
 
+  void note_ending(const SacctFields& step, bool is_numbered);
   void add_gpu_use(const SacctFields& step, int tasks);
   void complete_gpu_use(Record& record) const;
   static int64_t peak_of(const std::vector<const MemoryUse*>& steps);
@@ -39,7 +42,8 @@ class SacctSteps {
   std::optional<int64_t> read_bytes_;
   std::optional<int64_t> write_bytes_;
   int most_tasks_ = 0;
-  std::string out_of_memory_;  // a step that was
+  std::string kill_;
+  int steps_out_of_memory_ = 0;
 };
 
 }  // namespace tu::profile

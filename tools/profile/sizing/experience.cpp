@@ -3,28 +3,80 @@
 #include <algorithm>
 #include <set>
 
+#include "sizing/categories.h"
 #include "sizing/cpus.h"
+#include "task/kind.h"
 #include "text/text.h"
 
 namespace tu::profile {
+
+namespace {
+
+template <class Value>
+Map<Value> sorted(Map<Value> map) {
+  std::ranges::sort(map);
+  return map;
+}
+
+StringMap only_with_keys(StringMap categories, const std::set<std::string>& keys) {
+  std::erase_if(categories, [&keys](const auto& category) { return !keys.contains(category.first); });
+  return categories;
+}
+
+// sacct's figure may include the file cache, which fills whatever a job is given, so requests sized by it creep upward.
+// It is dropped where we measured the same job, or enough like it to give a bound at the default risk.
+void prefer_own_figures(Uses& uses) {
+  constexpr size_t kEnough = 19;
+  if (std::ranges::none_of(uses, &Use::from_sacct)) return;
+  std::set<std::pair<const StringMap*, std::string>> measured_jobs;
+  std::map<const StringMap*, size_t> measured;
+  for (const Use* use : uses) {
+    if (use->from_sacct) continue;
+    ++measured[use->categories];
+    if (!use->slurm_id.empty())
+      measured_jobs.emplace(use->categories, use->slurm_id.substr(0, use->slurm_id.find('.')));
+  }
+  std::erase_if(uses, [&](const Use* use) {
+    return use->from_sacct && ((measured[use->categories] >= kEnough && !use->at_least) ||
+                               measured_jobs.contains({use->categories, use->slurm_id}));
+  });
+}
+
+}  // namespace
+
+Strings kinds_of(const Record& record) {
+  Strings kinds{record.kind_or_name()};
+  if (record.cmd.empty()) return kinds;
+  const MainProgram program = main_program(record.cmd);
+  if (!is_one_of(record.kind, {program.kind(), program.name, program.former_kind})) return kinds;
+  for (const std::string& other : {program.kind(), program.name}) {
+    if (std::ranges::count(kinds, other) == 0) kinds.push_back(other);
+  }
+  return kinds;
+}
 
 void Experience::add(const Record& record) {
   if (record.touched == true) return;  // nothing ran
   const Resources& asked = record.requested;
   const bool complete = counts_as_success(record.status);
-  Group group{record.kind_or_name(), record.categories};
-  std::ranges::sort(group.second);
-  const auto stored = uses_.try_emplace(std::move(group)).first;
-  const Group& key = stored->first;
-  const std::string*& kind = kind_by_name_[record.name];
-  if (kind == nullptr || key.first < *kind) kind = &key.first;
+  std::vector<Kind*> kinds;
+  for (const std::string& name : kinds_of(record)) kinds.push_back(&kinds_[name]);
+  kinds.front()->is_recorded = true;
+  const std::string& own_kind = kinds_.find(record.kind_or_name())->first;
+  const std::string*& kind_of_name = kind_by_name_[record.name];
+  if (kind_of_name == nullptr || own_kind < *kind_of_name) kind_of_name = &own_kind;
+  const StringMap* categories = &*categories_.insert(sorted(record.categories)).first;
+  const auto keep = [&](Resource resource, Use use) {
+    use.categories = categories;
+    uses_.push_back(std::move(use));
+    for (Kind* kind : kinds) kind->uses[static_cast<size_t>(resource)].push_back(&uses_.back());
+  };
   const int64_t start = record.start.value_or(Micros(0)).count();
   const double held_for = record.wall ? std::max(seconds(*record.wall), 0.1) : 1;
   const auto note = [&](Resource resource, double used, double requested, bool ran_out) {
     if (used <= 0) return;
-    stored->second[static_cast<size_t>(resource)].push_back(
-        {record.numerics, used, ran_out, requested > 0 ? std::optional(requested) : std::nullopt, record.slurm_id,
-         record.mem_method == "sacct", start, resource == Resource::time ? 1 : held_for});
+    keep(resource, {record.numerics, used, ran_out, requested > 0 ? std::optional(requested) : std::nullopt,
+                    record.slurm_id, record.mem_method == "sacct", start, resource == Resource::time ? 1 : held_for});
   };
   // Under Slurm the request is the limit, and a job may be ended before any sample has seen how much it took.
   const bool in_slurm = !record.slurm_id.empty();
@@ -49,26 +101,28 @@ void Experience::add(const Record& record) {
     filled = std::max(filled, std::pair(start, cpus->at_least ? static_cast<int>(cpus->used) : 0));
     cpus->numerics = record.numerics;
     cpus->start = start;
-    stored->second[static_cast<size_t>(Resource::cpus)].push_back(std::move(*cpus));
+    keep(Resource::cpus, std::move(*cpus));
   }
 }
 
-// sacct's figure may include the file cache, which fills whatever a job is given, so requests sized by it creep upward.
-// It is dropped where we measured the same job, or enough like it to give a bound at the default risk.
-void Experience::prefer_own_figures() {
-  constexpr size_t kEnough = 19;
-  for (auto& [group, by_resource] : uses_) {
-    std::vector<Use>& uses = by_resource[static_cast<size_t>(Resource::memory)];
-    std::set<std::string> measured_jobs;
-    size_t measured = 0;
-    for (const Use& use : uses) {
-      if (use.from_sacct) continue;
-      ++measured;
-      if (!use.slurm_id.empty()) measured_jobs.insert(use.slurm_id.substr(0, use.slurm_id.find('.')));
+void Experience::sort_into_groups(Kind& kind) {
+  for (const Uses& uses : kind.uses) kind.telling_keys.merge(telling_categories(uses));
+  for (size_t resource = 0; resource < kind.uses.size(); ++resource) {
+    for (const Use* use : kind.uses[resource]) {
+      StringMap telling = only_with_keys(*use->categories, kind.telling_keys);
+      if (telling.size() < use->categories->size()) {
+        double& most = kind.most_used[{*use->categories, sorted(use->numerics), static_cast<Resource>(resource)}];
+        most = std::max(most, use->used * (use->at_least ? kBeyondLowerBound : 1));
+      }
+      kind.groups[std::move(telling)][resource].push_back(use);
     }
-    std::erase_if(uses, [&](const Use& use) {
-      return use.from_sacct && ((measured >= kEnough && !use.at_least) || measured_jobs.contains(use.slurm_id));
-    });
+  }
+}
+
+void Experience::finish() {
+  for (auto& [name, kind] : kinds_) {
+    prefer_own_figures(kind.uses[static_cast<size_t>(Resource::memory)]);
+    sort_into_groups(kind);
   }
 }
 
@@ -78,45 +132,61 @@ Experience Experience::read(const Selection& selection, const std::function<void
     experience.add(record);
     if (also) also(record);
   });
-  experience.prefer_own_figures();
+  experience.finish();
   return experience;
 }
 
 std::vector<Experience::Group> Experience::groups() const {
   std::vector<Group> all;
-  for (const auto& [group, uses] : uses_) {
-    if (!uses[0].empty() || !uses[1].empty()) all.push_back(group);
+  for (const auto& [name, kind] : kinds_) {
+    for (const auto& [categories, uses] : kind.groups) {
+      if (kind.is_recorded && (!uses[0].empty() || !uses[1].empty())) all.emplace_back(name, categories);
+    }
   }
   return all;
 }
 
+Experience::Group Experience::group_for(const std::string& kind, const StringMap& categories) const {
+  const auto known = kinds_.find(kind);
+  return {kind, known != kinds_.end() ? only_with_keys(sorted(categories), known->second.telling_keys) : StringMap()};
+}
+
 Uses Experience::uses(const Group& group, Resource resource) const {
-  Uses found;
-  if (const auto entry = uses_.find(group); entry != uses_.end()) {
-    for (const Use& use : entry->second[static_cast<size_t>(resource)]) found.push_back(&use);
-  }
-  return found;
+  const auto kind = kinds_.find(group.first);
+  if (kind == kinds_.end()) return {};
+  const auto found = kind->second.groups.find(group.second);
+  return found != kind->second.groups.end() ? found->second[static_cast<size_t>(resource)] : Uses();
 }
 
 Uses Experience::uses_of_kind(const std::string& kind, Resource resource) const {
-  Uses found;
-  for (auto entry = uses_.lower_bound({kind, {}}); entry != uses_.end() && entry->first.first == kind; ++entry) {
-    for (const Use& use : entry->second[static_cast<size_t>(resource)]) found.push_back(&use);
-  }
-  return found;
+  const auto known = kinds_.find(kind);
+  return known != kinds_.end() ? known->second.uses[static_cast<size_t>(resource)] : Uses();
+}
+
+double Experience::most_used_by_the_same(const std::string& kind, const Task& task, Resource resource) const {
+  const auto known = kinds_.find(kind);
+  if (known == kinds_.end() || known->second.most_used.empty()) return 0;
+  const auto most = known->second.most_used.find({sorted(task.categories), sorted(task.numerics), resource});
+  return most != known->second.most_used.end() ? most->second : 0;
+}
+
+bool Experience::has_runs_of(const std::string& kind) const {
+  const auto known = kinds_.find(kind);
+  return known != kinds_.end() && !known->second.groups.empty();
 }
 
 Strings Experience::kinds() const {
   Strings all;
-  for (const auto& [group, uses] : uses_) {
-    if (all.empty() || all.back() != group.first) all.push_back(group.first);
+  for (const auto& [name, kind] : kinds_) {
+    if (kind.is_recorded) all.push_back(name);
   }
   return all;
 }
 
 std::string Experience::kind_for(const std::string& name) const {
   if (const auto known = kind_by_name_.find(name); known != kind_by_name_.end()) return *known->second;
-  return !uses_.empty() && uses_.begin()->first.first == uses_.rbegin()->first.first ? uses_.begin()->first.first : "";
+  const Strings all = kinds();
+  return all.size() == 1 ? all.front() : "";
 }
 
 int Experience::cpus_filled_by(const std::string& name) const {

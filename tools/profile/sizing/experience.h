@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "selection.h"
@@ -13,6 +15,9 @@ enum class Resource { memory, time, cpus, gpu_memory };  // memory is in bytes, 
 constexpr std::array kResourceNames{"memory", "time", "CPU use", "GPU memory"};
 inline const char* name_of(Resource resource) { return kResourceNames[static_cast<size_t>(resource)]; }
 
+// What a run that ran out is taken to have needed.
+constexpr double kBeyondLowerBound = 1.5;
+
 // What one record says of one resource.
 struct Use {
   NumberMap numerics;
@@ -21,25 +26,37 @@ struct Use {
   std::optional<double> requested;
   std::string slurm_id;
   bool from_sacct = false;
-  int64_t start = 0;  // 0 if unknown
-  double weight = 1;  // what a unit of its request costs
+  int64_t start = 0;                      // 0 if unknown
+  double weight = 1;                      // what a unit of its request costs
+  const StringMap* categories = nullptr;  // sorted; equal ones are one object
 };
 using Uses = std::vector<const Use*>;
 
-// A history's uses, by kind and categories.
+// The kinds under which a record counts: its own, and those by which its command's tasks may be asked for.
+// So `samtools sort` counts for "samtools" and for "samtools sort", whichever of them its record has.
+Strings kinds_of(const Record& record);
+
+// A history's uses, by kind and by the categories that tell them apart.
 class Experience {
  public:
   using Group = std::pair<std::string, StringMap>;  // the categories sorted
 
   void add(const Record& record);
   // Call once all have been added.
-  void prefer_own_figures();
+  void finish();
   // `also` sees each record too.
   static Experience read(const Selection& selection, const std::function<void(const Record&)>& also = {});
 
+  // Of the kinds that records have as their own.
   std::vector<Group> groups() const;
+  // The group of a task with these categories.
+  Group group_for(const std::string& kind, const StringMap& categories) const;
   Uses uses(const Group& group, Resource resource) const;
   Uses uses_of_kind(const std::string& kind, Resource resource) const;
+  // The most that was used by runs with just these categories and numerics, where some of the categories are not their
+  // group's. Otherwise 0.
+  double most_used_by_the_same(const std::string& kind, const Task& task, Resource resource) const;
+  bool has_runs_of(const std::string& kind) const;
   // For a task that does not say: the kind that its name had, or else the only one there is.
   std::string kind_for(const std::string& name) const;
   Strings kinds() const;
@@ -47,7 +64,20 @@ class Experience {
   int cpus_filled_by(const std::string& name) const;
 
  private:
-  std::map<Group, std::array<std::vector<Use>, kResourceNames.size()>> uses_;
+  using ByResource = std::array<Uses, kResourceNames.size()>;
+  struct Kind {
+    bool is_recorded = false;  // as some record's own
+    ByResource uses;
+    std::set<std::string> telling_keys;
+    std::map<StringMap, ByResource> groups;
+    std::map<std::tuple<StringMap, NumberMap, Resource>, double> most_used;
+  };
+
+  static void sort_into_groups(Kind& kind);
+
+  std::deque<Use> uses_;
+  std::set<StringMap> categories_;
+  std::map<std::string, Kind> kinds_;
   std::unordered_map<std::string, const std::string*> kind_by_name_;
   std::unordered_map<std::string, std::pair<int64_t, int>> cpus_filled_;  // with the start of that run
 };

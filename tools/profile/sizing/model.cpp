@@ -12,8 +12,6 @@ namespace tu::profile {
 namespace {
 
 constexpr size_t kMostNumerics = 4;
-// What a run that ran out is taken to have needed.
-constexpr double kBeyondLowerBound = 1.5;
 
 // Of the numerics that most runs have, those that vary, the one that goes most with the use first. Where none
 // varies they are all kept, so that a new value of one is noticed.
@@ -45,11 +43,9 @@ Strings telling_numerics(const Uses& uses) {
   return names;
 }
 
-}  // namespace
-
-std::optional<Point> Model::point_of(const NumberMap& numerics) const {
+std::optional<Point> point_of(const NumberMap& numerics, const Strings& names) {
   Point point;
-  for (const std::string& name : numerics_) {
+  for (const std::string& name : names) {
     const double* value = lookup(numerics, name);
     if (value == nullptr) return std::nullopt;
     point.push_back(*value);
@@ -57,11 +53,13 @@ std::optional<Point> Model::point_of(const NumberMap& numerics) const {
   return point;
 }
 
+}  // namespace
+
 Model::Model(const Uses& uses, double risk) : numerics_(telling_numerics(uses)) {
   std::vector<Observation> known;
   std::vector<Observation> at_least;
   for (const Use* use : uses) {
-    auto point = point_of(use->numerics);
+    auto point = point_of(use->numerics, numerics_);
     if (!point) continue;
     (use->at_least ? at_least : known).push_back({std::move(*point), use->used, use->weight, use->start});
   }
@@ -103,12 +101,31 @@ double Model::bound_for(const NumberMap& numerics, Strings* doubts) const {
 }
 
 std::optional<double> Model::estimate_for(const NumberMap& numerics) const {
-  const auto point = point_of(numerics);
+  const auto point = point_of(numerics, numerics_);
   if (!point) return bound_->uses_numerics() ? std::nullopt : std::optional(bound_for(numerics));
   return bound_->is_calibrated() ? bound_->at(*point) : bound_->typical(*point);
 }
 
 std::string Model::describe() const { return bound_->describe(join(numerics_, " and ")); }
+
+std::vector<Residual> residuals_of(const Uses& uses) {
+  const Strings numerics = telling_numerics(uses);
+  Observations observations;
+  std::vector<Residual> residuals;
+  for (const Use* use : uses) {
+    auto point = point_of(use->numerics, numerics);
+    if (!point) continue;
+    const double used = use->used * (use->at_least ? kBeyondLowerBound : 1);
+    observations.push_back({std::move(*point), used});
+    residuals.push_back({use, std::log(used)});
+  }
+  if (observations.empty()) return residuals;
+  const Axes axes = measure_axes(observations);
+  std::optional<Trend> trend;
+  for (int degree = 2; !trend && degree > 0; --degree) trend = Trend::fit(observations, axes, {degree});
+  for (size_t i = 0; trend && i < residuals.size(); ++i) residuals[i].error -= trend->at(observations[i].numerics);
+  return residuals;
+}
 
 std::optional<Validation> cross_validate(const Uses& uses, double risk, int64_t since) {
   constexpr unsigned kFolds = 5;

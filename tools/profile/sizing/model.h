@@ -27,14 +27,20 @@ class Model {
   const Bound& bound() const { return *bound_; }
 
  private:
-  std::optional<Point> point_of(const NumberMap& numerics) const;
-
   Strings numerics_;
   std::optional<Bound> bound_;
   std::map<Point, double> unmet_;  // inputs that ran out and have not succeeded with more since
   size_t lower_bounds_ = 0;
   size_t runs_ = 0;
 };
+
+// How far a use lies above a plain trend in the numerics, as a logarithm.
+struct Residual {
+  const Use* use;
+  double error;
+};
+// Of the uses that have those numerics.
+std::vector<Residual> residuals_of(const Uses& uses);
 
 // Five-fold. Nothing if there are too few runs to hold any out. Runs that started before `since` do not count.
 struct Validation {

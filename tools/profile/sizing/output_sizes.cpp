@@ -31,15 +31,17 @@ void OutputSizes::add(const Record& record) {
   if (record.outputs.empty() || !counts_as_success(record.status)) return;
   Strings paths;
   for (const Fingerprint& output : record.outputs) paths.push_back(output.path);
-  const std::vector<Role> roles = roles_of(record.kind_or_name(), paths);
   const Micros start = record.start.value_or(Micros(0));
-  for (size_t i = 0; i < paths.size(); ++i) {
-    const std::optional<int64_t>& bytes = record.outputs[i].bytes;
-    if (!bytes) continue;
-    by_role_[roles[i]].uses.push_back({.numerics = record.numerics,
-                                       .used = static_cast<double>(std::max<int64_t>(*bytes, 1)),
-                                       .start = start.count()});
-    by_path_[paths[i]] = std::max(by_path_[paths[i]], std::pair(start, *bytes));
+  for (const std::string& kind : kinds_of(record)) {
+    const std::vector<Role> roles = roles_of(kind, paths);
+    for (size_t i = 0; i < paths.size(); ++i) {
+      const std::optional<int64_t>& bytes = record.outputs[i].bytes;
+      if (!bytes) continue;
+      by_role_[roles[i]].uses.push_back({.numerics = record.numerics,
+                                         .used = static_cast<double>(std::max<int64_t>(*bytes, 1)),
+                                         .start = start.count()});
+      by_path_[paths[i]] = std::max(by_path_[paths[i]], std::pair(start, *bytes));
+    }
   }
 }
 

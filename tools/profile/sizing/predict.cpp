@@ -73,8 +73,20 @@ class Predictor {
     }
   }
 
-  std::string kind_of(const Task& task) const {
-    return task.kind.empty() && task.cmd.empty() ? experience_.kind_for(task.name) : tu::kind_of(task);
+  // Records that have no command, as sacct's have not, may count only for the program or for its former kind.
+  std::string kind_of(const Task& task) {
+    if (task.kind.empty() && task.cmd.empty()) return experience_.kind_for(task.name);
+    const std::string kind = tu::kind_of(task);
+    if (experience_.has_runs_of(kind)) return kind;
+    const MainProgram program = main_program(task.cmd.empty() ? CommandLine{{kind}, true} : task.cmd);
+    for (const std::string& wider : program.kind() == kind ? Strings{program.name, program.former_kind} : Strings()) {
+      if (!experience_.has_runs_of(wider)) continue;
+      warnings_.insert(
+          sformat("{}: there are no runs of this kind, so those of {} are used; the risk cannot be promised",
+                  printable(kind), quote(wider)));
+      return wider;
+    }
+    return kind;
   }
 
   void say_warnings() const {
@@ -106,7 +118,7 @@ class Predictor {
     const bool widen = wide && wide->runs() > own.size() && (own.empty() || wide->is_calibrated());
     choice.model = widen ? wide : own.empty() ? nullptr : std::make_shared<Model>(own, options_.risk);
     for (const Use* use : widen ? own : Uses())
-      choice.floor = std::max(choice.floor, use->used * (use->at_least ? 1.5 : 1.25));
+      choice.floor = std::max(choice.floor, use->used * (use->at_least ? kBeyondLowerBound : 1.25));
     if (choice.model && (widen || !choice.model->is_calibrated())) {
       warnings_.insert(sformat("{}: the risk cannot be promised from {} ({} are needed); using {}", group_title(group),
                                counted(own.size(), "run"), needed,
@@ -117,11 +129,7 @@ class Predictor {
     return choice;
   }
 
-  Experience::Group group_of(const Task& task) const {
-    Experience::Group group{kind_of(task), task.categories};
-    std::ranges::sort(group.second);
-    return group;
-  }
+  Experience::Group group_of(const Task& task) { return experience_.group_for(kind_of(task), task.categories); }
 
   const Choice& choice_for(const Experience::Group& group, Resource resource) {
     auto known = choices_.find({group, resource});
@@ -146,7 +154,7 @@ class Predictor {
       const double value = choice.model->bound_for(task.numerics, &notes);
       for (const std::string& note : notes)
         warnings_.insert(sformat("{}: {}; the risk cannot be promised", group_title(group), note));
-      return std::max(value, choice.floor);
+      return std::max({value, choice.floor, experience_.most_used_by_the_same(group.first, task, resource)});
     } catch (const Error& error) {
       const std::string problem = error.at(group.first.empty() ? "a task with no kind" : group_title(group)).what();
       if (!has_default) throw data_error(problem + " (to go on without, give --default-mem and --default-time)");

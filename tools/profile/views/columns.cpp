@@ -92,14 +92,14 @@ static std::vector<size_t> widths_of(const std::vector<Strings>& rows) {
   return widths;
 }
 
-void write_whole_table(const std::vector<Strings>& rows, size_t text_columns, Output& out) {
+void write_whole_table(const std::vector<Strings>& rows, const std::vector<bool>& is_on_the_left, Output& out) {
   const std::vector<size_t> widths = widths_of(rows);
   for (const Strings& row : rows) {
     std::string line;
     for (size_t column = 0; column < row.size(); ++column) {
       const std::string cell = printable(row[column]);
       const std::string padding(widths[column] - width_of(cell), ' ');
-      line.append(column > 0 ? "  " : "").append(column < text_columns ? cell + padding : padding + cell);
+      line.append(column > 0 ? "  " : "").append(is_on_the_left[column] ? cell + padding : padding + cell);
     }
     out << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
   }

@@ -26,8 +26,8 @@ std::string percent_cell(std::optional<double> share);
 // The first column holds users' text, and takes the room that the others leave; those are aligned right.
 void write_table(const std::vector<Strings>& rows, Output& out, std::string_view indent = "");
 
-// Nothing is cut, however wide that makes it. The first `text_columns` are aligned left.
-void write_whole_table(const std::vector<Strings>& rows, size_t text_columns, Output& out);
+// Nothing is cut, however wide that makes it. `is_on_the_left` says how each column is aligned.
+void write_whole_table(const std::vector<Strings>& rows, const std::vector<bool>& is_on_the_left, Output& out);
 
 // `text` after `lead`, wrapped, with later lines indented as far.
 void write_wrapped(std::string_view lead, std::string_view text, Output& out);

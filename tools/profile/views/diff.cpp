@@ -26,22 +26,70 @@ struct KindChange {
   std::array<Side, 2> sides;
   std::optional<Change> time;
   std::optional<Change> memory;
-
-  // Those on one side and not on the other.
-  Strings only_on(size_t side) const {
-    Strings names;
-    std::ranges::set_difference(sides[side].names, sides[1 - side].names, std::back_inserter(names));
-    return names;
-  }
+  std::array<Strings, 2> only_on;  // the tasks that went, and those that came
 
   double size() const {
-    double largest = sides[0].failures != sides[1].failures ? 0.1 : sides[0].names != sides[1].names ? 0.01 : 0;
+    const bool has_the_same_tasks = only_on[0].empty() && only_on[1].empty();
+    double largest = sides[0].failures != sides[1].failures ? 0.1 : has_the_same_tasks ? 0 : 0.01;
     for (const auto& change : {time, memory}) {
       if (change && !change->is_noise) largest = std::max(largest, std::abs(std::log1p(change->growth())));
     }
     return largest;
   }
 };
+
+// What one side has, of whichever kind.
+struct Tasks {
+  std::set<std::string> names;
+  std::set<std::string> successes;
+  std::set<std::string> prerequisites;
+  std::optional<bool> is_partial;
+  std::optional<Micros> start;
+
+  void add(const Record& record) {
+    names.insert(record.name);
+    if (counts_as_success(record.status)) successes.insert(record.name);
+    prerequisites.insert(record.deps.begin(), record.deps.end());
+    is_partial = std::max(is_partial, record.partial);
+    if (record.start) start = std::min(start.value_or(Micros::max()), *record.start);
+  }
+
+  // A log has no record of the tasks that a run found up to date. Where records do not say whether their run may have
+  // left some out, as those of earlier releases do not, it has if it lacks half of the other's successes.
+  bool may_have_left_some_out(const Tasks& other) const {
+    const auto lacks = [this](const std::string& name) { return !names.contains(name); };
+    return is_partial.value_or(2 * std::ranges::count_if(other.successes, lacks) >= std::ssize(other.successes));
+  }
+};
+
+// Of one log: the names that had succeeded before a run began.
+std::set<std::string> done_before(Selection selection, const Tasks& run) {
+  std::set<std::string> names;
+  if (!run.start) return names;
+  selection.runs.clear();
+  selection.latest = false;
+  skim(selection, [&](const Record& record) {
+    if (counts_as_success(record.status) && record.start.value_or(record.noted.value_or(Micros::max())) < run.start)
+      names.insert(record.name);
+  });
+  return names;
+}
+
+void find_tasks_that_came_or_went(const Selection& selection, const std::array<Tasks, 2>& tasks,
+                                  std::map<std::string, KindChange>& kinds) {
+  for (size_t side = 0; side < 2; ++side) {
+    const Tasks& other = tasks[1 - side];
+    const bool other_is_partial = selection.files.size() == 1 && other.may_have_left_some_out(tasks[side]);
+    std::set<std::string> up_to_date = other_is_partial ? done_before(selection, other) : std::set<std::string>();
+    if (other_is_partial && side == 0) up_to_date.insert(tasks[0].successes.begin(), tasks[0].successes.end());
+    for (auto& [title, kind] : kinds) {
+      for (const std::string& name : kind.sides[side].names) {
+        if (!other.names.contains(name) && !other.prerequisites.contains(name) && !up_to_date.contains(name))
+          kind.only_on[side].push_back(name);
+      }
+    }
+  }
+}
 
 Selection side_of(Selection both, size_t side) {
   if (both.files.size() == 2) {
@@ -58,12 +106,15 @@ std::vector<KindChange> changes_in(Selection selection) {
     if (selection.runs.empty()) selection.runs = {"last~1", "last"};
     if (selection.runs.size() != 2) throw usage_error("with one log, give --run twice or not at all");
     const bool latest = std::exchange(selection.latest, false);
+    make_rereadable(selection);
     settle(selection);
     selection.latest = latest;
   }
   std::map<std::string, KindChange> kinds;
+  std::array<Tasks, 2> tasks;
   for (size_t number = 0; number < 2; ++number) {
     read_selection(side_of(selection, number), [&](const Record& record) {
+      tasks[number].add(record);
       Side& side = kinds[record.kind_or_name()].sides[number];
       side.names.insert(record.name);
       if (is_failure(record.status)) ++side.failures;
@@ -72,6 +123,7 @@ std::vector<KindChange> changes_in(Selection selection) {
       if (record.mem_bytes > 0) side.memories.emplace(record.name, record.mem_bytes.value_or(0));
     });
   }
+  find_tasks_that_came_or_went(selection, tasks, kinds);
   std::vector<std::pair<double, KindChange>> sized;
   for (auto& [name, kind] : kinds) {
     kind.kind = name;
@@ -97,7 +149,7 @@ void write_json_line(const KindChange& kind, Output& out) {
     json.field("noise", change->is_noise).end_object();
   }
   json.field("old_failures", kind.sides[0].failures).field("new_failures", kind.sides[1].failures);
-  json.field("added", kind.only_on(1)).field("removed", kind.only_on(0)).end_object();
+  json.field("added", kind.only_on[1]).field("removed", kind.only_on[0]).end_object();
   out << '\n';
 }
 
@@ -118,14 +170,13 @@ void write_for_people(const std::vector<KindChange>& kinds, bool is_one_log, Out
     rows.push_back(Strings{(prefix > 0 ? "~" : "") + kind.kind.substr(prefix)} + cells_of(kind.time, time_cell) +
                    cells_of(kind.memory, size_cell) +
                    Strings{before == after ? std::to_string(after) : sformat("{} -> {}", before, after)});
-    for (size_t side = 0; side < 2; ++side) only_on[side] = std::move(only_on[side]) + kind.only_on(side);
+    for (size_t side = 0; side < 2; ++side) only_on[side] = std::move(only_on[side]) + kind.only_on[side];
   }
   write_table(rows, out);
   for (size_t side = 0; side < 2; ++side) {
     constexpr size_t kMostNames = 10;
     const std::span<const std::string> all = only_on[side];
     if (all.empty()) continue;
-    // A resumed run has no record of what was up to date.
     const auto words =
         is_one_log ? std::array{"ran only the first time", "ran only the second time"} : std::array{"went", "came"};
     write_wrapped(sformat("{} {}: ", all.size(), words[side]),

@@ -10,6 +10,7 @@
 #include "text/text.h"
 #include "views/columns.h"
 #include "views/fit.h"
+#include "views/report_findings.h"
 #include "views/summary.h"
 
 namespace tu::profile {
@@ -98,11 +99,13 @@ void write_report(const Selection& selection, double risk, Output& out) {
   History history("kind", KeepDetails::of_all);
   if (selection.latest) history.join_runs();
   Experience experience;
+  TaskRows tasks;
   read_selection(selection, [&](const Record& record) {
     history.add(record);
     experience.add(record);
+    tasks.add(record);
   });
-  experience.prefer_own_figures();
+  experience.finish();
   history.finish();
   const Layout layout = lay_out(history);
   const Links links = link_items(history);
@@ -121,6 +124,9 @@ void write_report(const Selection& selection, double risk, Output& out) {
   write_runs(history, figures, json);
   write_tasks(history, layout, figures, json);
   write_memory(history, layout, json);
+  const std::vector<TaskRow> rows = tasks.finish();
+  write_trials(rows, json.key("trials"));
+  write_graph_of_kinds(rows, json.key("graph"));
   write_fit_plots(experience, risk, json.field("risk", risk).key("fits"));
   json.end_object();
 

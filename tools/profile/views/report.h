@@ -1,4 +1,4 @@
-// One HTML page that needs no network. The page is report.html; this gives it its data.
+// One HTML page that needs no network. The page is in page/, and this gives it its data.
 #pragma once
 
 #include "history.h"

@@ -10,6 +10,7 @@
 #include "fingerprint/log_places.h"
 #include "host/identity.h"
 #include "model/requests.h"
+#include "model/result_pattern.h"
 #include "model/shell_script.h"
 #include "resources/binding.h"
 #include "resources/lease.h"
@@ -49,6 +50,14 @@ static void declare_description(cli::Command& command, Given& options) {
   command.text("--kind", "NAME", task.kind, "its group of like tasks, for sizing");
   command.texts("--dep", "NAME", task.deps, "a task that this one followed");
   declare_features(command, task);
+  command.option("--result", "KEY=REGEX", "record the group of the last match in its output",
+                 [&task](const std::string& text) {
+                   auto [key, pattern] = key_and_value(text);
+                   if (lookup(task.result_patterns, key) != nullptr)
+                     throw usage_error(quote(key) + " has a pattern already; join the two with |");
+                   result_pattern(pattern);
+                   task.result_patterns.emplace_back(std::move(key), std::move(pattern));
+                 });
 }
 
 // A value with a placeholder is read when each task of the list is made.
@@ -358,6 +367,7 @@ static void complete_settings(Given& options) {
   }
   settings.directory = directory_from_log(options.log);
   settings.notes_named_files = options.mode == Mode::graph || options.resume || options.task.has_files();
+  if (settings.notes_named_files) settings.is_partial = options.resume || !options.patterns.empty();
   if (options.mode == Mode::command && options.task.has_files()) settings.ranks_began = start_of_the_ranks();
 }
 

@@ -95,7 +95,8 @@ int run_single(SingleCommand command, const MakeExecutor& here, std::optional<At
                                       .log = log,
                                       .on_attempt_end = on_attempt_end,
                                       .notes_starts = settings.notes_named_files,
-                                      .may_retry = may_retry});
+                                      .may_retry = may_retry,
+                                      .warns_of_patterns = !command.is_recipe});
   // No destructor runs if this process dies by a signal below.
   input.reset();
   lock.reset();
@@ -105,6 +106,7 @@ int run_single(SingleCommand command, const MakeExecutor& here, std::optional<At
   const bool raises = fatal == SIGINT || fatal == SIGTERM || fatal == SIGHUP || (command.is_recipe && fatal != 0);
   if (raises && !broke_a_limit(last)) die_by(fatal);
   if (last.status == Status::ok || last.exit_status != 0) return last.exit_status;
+  if (last.reader_gone) return 128 + SIGPIPE;
   // A command that has handled a signal has chosen its own status, unless a script is to rely on its results.
   const bool was_signalled = last.status == Status::cancelled && tally.cancellation != 0 && !tally.was_cut_short;
   if (was_signalled && !settings.notes_named_files && !task.has_files()) return 0;

@@ -26,6 +26,7 @@ struct TaskStatus {
   std::string waiting_for;
   Strings deps;  // that have not ended
   std::string reason;
+  Map<Finding> results;
   Micros recorded{-1};  // the end of its last record
 
   bool is_live() const { return is_one_of(state, {"running", "waiting", "queued"}); }
@@ -40,6 +41,7 @@ struct TaskStatus {
     field("waiting_for", self.waiting_for);
     field("deps", self.deps);
     field("reason", self.reason);
+    field("results", self.results);
   }
 };
 
@@ -76,6 +78,7 @@ void describe(const Activity& activity, TaskStatus& task) {
   task.mem_bytes = activity.mem_bytes;
   task.gpus = activity.gpus;
   task.slurm_id = activity.slurm_id;
+  task.results = activity.results;
 }
 
 std::string_view shortage_of(char state, int shortages) {
@@ -133,11 +136,14 @@ void add_records(const std::string& log_path, StatusTable& table) {
     LastAttempt& last = lasts[number];
     last.note(record);
     if (last.status != record.status) return;
+    // Nothing ran for a --touch, so the results of the task's last success still stand.
+    Map<Finding> results = record.touched ? std::move(table[record.name].results) : record.results;
     table[record.name] = {
         .name = record.name,
         .state = std::string(record.status == Status::unknown ? "unknown" : status_name(record.status)),
         .slurm_id = record.slurm_id,
         .reason = std::string(split(record.error.message, '\n').front()),
+        .results = std::move(results),
         .recorded = last.end};
   });
 }
@@ -182,7 +188,13 @@ StatusTable gather(const std::string& log_path, SlurmClient& slurm) {
 
 std::string details_of(const TaskStatus& task) {
   constexpr size_t kMostDeps = 3;
+  constexpr size_t kMostResults = 5;
+  constexpr size_t kLongestResult = 40;
   Strings parts;
+  for (const auto& [key, finding] : task.results) {
+    if (parts.size() < kMostResults && finding.json.size() <= kLongestResult)
+      parts.push_back(sformat("{}={}", key, text_of(finding)));
+  }
   if (task.elapsed) parts.push_back(human_duration(*task.elapsed));
   if (task.mem_bytes) parts.push_back(human_size(*task.mem_bytes));
   if (!task.gpus.empty()) parts.push_back("GPU " + join(task.gpus, ","));

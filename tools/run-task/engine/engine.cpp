@@ -4,6 +4,7 @@
 #include <set>
 
 #include "engine/deadline.h"
+#include "engine/unmatched_patterns.h"
 #include "fingerprint/file_clock.h"
 #include "resume/facts.h"
 #include "sys/ids.h"
@@ -60,6 +61,7 @@ class Engine {
       if (shows_progress && run_.progress->due()) show_progress();
     }
     source_.close(tally_);
+    if (run_.warns_of_patterns) unmatched_.warn();
     if (!tally_.system_error) notes_.remove();
     if (run_.notes_starts && tally_.finished > 0) await_the_file_clock();
     return tally_;
@@ -216,6 +218,7 @@ class Engine {
   void follow_policy(ReadyTask task, const Report& ended) {
     const Outcome& outcome = ended.outcome;
     tally_.reader_gone = tally_.reader_gone || outcome.reader_gone;
+    unmatched_.note(ended.attempt.task, outcome);
     Decision decision = after_attempt(ended.attempt, outcome.status, run_.settings.retry_grow);
     if (decision.retry && !outcome.basis.left.empty()) decision.retry->files.left = outcome.basis.left;
     const bool was_cancelled = cancelled_.erase(task.id) > 0 && outcome.status != Status::ok;
@@ -291,6 +294,7 @@ class Engine {
   std::map<TaskId, ReadyTask> running_;
   std::map<TaskId, Attempt> retries_;  // that wait in the queue
   Tally tally_;
+  UnmatchedPatterns unmatched_;
   Board board_{run_.settings.watched_log, source_, [this] { return executor_.activities(); }, !run_.is_on_a_node};
   StartNotes notes_{run_.notes_starts ? run_.settings.kept_log : ""};
   ShortageClock shortage_clock_;

@@ -27,6 +27,8 @@ struct Run {
   bool is_on_a_node = false;    // it carries out one order for a driver, through which --cancel reaches it
   // Asked before a retry that the policy calls for.
   MayRetry may_retry = [](const Attempt& /*retry*/) { return true; };
+  // False where this is one of many processes of a run that share a stderr, each of which would say the same.
+  bool warns_of_patterns = true;
   // Asked when a task does not fit. GPUs are counted only once a task wants one, and a subgraph's may be the first.
   std::function<Amounts()> count_capacity;
 };

@@ -128,7 +128,7 @@ std::vector<NamedFile> NamedFiles::candidates(const Task& task, const Files& inp
 
 bool is_its_own_code(const Task& task, const NamedFile& named) {
   if (named.use == Use::target) return false;
-  if (named.use != Use::operand || named.is_on_path || base_name(named.file.path) == default_kind(task.cmd))
+  if (named.use != Use::operand || named.is_on_path || base_name(named.file.path) == main_program(task.cmd).name)
     return true;
   std::array<char, 2> start{};
   return read(try_open(named.file.place, O_RDONLY | O_NONBLOCK).get(), start.data(), start.size()) == 2 &&

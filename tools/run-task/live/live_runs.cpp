@@ -7,7 +7,7 @@
 
 #include "fingerprint/range_lock.h"
 #include "io/text_input.h"
-#include "json/json_fields.h"
+#include "record/record_reader.h"
 #include "sys/paths.h"
 #include "sys/shared_files.h"
 

@@ -42,6 +42,8 @@ Record blank_record(const Attempt& attempt, const Settings& settings) {
   record.gathered = attempt.files.is_gathered;
   record.worker = attempt.worker;
   record.requested = task.resources;
+  record.result_patterns = task.result_patterns;
+  record.partial = settings.is_partial;
   return record;
 }
 

@@ -26,7 +26,8 @@ struct Settings {
   std::string kept_log;     // the log, where it can be read again; with none, nothing is known of earlier runs
   std::string directory;    // ours, as seen from that log
   bool notes_named_files = false;
-  std::optional<Micros> began;  // by the clock of files; only for a run with no kept log
+  std::optional<Micros> began;     // by the clock of files; only for a run with no kept log
+  std::optional<bool> is_partial;  // as in Record
 
   // The rest hold only on this host.
   std::vector<int> cpu_list;
@@ -63,6 +64,7 @@ struct Settings {
     field("dir", self.directory);
     field("notes_named_files", self.notes_named_files);
     field("began_us", self.began);
+    field("partial", self.is_partial);
   }
 };
 
@@ -114,6 +116,7 @@ struct Activity {
   std::optional<int64_t> mem_bytes;
   Strings gpus;
   std::string slurm_id;
+  Map<Finding> results;  // the latest
 
   static void each_field(auto& self, auto&& field) {
     field("waiting_for", self.waiting_for);
@@ -122,6 +125,7 @@ struct Activity {
     field("mem_bytes", self.mem_bytes);
     field("gpus", self.gpus);
     field("slurm_id", self.slurm_id);
+    field("results", self.results);
   }
 };
 
@@ -141,6 +145,7 @@ struct Outcome {
   bool up_to_date = false;            // so it did not run, and has no record
   std::string record;                 // its lines, where they have not been logged
   Basis basis;
+  Strings result_keys;  // of the results that it reported
   HeldOutput output;
   std::string output_error;      // why some of its stdout could not be passed on
   bool has_lost_output = false;  // after `record` was written, which may therefore still tell of a success

@@ -15,16 +15,19 @@ struct Basis {
   std::optional<Fingerprints> named;
   Fingerprints left;
   std::optional<bool> touched;
+  StringMap result_patterns;
 
   static Basis of(const Record& record) {
-    return {record.spec,    record.directory, record.variables, record.inputs,
-            record.outputs, record.named,     record.left,      record.touched};
+    return {record.spec,  record.directory, record.variables, record.inputs,         record.outputs,
+            record.named, record.left,      record.touched,   record.result_patterns};
   }
   // Likewise, but it takes the members out of the record.
   static Basis take_from(Record& record) {
-    return {
-        std::move(record.spec),    std::move(record.directory), std::move(record.variables), std::move(record.inputs),
-        std::move(record.outputs), std::move(record.named),     std::move(record.left),      record.touched};
+    return {std::move(record.spec),           std::move(record.directory),
+            std::move(record.variables),      std::move(record.inputs),
+            std::move(record.outputs),        std::move(record.named),
+            std::move(record.left),           record.touched,
+            std::move(record.result_patterns)};
   }
 
   static void each_field(auto& self, auto&& field) {
@@ -36,6 +39,7 @@ struct Basis {
     field("named", self.named);
     field("left", self.left);
     field("touched", self.touched);
+    field("result_patterns", self.result_patterns);
   }
 };
 

@@ -19,6 +19,7 @@ constexpr std::array kWordings{
     Wording{"its last attempt did not succeed", "that did not succeed"},
     Wording{"its command has changed", "with a changed command"},
     Wording{"it last ran in another directory", "that ran in another directory"},
+    Wording{"the pattern for its result {} is new", "with a new --result"},
     Wording{"the variable {} has changed", "with a changed variable"},
     Wording{"{}, which it names, has changed", "with a changed script or named file"},
     Wording{"its input {} has changed", "with a changed input"},
@@ -43,8 +44,8 @@ const Wording& wording_of(Reason reason) { return kWordings.at(static_cast<size_
 std::string Why::text() const { return replace_all(wording_of(reason).of_one, "{}", quote(subject)); }
 
 bool Why::is_an_edit() const {
-  return reason == Reason::variable_changed || reason == Reason::named_file_changed ||
-         reason == Reason::input_changed || reason == Reason::output_changed;
+  return reason == Reason::pattern_changed || reason == Reason::variable_changed ||
+         reason == Reason::named_file_changed || reason == Reason::input_changed || reason == Reason::output_changed;
 }
 
 std::string changed_while_running(std::string_view file) {
@@ -58,7 +59,9 @@ void Summary::add(const Why& why) {
 }
 
 std::string Summary::first_edit() const {
-  return first_edit_.is_an_edit() ? sformat("{} has changed; {}", quote(first_edit_.subject), kTouchAdvice) : "";
+  if (!first_edit_.is_an_edit()) return "";
+  return sformat("{}{} has changed; {}", first_edit_.reason == Reason::pattern_changed ? "the pattern for " : "",
+                 quote(first_edit_.subject), kTouchAdvice);
 }
 
 std::string Summary::text() const {

@@ -12,6 +12,7 @@ enum class Reason : uint8_t {
   did_not_succeed,
   command_changed,
   directory_changed,
+  pattern_changed,
   variable_changed,
   named_file_changed,
   input_changed,
@@ -31,7 +32,7 @@ enum class Reason : uint8_t {
 
 struct Why {
   Reason reason = Reason::none;
-  std::string subject;  // a file, a variable or a task
+  std::string subject;  // a file, a variable, a result or a task
 
   // "its input 'a.fq' has changed".
   std::string text() const;

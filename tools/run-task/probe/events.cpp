@@ -29,6 +29,14 @@ static void add_results(const Json& object, Map<Finding>& results) {
   });
 }
 
+// A line such as {"loss":0.1} is most likely meant for a result.
+static Error not_an_event(const Json& object) {
+  constexpr size_t kLongestShown = 60;
+  const std::string line = object.minified();
+  return data_error(sformat(R"(for a result, write {{"results":{}}}; an event needs "name" and "start_us")",
+                            line.size() <= kLongestShown ? printable(line) : "{...}"));
+}
+
 TaskNotes read_events(TextInput input) {
   constexpr size_t kMostEvents = 10'000;
   TaskNotes notes;
@@ -42,6 +50,7 @@ TaskNotes read_events(TextInput input) {
       const auto results = object.find("results");
       if (results) add_results(*results, notes.results);
       if (results && !object.find("start_us")) continue;
+      if (!object.find("start_us") && !object.find("wall_us")) throw not_an_event(object);
       if (notes.events.size() == kMostEvents) throw data_error("more events than the limit of 10000");
       Event event;
       read_json(object, event);

@@ -12,9 +12,13 @@
 
 namespace tu::run {
 
+static Captured run_probe(const std::string& question, const std::string& argument, std::string_view input = {}) {
+  return capture({.argv = {installed_path("libexec/taskutils/run-task-probe"), question, argument}}, input);
+}
+
 template <class Answer>
 static Answer ask(const std::string& question, const std::string& argument) {
-  const Captured result = capture({.argv = {installed_path("libexec/taskutils/run-task-probe"), question, argument}});
+  const Captured result = run_probe(question, argument);
   // One line, since a failure's message is cut to that, and hwloc may speak before we do.
   const std::string said = replace_all(replace_all(trim(result.err), "run-task: ", ""), "\n", "; ");
   if (result.status != 0) throw Error(ErrorKind::system, said.empty() ? "run-task-probe failed" : said);
@@ -50,6 +54,33 @@ TaskNotes collect_notes(const std::string& id) {
     cli::warn("the task's events stay in " + path + ": " + error.what());
   }
   return notes;
+}
+
+// Only the latest results are wanted, so of much new text only the end is read.
+std::string ReportedResults::new_lines() {
+  struct stat info {};
+  if (lstat(path_.c_str(), &info) != 0 || !S_ISREG(info.st_mode) || info.st_size == read_) return "";
+  read_ = std::max<off_t>(info.st_size < read_ ? 0 : read_, info.st_size - 256 * kKiB);
+  std::string text(info.st_size - read_, '\0');
+  const Fd file = try_open(path_, O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
+  text.resize(std::max<ssize_t>(pread(file.get(), text.data(), text.size(), read_), 0));
+  text.resize(text.rfind('\n') + 1);
+  read_ += std::ssize(text);
+  return text;
+}
+
+void ReportedResults::add_latest_to(Map<Finding>& results) {
+  constexpr size_t kMostShown = 100;
+  try {
+    if (const std::string lines = new_lines(); mentions(lines, {"\"results\""})) {
+      for (auto& [key, finding] : wire::decode<TaskNotes>(run_probe("events", "-", lines).out).results)
+        entry(latest_, key) = std::move(finding);
+    }
+  } catch (const Error&) {
+    // collect_notes() says what is wrong, once the task has ended.
+  }
+  latest_.resize(std::min(latest_.size(), kMostShown));
+  for (const auto& [key, finding] : latest_) entry(results, key) = finding;
 }
 
 }  // namespace tu::run

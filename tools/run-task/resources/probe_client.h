@@ -19,4 +19,20 @@ std::string events_path(const std::string& id);
 // Reads and removes that file, if the task made it.
 TaskNotes collect_notes(const std::string& id);
 
+// Follows the results in that file while the task runs.
+class ReportedResults {
+ public:
+  explicit ReportedResults(const std::string& id) : path_(events_path(id)) {}
+
+  // They replace results of the same keys.
+  void add_latest_to(Map<Finding>& results);
+
+ private:
+  std::string new_lines();
+
+  std::string path_;
+  off_t read_ = 0;  // bytes
+  Map<Finding> latest_;
+};
+
 }  // namespace tu::run

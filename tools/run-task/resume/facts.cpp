@@ -55,6 +55,13 @@ std::string changed_variable(const Strings& then, const Strings& now) {
   return first.substr(0, first.find('='));
 }
 
+// A pattern that has been dropped changes nothing, since the success has all the results that are still wanted.
+std::string changed_pattern(const StringMap& then, const StringMap& now) {
+  const auto is_new = [&then](const auto& pattern) { return std::ranges::count(then, pattern) == 0; };
+  const auto first = std::ranges::find_if(now, is_new);
+  return first != now.end() ? first->first : "";
+}
+
 // Finds the deleted temp file that an input is, or lies inside.
 class DeletedTemps {
  public:
@@ -102,7 +109,8 @@ Facts FactFinder::gather(const Task& task, const Basis& then, const Surroundings
   Facts facts{.is_forced = is_forced,
               .has_same_command = then.spec == spec_of(task),
               .has_same_directory = then.directory == directory_of(task, settings_),
-              .changed_variable = changed_variable(then.variables, variables_mentioned(task))};
+              .changed_variable = changed_variable(then.variables, variables_mentioned(task)),
+              .changed_pattern = changed_pattern(then.result_patterns, task.result_patterns)};
   for (const DeletedTemp& temp : around.deleted_temps) facts.deleted_temps.push_back(temp.keys.front());
   if (reason_in_the_record(facts).reason != Reason::none) return facts;
 
@@ -189,7 +197,6 @@ void FactFinder::compare_named(const Task& task, const Basis& then, const std::v
                                const Surroundings& around, Facts& facts) {
   static const Fingerprints none;
   const Fingerprints& named = then.named ? *then.named : none;
-  std::string kind;
   std::unordered_map<std::string_view, size_t> unseen;
   for (size_t place = 0; place < named.size(); ++place) unseen.emplace(named[place].path, place);
   for (const NamedFile& each : now) {
@@ -210,9 +217,8 @@ void FactFinder::compare_named(const Task& task, const Basis& then, const std::v
       fact.change = Change::absent;
     }
     if (place && fact.change != Change::absent && !named[place.mapped()].changed) {
-      if (kind.empty()) kind = kind_of(task);
       const bool may_be_written = named[place.mapped()].written || each.use == Mention::Use::operand;
-      fact.is_written_by_tasks = may_be_written && is_written_by_tasks(kind, named, place.mapped(), !then.touched);
+      fact.is_written_by_tasks = may_be_written && is_written_by_tasks(task, named, place.mapped(), !then.touched);
     }
     fact.may_be_restored = fact.change == Change::content && around.is_made(file.key);
     facts.files.push_back(std::move(fact));
@@ -228,10 +234,12 @@ void FactFinder::compare_named(const Task& task, const Basis& then, const std::v
 
 // A named file that changed while the task ran is taken as written by it, unless like tasks have only read the file.
 // One that did not change then may still be a table to which others append.
-bool FactFinder::is_written_by_tasks(const std::string& kind, const Fingerprints& named, size_t place, bool has_run) {
+bool FactFinder::is_written_by_tasks(const Task& task, const Fingerprints& named, size_t place, bool has_run) {
   using Use = FileHistory::Use;
   if (named[place].written && !named[place].bytes) return true;
-  const Use use = files_.use_by_like_tasks(kind, named, place);
+  Use use = files_.use_by_like_tasks(kind_of(task), named, place);
+  if (use == Use::none && task.kind.empty())
+    use = files_.use_by_like_tasks(main_program(task.cmd).former_kind, named, place);
   if (named[place].written) return use != Use::read;
   return use == Use::surely_written || (use == Use::written && !has_run);
 }

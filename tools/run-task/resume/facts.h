@@ -47,7 +47,7 @@ class FactFinder {
   void compare_outputs(const Task& task, const Basis& then, const Files& outputs, Facts& facts);
   void compare_named(const Task& task, const Basis& then, const std::vector<NamedFile>& now, const Surroundings& around,
                      Facts& facts);
-  bool is_written_by_tasks(const std::string& kind, const Fingerprints& named, size_t place, bool has_run);
+  bool is_written_by_tasks(const Task& task, const Fingerprints& named, size_t place, bool has_run);
   bool is_a_new_flag(const Fingerprint& then, const Look& now, const File& input);
 
   const Settings& settings_;

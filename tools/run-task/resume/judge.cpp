@@ -54,6 +54,7 @@ Why reason_in_the_record(const Facts& facts) {
   if (!facts.has_same_directory) return {Reason::directory_changed};
   if (facts.is_forced) return {Reason::redo};
   if (!facts.changed_variable.empty()) return {Reason::variable_changed, facts.changed_variable};
+  if (!facts.changed_pattern.empty()) return {Reason::pattern_changed, facts.changed_pattern};
   return {};
 }
 

@@ -44,6 +44,7 @@ struct Facts {
   bool has_same_command = true;
   bool has_same_directory = true;
   std::string changed_variable;
+  std::string changed_pattern;  // the key of a result that the success did not look for, or not in this way
   std::vector<FileFact> files;
   bool has_same_input_order = true;
   std::vector<PrerequisiteFact> prerequisites;

@@ -26,7 +26,7 @@ static Settings settings_here(Settings settings) {
 
 // The engine's own records would repeat those that the job or the step leaves. `board` is where it shows itself.
 static void run_here(Attempt attempt, Executor& executor, const std::string& board, double retry_grow,
-                     Run::OnAttemptEnd on_attempt_end, Run::MayRetry may_retry) {
+                     Run::OnAttemptEnd on_attempt_end, Run::MayRetry may_retry, bool has_its_own_stderr) {
   SingleSource source(std::move(attempt));
   const Settings settings{.retry_grow = retry_grow, .watched_log = board};
   Log nowhere = Log::open("/dev/null");
@@ -36,7 +36,8 @@ static void run_here(Attempt attempt, Executor& executor, const std::string& boa
                   .log = nowhere,
                   .on_attempt_end = std::move(on_attempt_end),
                   .is_on_a_node = true,
-                  .may_retry = std::move(may_retry)});
+                  .may_retry = std::move(may_retry),
+                  .warns_of_patterns = has_its_own_stderr});
 }
 
 // Slurm counts a job that it has purged as a success, so only a prerequisite's own result will do.
@@ -180,8 +181,9 @@ int run_job(const std::string& orders_path, size_t index, const MakeExecutor& ma
     last = ended.outcome;
     unmade_retry = after_attempt(ended.attempt, ended.outcome.status, settings.retry_grow).retry;
   };
-  run_here(attempt, job, as_step ? "" : settings.watched_log, settings.retry_grow, on_attempt_end,
-           [&](const Attempt& /*retry*/) { return !is_stopped(orders.stop_file); });
+  run_here(
+      attempt, job, as_step ? "" : settings.watched_log, settings.retry_grow, on_attempt_end,
+      [&](const Attempt& /*retry*/) { return !is_stopped(orders.stop_file); }, true);
   if (!last) {
     replace_file(stem + ".ended", "");
     return 1;
@@ -217,7 +219,7 @@ int run_rank(const std::string& orders_path, size_t index, const MakeExecutor& m
   run_here(
       attempt, *make_executor(settings, left, nullptr), mpi_rank() > 0 ? "" : settings.watched_log, settings.retry_grow,
       [&status](const Report& ended, const Attempt* /*retry*/) { status = ended.outcome.status; },
-      [](const Attempt& /*retry*/) { return false; });
+      [](const Attempt& /*retry*/) { return false; }, false);
   // A failure makes srun end the other ranks. A lone rank's is in its record, and needs no message from srun.
   return status != Status::ok && has_peers ? 1 : 0;
 }

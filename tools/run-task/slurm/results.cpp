@@ -20,6 +20,7 @@ struct Result {
   Strings warnings;
   std::optional<bool> up_to_date;
   Basis basis;
+  Strings result_keys;
 
   static void each_field(auto& self, auto&& field) {
     field("status", self.status);
@@ -27,6 +28,7 @@ struct Result {
     field("warnings", self.warnings);
     field("up_to_date", self.up_to_date);
     field("basis", self.basis);
+    field("result_keys", self.result_keys);
   }
 };
 
@@ -96,7 +98,7 @@ std::optional<Basis> read_start_basis(const std::string& stem) {
 }
 
 void write_result(const std::string& stem, const Outcome& outcome) {
-  Result result{outcome.status, outcome.reason, outcome.warnings, {}, outcome.basis};
+  Result result{outcome.status, outcome.reason, outcome.warnings, {}, outcome.basis, outcome.result_keys};
   if (outcome.up_to_date) result.up_to_date = true;
   store(stem + ".result", result);
 }
@@ -109,8 +111,10 @@ std::optional<Outcome> read_result(const std::string& stem) {
   return Outcome{.status = result.status,
                  .reason = result.reason,
                  .warnings = result.warnings,
+                 .launched = result.status == Status::ok && !result.up_to_date,
                  .up_to_date = result.up_to_date.has_value(),
-                 .basis = result.basis};
+                 .basis = result.basis,
+                 .result_keys = result.result_keys};
 }
 
 std::vector<Record> read_left_records(const std::string& stem, const Attempt& attempt) {
@@ -220,6 +224,7 @@ Outcome outcome_of(const std::vector<Record>& records, const Attempt& first) {
   Outcome outcome{.launched = true};
   int succeeded = 0;
   for (const Record& record : records) {
+    for (const auto& [key, finding] : record.results) outcome.result_keys.push_back(key);
     if (record.attempt != last) continue;
     outcome.warnings = outcome.warnings + record.warnings;
     outcome.may_still_run = outcome.may_still_run || has_left_containers(record);

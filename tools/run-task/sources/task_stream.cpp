@@ -7,10 +7,18 @@
 #include "model/expand.h"
 #include "model/file_numbers.h"
 #include "model/requests.h"
+#include "model/result_pattern.h"
 #include "task/task_paths.h"
 #include "task/task_reader.h"
 
 namespace tu::run {
+
+static void check_patterns(const StringMap& patterns) {
+  for (const auto& [key, text] : patterns) {
+    if (key.empty()) throw data_error("a key of \"result_patterns\" is empty");
+    result_pattern(text);
+  }
+}
 
 Task TaskStream::complete(const Json& object, const std::function<void(std::string_view)>& on_unknown_key) const {
   const Task& defaults = defaults_.task;
@@ -43,10 +51,12 @@ void TaskStream::read(TextInput input, const std::function<void(const Task&)>& v
         sformat("{}: unknown key {} is ignored{}", input.where().text(), quote(key), suggestion(key, task_keys())));
   };
   const Task no_defaults;
+  StringMap checked_patterns;
   read_task_lines(input, [&](const Json& object, std::string_view line) {
     const Task task = complete(object, warn_once);
     const bool has_its_own_command = object.find("cmd").has_value();
     check_file_numbers(task, has_its_own_command ? defaults_.task : no_defaults);
+    if (task.result_patterns != checked_patterns) check_patterns(checked_patterns = task.result_patterns);
     uses_default_command_ = uses_default_command_ || !has_its_own_command;
     lines_.push_back(text_.keep(line));
     line_numbers_.push_back(static_cast<uint32_t>(input.where().line));

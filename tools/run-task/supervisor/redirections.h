@@ -1,10 +1,12 @@
 // A task's standard descriptors: the files that it names, or else relays, or else run-task's own.
+// With --result, all of its output passes through relays, wherever it goes.
 #pragma once
 
 #include <array>
 
 #include "model/attempt.h"
 #include "supervisor/relay.h"
+#include "supervisor/result_finder.h"
 
 namespace tu::run {
 
@@ -12,16 +14,26 @@ class Redirections {
  public:
   // `stdin_path` is the task's, after staging.
   Redirections(const Attempt& attempt, const Settings& settings, const std::string& stdin_path);
+  Redirections(const Redirections&) = delete;
+  Redirections& operator=(const Redirections&) = delete;
 
   const std::array<int, 3>& for_launch() const { return stdio_; }
   void launched();
 
   std::array<Relay, 2>& relays() { return relays_; }
+  // The relays' indexes, in the order in which their unread output began to come.
+  std::array<size_t, 2> order_of_writing() const;
+  ResultFinder& results() { return results_; }
   bool reader_gone() const { return relays_[0].reader_gone() || relays_[1].reader_gone(); }
   // The last lines of the task's stderr, where we can see it.
   std::string stderr_tail() const;
 
  private:
+  void connect_output(size_t fd, const Attempt& attempt, const Settings& settings);
+  void watch_order_of_writing();
+
+  ResultFinder results_;
+  Fd arrivals_;  // an epoll set of the relays, where results may come by both
   std::array<int, 3> stdio_{-1, -1, -1};
   std::array<Fd, 3> files_;
   std::array<Relay, 2> relays_;

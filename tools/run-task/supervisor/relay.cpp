@@ -48,6 +48,7 @@ size_t Relay::read_once(const WhileStuck& while_stuck) {
     return 0;
   }
   std::string_view bytes(block.data(), size);
+  if (manner_.on_output) manner_.on_output(bytes);
   tail_.append(bytes.substr(size - std::min(size, kTailBytes)));
   tail_.erase(0, tail_.size() - std::min(tail_.size(), kTailBytes));
   const std::string with_tags = manner_.tag.empty() ? "" : tagged(bytes);
@@ -105,11 +106,12 @@ void Relay::note_failure(const Error& error) {
 
 void Relay::pass_on(std::string_view more, const WhileStuck& while_stuck) {
   const Heartbeat heartbeat(while_stuck);
-  const WriteTurn turn(destination_);
+  std::optional<WriteTurn> turn;
+  if (manner_.takes_turns) turn.emplace(destination_);
   if (manner_.erase_progress && !is_in_a_bar_ && isatty(destination_) != 0)
     write_all(destination_, cli::kEraseLine, kOutput);
   if (const Fd start = std::move(overflow_)) copy_file_to(start.get(), destination_, kOutput);
-  write_all(destination_, std::exchange(held_, "").append(more), kOutput);
+  write_all(destination_, held_.empty() ? more : std::string_view(std::exchange(held_, "").append(more)), kOutput);
 }
 
 }  // namespace tu::run

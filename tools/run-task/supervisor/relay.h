@@ -16,8 +16,10 @@ class Relay {
   struct Manner {
     Passing passing = Passing::in_lines;
     bool erase_progress = false;
-    bool ends_last_line = true;  // with a newline, if the task has not
-    std::string tag;             // goes before each line
+    bool ends_last_line = true;                       // with a newline, if the task has not
+    std::string tag;                                  // goes before each line
+    bool takes_turns = true;                          // with other tasks that write to the destination
+    std::function<void(std::string_view)> on_output;  // sees the task's own bytes as they come
   };
   // It is called for as long as the destination blocks, and throws to give up.
   using WhileStuck = std::function<void()>;
@@ -28,6 +30,7 @@ class Relay {
   Fd& task_end() { return pipe_.write; }
   // Negative once the output has ended.
   int fd() const { return pipe_.read.get(); }
+  int destination() const { return destination_; }
   bool awaits_end() const { return manner_.passing == Passing::whole_to_its_end && fd() >= 0; }
 
   // Takes what one read gives.

@@ -40,8 +40,7 @@ Micros Stragglers::idle_for(const std::vector<Process>& processes) {
     outputs_seen_ = now + (Clock::now() - now) * 10;
   }
   if (!is_busy) return idle;
-  last_busy_ = now;
-  since_busy_ = {};
+  note_work();
   return 0us;
 }
 

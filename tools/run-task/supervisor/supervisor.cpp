@@ -100,7 +100,7 @@ class AttemptRunner {
     auto& relays = redirections_->relays();
     // Whoever reads our records, or a map's buffers, must see their end.
     close(STDIN_FILENO);
-    if (settings_.stdout_to_stderr || relays[0].fd() < 0 || attempt_.passing == Passing::whole_to_its_end)
+    if (relays[0].destination() != STDOUT_FILENO || relays[0].fd() < 0 || attempt_.passing == Passing::whole_to_its_end)
       close(STDOUT_FILENO);
     while (relays[0].fd() >= 0 || relays[1].fd() >= 0) {
       std::array<pollfd, 2> watched{{{relays[0].fd(), POLLIN, 0}, {relays[1].fd(), POLLIN, 0}}};
@@ -110,6 +110,16 @@ class AttemptRunner {
       }
     }
     for (Relay& relay : relays) relay.drain();
+  }
+
+  // Likewise for one command, whose run-task waits for the supervisor to end.
+  void leave_relays_to_cat() {
+    for (const Relay& relay : redirections_ ? std::span(redirections_->relays()) : std::span<Relay>()) {
+      if (relay.fd() < 0) continue;
+      const Fd nowhere = open_file("/dev/null", O_WRONLY);
+      const Fd destination = duplicate(relay.destination());
+      launch({.argv = {"/bin/cat"}, .stdio = {relay.fd(), destination.get(), nowhere.get()}});
+    }
   }
 
  private:
@@ -221,9 +231,19 @@ class AttemptRunner {
     outcome.reader_gone = redirections_ && redirections_->reader_gone();
     outcome.signal = record_.signal.value_or(0);
     outcome.exit_status = record_.status == Status::timeout ? 124 : record_.exit.value_or(128 + outcome.signal);
+    collect_results();
+    for (const auto& [key, finding] : record_.results) outcome.result_keys.push_back(key);
+  }
+
+  // What the task itself reports replaces what a pattern has found.
+  void collect_results() {
+    if (redirections_) {
+      record_.results = redirections_->results().final_results();
+      record_.warnings = record_.warnings + redirections_->results().warnings();
+    }
     TaskNotes notes = collect_notes(record_.id);
     for (Event& event : notes.events) record_.events.push_back(std::move(event));
-    record_.results = std::move(notes.results);
+    for (auto& [key, finding] : notes.results) entry(record_.results, key) = std::move(finding);
   }
 
   // Staging may wait for another's copy, and opening a FIFO for its other end.
@@ -310,6 +330,7 @@ int serve(Fd channel_fd, Fd log_fd, const std::string& log_path) {
     const Attempt attempt = wire::decode<Attempt>(message->body);
     AttemptRunner runner(state, attempt);
     Outcome outcome = runner.run(*log);
+    const bool has_left_processes = outcome.retiring;
     // Each attempt at a lone command has its own supervisor, and daemons would count in the next task's tree.
     outcome.retiring = outcome.retiring || !state.settings.in_graph;
     if (const auto file = std::exchange(outcome.output.file, nullptr))
@@ -319,6 +340,7 @@ int serve(Fd channel_fd, Fd log_fd, const std::string& log_path) {
     log.reset();
     GpuClient::instance().stop();
     if (state.settings.in_graph) runner.relay_to_the_end();
+    if (!state.settings.in_graph && has_left_processes) runner.leave_relays_to_cat();
     break;
   }
   GpuClient::instance().stop();

@@ -85,6 +85,9 @@ Environment task_environment(const Attempt& attempt, const Settings& settings, c
   }
   if (const size_t threads = binding.threads > 0 ? binding.threads : binding.cpus.size())
     set_thread_counts(threads, environment);
+  // Python keeps what it prints into a pipe until it has 8 KiB, so --status would see its results late or never.
+  if (!attempt.task.result_patterns.empty() && !environment.get("PYTHONUNBUFFERED"))
+    set_in_containers_too("PYTHONUNBUFFERED", "1", environment);
   if (binding.gpus) set_gpu_variables(*binding.gpus, environment);
   if (settings.compss)
     set_compss_variables(binding, settings.hosts.empty() ? host_name() : settings.hosts, environment);

@@ -6,7 +6,9 @@
 #include <functional>
 
 #include "process/fatal_signal.h"
+#include "resources/probe_client.h"
 #include "supervisor/stragglers.h"
+#include "supervisor/suspensions.h"
 #include "sys/environment.h"
 
 namespace tu::run {
@@ -16,12 +18,16 @@ using namespace std::chrono_literals;
 constexpr std::string_view kSigpipeHint =
     ", from SIGPIPE: a reader such as head closed a pipe early; write (writer || true) | head if that is meant";
 
+// What --status shows is written several times a second, so it must stay small.
+constexpr size_t kLongestLiveResult = 100;
+
 class Watch {
  public:
   Watch(SupervisorState& state, const Watched& command) : state_(state), command_(command) {}
 
   bool run(Record& record) {
     activity_ = {.start = record.start, .gpus = record.gpus};
+    reported_.emplace(record.id);
     state_.tree.expect(command_.pid, "RUN_TASK_ID=" + record.id);
     command_.cgroup.count_kills();
     while (!command_is_over()) step(deadline());
@@ -37,7 +43,8 @@ class Watch {
     spares_daemons_ = !cancelled_ && !kill_at_;
     if (has_children_ && (!has_succeeded || lost_one || record.stragglers_killed || !spares_daemons_))
       end_what_is_left();
-    for (Relay& relay : command_.redirections.relays()) relay.drain([this] { enforce_while_blocked(); });
+    for (const size_t i : command_.redirections.order_of_writing())
+      command_.redirections.relays()[i].drain([this] { enforce_while_blocked(); });
     record.wall = micros(end_ - command_.start);
     meter_.fill(record, has_children_);
     command_.gpus.fill(record);
@@ -48,7 +55,8 @@ class Watch {
 
  private:
   Clock::time_point deadline() const {
-    return limits_.timeout ? command_.start + *limits_.timeout : Clock::time_point::max();
+    if (!limits_.timeout || suspensions_.is_stopped()) return Clock::time_point::max();
+    return command_.start + *limits_.timeout + suspensions_.total();
   }
 
   // A script may kill its own helper as it ends, so a straggler's status counts only where something else killed it:
@@ -73,8 +81,10 @@ class Watch {
   void wait_for_stragglers(Record& record) {
     Stragglers stragglers(command_.task);
     std::vector<Process> left = awaited_processes();
-    while (has_children_ && !left.empty() && !state_.inbox.should_give_up() &&
-           stragglers.idle_for(left) < state_.settings.linger) {
+    while (has_children_ && !left.empty() && !state_.inbox.should_give_up()) {
+      suspensions_.look(state_.tree);
+      if (suspensions_.is_stopped()) stragglers.note_work();
+      if (stragglers.idle_for(left) >= state_.settings.linger && !suspensions_.is_stopped()) break;
       const Clock::time_point next_look =
           Clock::now() + std::clamp<Micros>(micros(Clock::now() - end_) / 4, 5ms, 100ms);
       while (has_children_ && Clock::now() < next_look) step(next_look);
@@ -138,16 +148,19 @@ class Watch {
     auto& relays = command_.redirections.relays();
     const unsigned ready = state_.inbox.wait(std::array{relays[0].fd(), relays[1].fd(), command_.gpus.fd()}, wake);
     if ((ready >> relays.size() & 1) != 0) command_.gpus.take_answer();
-    for (size_t i = 0; i < relays.size(); ++i) {
+    for (const size_t i : command_.redirections.order_of_writing()) {
       if ((ready >> i & 1) != 0) relays[i].pump([this] { enforce_while_blocked(); });
     }
     reap_and_enforce();
   }
 
   void reap_and_enforce() {
-    if (state_.inbox.take_child_event()) reap();
+    const bool has_child_event = state_.inbox.take_child_event();  // an end, a stop or a continuation
+    if (has_child_event) reap();
     if (!has_children_) return;
     pass_on_interrupts();
+    if (limits_.timeout && (has_child_event || Clock::now() >= std::min(meter_.next_sample(), deadline())))
+      suspensions_.look(state_.tree);
     if (Clock::now() >= meter_.next_sample()) sample();
     check_limits();
     if (kill_at_ && Clock::now() >= *kill_at_) {
@@ -162,6 +175,9 @@ class Watch {
     if (age < next_news_ || state_.settings.watched_log.empty()) return;
     next_news_ = age + std::min<Micros>(age / 2, 2s);
     activity_.mem_bytes = meter_.current_memory();
+    activity_.results = command_.redirections.results().results_so_far();
+    if (reported_) reported_->add_latest_to(activity_.results);
+    std::erase_if(activity_.results, [](const auto& result) { return result.second.json.size() > kLongestLiveResult; });
     state_.inbox.tell(activity_);
   }
 
@@ -353,6 +369,8 @@ class Watch {
   Meter meter_{state_.tree, command_.cgroup, command_.start};
   Clock::time_point launched_ = Clock::now();
   Activity activity_;
+  std::optional<ReportedResults> reported_;
+  Suspensions suspensions_;
   Micros next_news_{};  // an age
   std::set<pid_t> told_to_end_;
   std::optional<int> wait_status_;

@@ -1,0 +1,14 @@
+// Which of a kind's categories are worth a model of their own for each value.
+#pragma once
+
+#include <set>
+
+#include "sizing/experience.h"
+
+namespace tu::profile {
+
+// The keys whose values explain more of the uses than the numerics alone do, by more than chance would.
+// A key that names each run, as a sample's name does, explains nothing.
+std::set<std::string> telling_categories(const Uses& uses);
+
+}  // namespace tu::profile

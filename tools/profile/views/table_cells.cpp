@@ -1,0 +1,200 @@
+#include "views/table_cells.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "record/record_reader.h"
+#include "text/timestamps.h"
+#include "views/columns.h"
+
+namespace tu::profile {
+namespace {
+
+constexpr std::array<std::string_view, 10> kOwnColumns{"name", "status", "kind", "host",    "attempt",
+                                                       "time", "memory", "cpu",  "gpu_mem", "gpu_busy"};
+
+Cell time_in_seconds(Micros time) { return {time_cell(time.count()), seconds(time)}; }
+Cell size_in_bytes(int64_t bytes) { return {size_cell(bytes), static_cast<double>(bytes)}; }
+Cell counted_cell(int64_t count) { return {std::to_string(count), count}; }
+
+Cells own_cells(const TaskRow& task) {
+  Cells cells{{"name", {task.name}},
+              {"status", {std::string(status_name(task.status))}},
+              {"kind", {task.kind}},
+              {"host", {task.host}}};
+  if (task.attempt) cells.emplace_back("attempt", counted_cell(*task.attempt));
+  if (task.wall) cells.emplace_back("time", time_in_seconds(*task.wall));
+  if (task.mem) cells.emplace_back("memory", size_in_bytes(*task.mem));
+  if (task.cpu) cells.emplace_back("cpu", time_in_seconds(*task.cpu));
+  if (task.gpu_mem) cells.emplace_back("gpu_mem", size_in_bytes(*task.gpu_mem));
+  if (task.gpu_busy) cells.emplace_back("gpu_busy", Cell{percent_cell(task.gpu_busy), task.gpu_busy});
+  return cells;
+}
+
+bool has_column(const Table& table, std::string_view key) {
+  return std::ranges::any_of(table.rows, [key](const Cells& row) { return lookup(row, key) != nullptr; });
+}
+
+Strings those_present(const Table& table, Strings keys) {
+  std::erase_if(keys, [&table](const std::string& key) { return !has_column(table, key); });
+  return keys;
+}
+
+struct Spread {
+  double mean;
+  std::optional<double> deviation;  // of a sample, so there is none of one value
+};
+
+Spread spread_of(const std::vector<double>& values) {
+  const auto count = static_cast<double>(values.size());
+  // Summing the distances from the first value keeps equal values exact.
+  double offset = 0;
+  for (const double value : values) offset += (value - values.front()) / count;
+  const double mean = values.front() + offset;
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return {mean, values.size() > 1 ? std::optional(std::sqrt(squares / (count - 1))) : std::nullopt};
+}
+
+using Group = std::vector<const Cells*>;
+
+std::vector<double> numbers_in(const Group& group, std::string_view key) {
+  std::vector<double> numbers;
+  for (const Cells* row : group) {
+    if (const Cell* cell = lookup(*row, key); cell != nullptr && cell->number) numbers.push_back(*cell->number);
+  }
+  return numbers;
+}
+
+// A seed that diverged must not drop out of the mean, so a group with a NaN or an infinity has that for its mean.
+void add_mean(const Group& group, const std::string& key, const std::string& column, Cells& cells) {
+  std::set<std::string_view> texts;
+  bool is_unfinished = false;
+  for (const Cells* row : group) {
+    const Cell* cell = lookup(*row, key);
+    if (cell != nullptr && !cell->number) texts.insert(cell->text);
+    is_unfinished = is_unfinished || (cell != nullptr && cell->is_unfinished);
+  }
+  const std::vector<double> numbers = numbers_in(group, key);
+  if (!texts.empty()) {
+    const auto has_diverged = [](std::string_view text) { return is_one_of(text, {"NaN", "Infinity", "-Infinity"}); };
+    const bool all_diverged = std::ranges::all_of(texts, has_diverged);
+    const bool is_one_value = texts.size() == 1 && (numbers.empty() || all_diverged);
+    cells.emplace_back(column, Cell{std::string(is_one_value   ? *texts.begin()
+                                                : all_diverged ? "NaN"
+                                                               : "various"),
+                                    {},
+                                    is_unfinished});
+  } else if (!numbers.empty()) {
+    const auto [mean, deviation] = spread_of(numbers);
+    cells.emplace_back(column, Cell{sformat("{:.6g}", mean), mean, is_unfinished});
+    if (deviation) cells.emplace_back(column + "_sd", Cell{sformat("{:.3g}", *deviation), deviation, is_unfinished});
+  }
+}
+
+// What a task that was stopped had reached is no match for the results of those that ended.
+Cells figures_of(Group group, const StringMap& columns_by_result) {
+  const auto went_wrong = [](const Cells* row) {
+    return !counts_as_success(status_named(lookup(*row, "status")->text));
+  };
+  const auto not_ok = std::ranges::count_if(group, went_wrong);
+  Cells cells{{"count", counted_cell(std::ssize(group))}, {"not_ok", counted_cell(not_ok)}};
+  if (not_ok < std::ssize(group)) std::erase_if(group, went_wrong);
+  for (const auto& [key, column] : columns_by_result) add_mean(group, key, column, cells);
+  if (const auto times = numbers_in(group, "time"); !times.empty())
+    cells.emplace_back("time", time_in_seconds(Micros(std::llround(spread_of(times).mean * 1e6))));
+  if (const auto sizes = numbers_in(group, "memory"); !sizes.empty())
+    cells.emplace_back("memory", size_in_bytes(std::llround(spread_of(sizes).mean)));
+  return cells;
+}
+
+std::vector<Group> groups_by(const Table& tasks, const Strings& keys) {
+  std::unordered_map<std::string, size_t> places;
+  std::vector<Group> groups;
+  for (const Cells& row : tasks.rows) {
+    std::string values;
+    for (const std::string& key : keys) {
+      const Cell* cell = lookup(row, key);
+      values.append(cell == nullptr ? "" : cell->text).append(1, '\0');
+    }
+    const auto [place, is_new] = places.try_emplace(std::move(values), groups.size());
+    if (is_new) groups.emplace_back();
+    groups[place->second].push_back(&row);
+  }
+  return groups;
+}
+
+}  // namespace
+
+void Table::check_column(std::string_view key) const {
+  if (!rows.empty() && std::ranges::count(columns, key) == 0)
+    throw data_error(sformat("no task has {}; there are {}", quote(key), printable(join(columns, ", "))));
+}
+
+Table table_of_tasks(std::vector<TaskRow> tasks) {
+  Table table;
+  Strings parameters;
+  std::set<std::string, std::less<>> users_keys;
+  for (TaskRow& task : tasks) {
+    Cells& cells = table.rows.emplace_back(own_cells(task));
+    const auto put = [&](Strings& columns, std::string_view prefix, std::string key, Cell cell) {
+      if (std::ranges::count(kOwnColumns, key) > 0 || lookup(cells, key) != nullptr) key.insert(0, prefix);
+      if (users_keys.insert(key).second) columns.push_back(key);
+      cells.emplace_back(key, std::move(cell));
+    };
+    for (const auto& [key, text] : task.categories) put(parameters, "category.", key, {text});
+    for (const auto& [key, number] : task.numerics) put(parameters, "numeric.", key, {sformat("{}", number), number});
+    for (const auto& [key, finding] : task.results)
+      put(table.results, "result.", key, {text_of(finding), to_number(finding.json), !counts_as_success(task.status)});
+  }
+  // A parameter or a result may well be called start, and then keeps that name.
+  for (size_t i = 0; i < tasks.size(); ++i) {
+    const TaskRow task = std::move(tasks[i]);
+    const auto put = [&](const char* key, Cell cell) {
+      if (!users_keys.contains(key)) table.rows[i].emplace_back(key, std::move(cell));
+    };
+    if (!task.differs.empty()) put("differs", {task.differs});
+    if (!task.cmd.empty()) put("cmd", {task.cmd.text()});
+    if (task.start) put("start", {format_timestamp(task.start->count()), seconds(*task.start)});
+  }
+  const Strings differs = users_keys.contains("differs") ? Strings() : those_present(table, {"differs"});
+  table.usual_columns = Strings{"name", "status"} + differs + parameters + table.results + Strings{"time", "memory"} +
+                        those_present(table, {"gpu_mem", "gpu_busy"});
+  table.columns = Strings(kOwnColumns.begin(), kOwnColumns.end());
+  users_keys.insert({"cmd", "differs", "start"});
+  table.columns.insert(table.columns.end(), users_keys.begin(), users_keys.end());
+  return table;
+}
+
+Table table_of_groups(const Table& tasks, const Strings& keys) {
+  for (const std::string& key : keys) tasks.check_column(key);
+  const Strings labels =
+      keys + (std::ranges::count(keys, "differs") == 0 ? those_present(tasks, {"differs"}) : Strings());
+  const auto column_for = [](std::string_view prefix, const std::string& key) {
+    return is_one_of(key, {"count", "not_ok"}) ? sformat("{}.{}", prefix, key) : key;
+  };
+  StringMap columns_by_result;
+  for (const std::string& key : tasks.results) {
+    if (std::ranges::count(keys, key) == 0) columns_by_result.emplace_back(key, column_for("result", key));
+  }
+  Table table;
+  bool any_not_ok = false;
+  for (const Group& group : groups_by(tasks, labels)) {
+    Cells& cells = table.rows.emplace_back();
+    for (const std::string& key : labels) {
+      if (const Cell* cell = lookup(*group.front(), key)) cells.emplace_back(column_for("by", key), *cell);
+    }
+    for (auto& cell : figures_of(group, columns_by_result)) cells.push_back(std::move(cell));
+    any_not_ok = any_not_ok || lookup(cells, "not_ok")->number > 0;
+  }
+  for (const std::string& key : labels) table.columns.push_back(column_for("by", key));
+  table.columns = table.columns + Strings{"count", "not_ok"};
+  for (const auto& [key, column] : columns_by_result) table.columns = table.columns + Strings{column, column + "_sd"};
+  table.columns = table.columns + Strings{"time", "memory"};
+  table.usual_columns = table.columns;
+  if (!any_not_ok) std::erase(table.usual_columns, "not_ok");
+  return table;
+}
+
+}  // namespace tu::profile

@@ -1,0 +1,29 @@
+// The cells of profile table, for single tasks and for groups of them.
+#pragma once
+
+#include "views/task_rows.h"
+
+namespace tu::profile {
+
+struct Cell {
+  std::string text;
+  std::optional<double> number;
+  bool is_unfinished = false;  // it is a result of a task that did not succeed
+};
+using Cells = Map<Cell>;
+
+struct Table {
+  std::vector<Cells> rows;
+  Strings results;        // the columns that hold results
+  Strings usual_columns;  // those that are shown by default
+  Strings columns;        // all that can be asked for
+
+  // Throws a data error that lists the columns.
+  void check_column(std::string_view key) const;
+};
+
+Table table_of_tasks(std::vector<TaskRow> tasks);
+// A row for each combination of the keys' values. Tasks that were run in different ways are never averaged together.
+Table table_of_groups(const Table& tasks, const Strings& keys);
+
+}  // namespace tu::profile

@@ -1,0 +1,208 @@
+#include "views/task_rows.h"
+
+#include <algorithm>
+
+#include "selection.h"
+#include "sys/ids.h"
+#include "views/differences.h"
+
+namespace tu::profile {
+namespace {
+
+uint64_t mixed(uint64_t hash, std::string_view text) { return hash * 0x9E3779B97F4A7C15 + hash_bytes(text); }
+
+// The size of a task's inputs is measured, and is no setting.
+uint64_t hash_of_settings(const TaskRow& row) {
+  uint64_t sum = 0;
+  for (const auto& [key, text] : row.categories) sum += hash_bytes(key + '=' + text);
+  for (const auto& [key, number] : row.numerics)
+    sum += key == "input_bytes" ? 0 : hash_bytes(sformat("{}={}", key, number));
+  for (const std::string& variable : row.variables) sum += hash_bytes('$' + variable);
+  return sum;
+}
+
+template <class Amount>
+void add_to(std::optional<Amount>& sum, const std::optional<Amount>& more) {
+  if (more) sum = capped_sum(sum.value_or(Amount()), *more);
+}
+
+void add_line(TaskRow& recipe, TaskRow line) {
+  const double before = seconds(recipe.wall.value_or(Micros(0)));
+  const double its = seconds(line.wall.value_or(Micros(0)));
+  if (line.gpu_busy || recipe.gpu_busy)
+    recipe.gpu_busy =
+        (recipe.gpu_busy.value_or(0) * before + line.gpu_busy.value_or(0) * its) / std::max(before + its, 1e-6);
+  add_to(recipe.wall, line.wall);
+  add_to(recipe.cpu, line.cpu);
+  recipe.mem = std::max(recipe.mem, line.mem);
+  recipe.gpu_mem = std::max(recipe.gpu_mem, line.gpu_mem);
+  recipe.attempt = std::max(recipe.attempt, line.attempt);
+  recipe.status = line.status;
+  for (auto& [key, finding] : line.results) entry(recipe.results, key) = std::move(finding);
+}
+
+}  // namespace
+
+std::vector<TaskRows::ReadFile> TaskRows::files_read(const Record& record) {
+  std::vector<ReadFile> files;
+  if (!record.named || (record.results.empty() && !record.touched)) return files;
+  for (const Fingerprint& print : *record.named) {
+    if (!print.written && !print.hash.empty())
+      files.push_back({print.path, mixed(hash_bytes(record.directory), print.path), hash_bytes(print.hash)});
+  }
+  return files;
+}
+
+TaskRows::Entry TaskRows::entry_of(const Record& record) {
+  Entry entry{.row = {.name = record.name,
+                      .kind = record.kind,
+                      .host = record.host,
+                      .run = record.run,
+                      .status = record.status,
+                      .attempt = record.attempt,
+                      .start = record.start,
+                      .wall = record.wall,
+                      .mem = record.mem_bytes,
+                      .gpu_mem = record.gpu_mem_bytes,
+                      .gpu_busy = record.gpu_busy,
+                      .cmd = record.cmd,
+                      .variables = record.variables,
+                      .categories = record.categories,
+                      .numerics = record.numerics,
+                      .results = record.results},
+              .when = record.start.value_or(has_run(record) ? Micros(0) : Micros(-1)),
+              .rank = record.rank.value_or(0),
+              .spec = hash_bytes(record.spec.empty() ? record.cmd.text() : record.spec),
+              .has_directory = !record.directory.empty(),
+              .has_outputs = !record.outputs.empty(),
+              .files = files_read(record)};
+  if (record.user) entry.row.cpu = *record.user + record.sys.value_or(Micros(0));
+  for (const std::string& dep : record.deps) entry.row.deps.push_back(hash_bytes(dep));
+  if (record.name == record.kind && record.worker.empty())
+    entry.own_task = mixed(entry.spec, record.run.empty() ? record.id : record.run);
+  return entry;
+}
+
+void TaskRows::note_files(const Record& record) {
+  std::vector<ReadFile> files = files_read(record);
+  const Micros when = record.start.value_or(record.noted.value_or(Micros(0)));
+  for (const ReadFile& file : files) {
+    auto& newest = newest_contents_[file.place];
+    newest = std::max(newest, std::pair(when, file.content));
+  }
+  if (record.touched && !files.empty() && when >= accepted_[record.name].first)
+    accepted_[record.name] = {when, std::move(files)};
+}
+
+void TaskRows::add(const Record& record) {
+  note_files(record);
+  if (!record.former_name.empty())
+    renamings_[record.former_name] = {record.name, record.start.value_or(record.noted.value_or(Micros::max()))};
+  Entry entry = entry_of(record);
+  entry.position = position_++;
+  // A recipe's lines share a name and a run. Unlike other tasks they have no slot, and their log is not one to resume.
+  const bool may_be_a_line = has_run(record) && !record.run.empty() && record.worker.empty() && !entry.has_directory;
+  if (!may_be_a_line) return keep_if_latest(std::move(entry));
+  const uint64_t recipe =
+      mixed(mixed(mixed(entry.rank + hash_of_settings(entry.row), record.name), record.run), record.parent);
+  recipes_[recipe].push_back(std::move(entry));
+}
+
+TaskRows::Entry TaskRows::joined(std::vector<Entry> lines) {
+  std::ranges::stable_sort(lines, {}, &Entry::when);
+  std::vector<Entry> last_attempts;
+  for (Entry& line : lines) {
+    if (line.row.attempt > 1 && !last_attempts.empty() && last_attempts.back().row.attempt < line.row.attempt)
+      last_attempts.pop_back();
+    last_attempts.push_back(std::move(line));
+  }
+  if (last_attempts.size() == 1) return std::move(last_attempts.front());
+  Strings commands;
+  for (const Entry& line : last_attempts) commands.push_back(line.row.cmd.text());
+  std::string kind =
+      std::ranges::max_element(last_attempts, {}, [](const Entry& line) { return line.row.wall; })->row.kind;
+  Entry recipe = std::move(last_attempts.front());
+  for (Entry& line : std::span(last_attempts).subspan(1)) add_line(recipe.row, std::move(line.row));
+  recipe.row.kind = std::move(kind);
+  recipe.row.cmd = {{join(commands, "; ")}, true};
+  recipe.spec = hash_bytes(recipe.row.cmd.text());
+  recipe.own_task = 0;
+  return recipe;
+}
+
+void TaskRows::keep_if_latest(Entry entry) {
+  const uint64_t way =
+      mixed(mixed(entry.own_task + entry.rank, entry.row.name) + entry.spec, "") + hash_of_settings(entry.row);
+  const auto [known, is_new] = latest_.try_emplace(way);
+  Entry& kept = known->second;
+  const size_t first = is_new ? entry.position : std::min(kept.position, entry.position);
+  if (is_new || std::tie(entry.when, entry.position) >= std::tie(kept.when, kept.position)) kept = std::move(entry);
+  kept.position = first;
+}
+
+std::vector<std::vector<TaskRows::Entry>> TaskRows::entries_by_task() {
+  for (auto& [key, lines] : std::exchange(recipes_, {})) keep_if_latest(joined(std::move(lines)));
+  std::vector<Entry*> in_order;
+  in_order.reserve(latest_.size());
+  for (auto& [way, entry] : latest_) in_order.push_back(&entry);
+  std::ranges::sort(in_order, {}, &Entry::position);
+  std::unordered_map<uint64_t, size_t> places;
+  std::vector<std::vector<Entry>> tasks;
+  for (Entry* entry : in_order) {
+    const auto renaming = renamings_.find(entry->row.name);
+    if (renaming != renamings_.end() && entry->when <= renaming->second.when) entry->row.name = renaming->second.name;
+    const auto [place, is_new] =
+        places.try_emplace(mixed(entry->own_task + entry->rank, entry->row.name), tasks.size());
+    if (is_new) tasks.emplace_back();
+    tasks[place->second].push_back(std::move(*entry));
+  }
+  latest_.clear();
+  return tasks;
+}
+
+// An earlier way stays if it has results, or if it is a success that stands alone, whose time may be what is compared.
+void TaskRows::drop_superseded(std::vector<Entry>& ways) {
+  std::ranges::stable_sort(ways, {}, &Entry::when);
+  Entry last = std::move(ways.back());
+  ways.pop_back();
+  std::erase_if(ways, [&last](const Entry& way) {
+    // An earlier release had no directories, and hashed some commands differently.
+    if (!way.has_directory && last.has_directory && way.row.cmd.words == last.row.cmd.words) return true;
+    const bool stands_alone =
+        way.when >= Micros(0) && counts_as_success(way.row.status) && !way.has_outputs && way.row.deps.empty();
+    return way.row.results.empty() && !stands_alone;
+  });
+  ways.push_back(std::move(last));
+}
+
+std::string TaskRows::older_files_of(const Entry& entry) const {
+  if (entry.files.empty()) return "";
+  const auto accepted = accepted_.find(entry.row.name);
+  const bool was_accepted = accepted != accepted_.end() && accepted->second.first >= entry.when;
+  Strings paths;
+  for (const ReadFile& file : was_accepted ? accepted->second.second : entry.files) {
+    if (newest_contents_.at(file.place).second != file.content) paths.push_back(file.path);
+  }
+  return paths.empty() ? "" : "older " + join(paths, " ");
+}
+
+std::vector<TaskRow> TaskRows::finish() {
+  std::vector<TaskRow> rows;
+  Strings older_files;
+  std::vector<Namesakes> namesakes;
+  for (std::vector<Entry>& ways : entries_by_task()) {
+    if (ways.size() > 1) drop_superseded(ways);
+    if (ways.size() > 1) namesakes.push_back({rows.size(), ways.size()});
+    for (Entry& way : std::exchange(ways, {})) {
+      older_files.push_back(older_files_of(way));
+      rows.push_back(std::move(way.row));
+    }
+  }
+  note_differences(rows, namesakes);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (!older_files[i].empty()) rows[i].differs += (rows[i].differs.empty() ? "" : ", ") + older_files[i];
+  }
+  return rows;
+}
+
+}  // namespace tu::profile

@@ -1,0 +1,11 @@
+// The regular expressions of --result.
+#pragma once
+
+#include "pattern/pattern.h"
+
+namespace tu::run {
+
+// Throws a data error if it cannot serve.
+inline Pattern result_pattern(const std::string& text) { return {text, R"(loss=(\S+))"}; }
+
+}  // namespace tu::run

@@ -1,0 +1,34 @@
+// Counts the time for which Ctrl-Z has kept a task stopped. The supervisor is in another process group, and runs on.
+#pragma once
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "host/process_tree.h"
+
+namespace tu::run {
+
+class Suspensions {
+ public:
+  // A task that is stopped while run-task runs is stuck, and one that runs while run-task is stopped is at work.
+  // So both must be stopped. The time between two looks counts if either of them saw that.
+  void look(ProcessTree& tree) {
+    const bool is_stopped = read_process(getppid()).value_or(Process()).state == 'T' &&
+                            std::ranges::count(tree.scan(), 'T', &Process::state) > 0;
+    const Clock::time_point now = Clock::now();
+    if (is_stopped || is_stopped_) total_ += now - last_look_;
+    is_stopped_ = is_stopped;
+    last_look_ = now;
+  }
+
+  bool is_stopped() const { return is_stopped_; }
+  Clock::duration total() const { return total_; }
+
+ private:
+  bool is_stopped_ = false;
+  Clock::time_point last_look_ = Clock::now();
+  Clock::duration total_{};
+};
+
+}  // namespace tu::run
