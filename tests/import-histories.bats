@@ -53,7 +53,7 @@ END
   tabbed 'task_id|name|status|submit' '1|A|COMPLETED|2026-01-01 10:00:00.000' '4|A|CACHED|2026-01-01 10:00:00.000' >dated
   same "$(attempts dated)" 1
   tabbed 'hash|name|status|submit' 'ab/1|A|FAILED|2026-01-01 10:00:00.000' 'ab/1|A|'{COMPLETED,CACHED}'|2026-01-02 10:00:00.000' >cleaned
-  same "$(attempts cleaned)" 2
+  same "$(attempts cleaned) $(attempts <(sed 2q cleaned) <(sed 2d cleaned))" "2 2"
 }
 
 @test "nextflow: rss stands in for peak_rss, and says so" {

@@ -252,3 +252,18 @@ mem_for() { profile predict --history history <<<"{\"name\":\"new\",\"cmd\":\"$1
   holds <(profile summary --json --kind samtools history) '.[0].groups | map(.name) | sort == ["samtools index", "samtools sort"]'
   groups_are '[["samtools index", {}], ["samtools sort", {}]]'
 }
+
+@test "a rare category that needs far more has its own model, and a value that was never tried is warned of" {
+  runs 2000 '.categories.mode = (if .numerics.n % 100 == 50 then "big" else "usual" end)
+    | .mem_bytes = (if .categories.mode == "big" then 4000 else 400 + .numerics.n * 7919 % 1600 end) * 1048576' >history
+  has "$(predict --numeric n=333 --category mode=big --headroom 0)" --mem=4000M
+  runs 50 '.categories.mode = "usual"' >history
+  fails 0 "align mode=big: the risk cannot be promised from 0 runs" predict --numeric n=5 --category mode=big
+}
+
+@test "a task is not sized from today's records of another command" {
+  { runs 30 '.kind = "echo" | .cmd = "echo hello"' && runs 30 '.kind = "samtools index" | .cmd = "samtools index a"'; } >history
+  for script in 'echo start; ./align' 'samtools sort a'; do
+    fails 1 "no usable history" profile predict --history history <<<"{\"name\":\"new\",\"cmd\":\"$script\"}"
+  done
+}

@@ -38,27 +38,50 @@ table_is() { profile table --json "${@:3}" log >rows && holds rows "map($1) == $
 END
   table_is .name '["b1", "a1", "b2", "a2", "c1"]' --sort loss
   table_is .name '["a1", "b1", "b2", "c1", "a2"]' --sort -loss
-  table_is '[.m, .count, .not_ok, .loss, .["result.count"]]' '[["a", 2, 1, 3, 1], ["b", 2, 0, "NaN", null], ["c", 1, 1, 0.5, null]]' --by m --sort loss
+  table_is '[.m, .count, .left_out, .loss, .["result.count"]]' '[["a", 1, 1, 3, 1], ["b", 2, 0, "NaN", null], ["c", 1, 0, 0.5, null]]' --by m --sort loss
+  sed -i '/b2/ s/"ok"/"failed"/' log
+  echo '{"name":"a3","status":"ok","categories":{"m":"a"}}' >>log
+  table_is '[.m, .count, .loss]' '[["a", 1, 3], ["c", 1, 0.5], ["b", 2, "NaN"]]' --by m --sort loss
 }
 
 @test "two sweeps that differ in a fixed flag are both shown, and are not averaged together" {
   sweep --vary lr=1,2 --vary seed=1,5 -- --epochs 5 --out 'a/lr{lr}_{seed}'
   sweep --vary lr=2,3 --vary seed=1,5 -- --epochs 100 --out 'b/lr{lr}_{seed}' --amp
-  table_is '[.name, .differs, .loss]' '[["lr=1,seed=1", "--epochs 5 --out a/lr*_*", 16]] + map([.name, .differs, .loss])[1:]' --sort loss
-  holds rows 'length == 8'
-  table_is '[.lr, .differs, .count, .loss]' '[[1, "--epochs 5 --out a/lr*_*", 2, 18], [2, "--epochs 5 --out a/lr*_*", 2, 28],
-    [2, "--epochs 100 --out b/lr*_* --amp", 2, 123], [3, "--epochs 100 --out b/lr*_* --amp", 2, 133]]' --by lr --sort loss
+  table_is .loss '[16, 20, 26, 30, 121, 125, 131, 135]' --sort loss
+  table_is '[.lr, .differs, .count, .loss]' '[[1, "--epochs 5", 2, 18], [2, "--epochs 5", 2, 28],
+    [2, "--epochs 100 --amp", 2, 123], [3, "--epochs 100 --amp", 2, 133]]' --by lr --sort loss
   tac log >backwards
   same "$(profile table --sort loss backwards)" "$(profile table --sort loss log)"
 }
 
+@test "a fixed flag sets sweeps apart that share no trial, and a value that was added does not" {
+  sweep --vary lr=1 --vary seed=1 -- --epochs 1
+  sweep --vary lr=1 --vary seed=1,2 -- --epochs 1
+  sweep --vary lr=2 --vary seed=1,2 -- --epochs 1
+  table_is '[.lr, .differs, .count]' '[[1, null, 2], [2, null, 2]]' --by lr
+  sweep --vary lr=1 --vary seed=3,4 -- --epochs 50
+  table_is '[.lr, .differs, .count]' '[[1, "--epochs 1", 2], [2, "--epochs 1", 2], [1, "--epochs 50", 2]]' --by lr
+}
+
+@test "commands that were run one by one are averaged, and told apart where they share a name" {
+  for loss in 1 2 3; do run-task --log log --category model=a --result 'loss=(.+)' echo $loss; done
+  table_is '[.model, .count, .loss]' '[["a", 3, 2]]' --by model
+  rm log
+  for program in "echo 1" "echo 2" "printf 3"; do run-task --log log --name a --result 'loss=(.+)' -c "$program"; done
+  table_is '[.differs, .loss]' '[["echo 1", 1], ["echo 2", 2], ["printf 3", 3]]'
+}
+
 @test "sweeps that differ in a variable or a category are both shown too" {
   sweep --vary lr=1 --vary seed=1 --env EXTRA=1 -- --epochs 0
-  sweep --vary lr=1 --vary seed=1 --env EXTRA=2 -- --epochs 0
-  table_is '[.loss, (.differs | test("^settings of run [0-9a-f]{8}$"))]' '[[12, true], [13, true]]'
+  sweep --vary lr=1 --vary seed=1,2 --env EXTRA=1 -- --epochs 0
+  sweep --vary lr=1 --vary seed=1,2 --env EXTRA=2 -- --epochs 0
+  table_is '[.differs, .count, .loss]' '[["sweep 1 (--env or redirections)", 2, 12.5], ["sweep 2 (--env or redirections)", 2, 13.5]]' --by lr
+  rm log
+  for place in a b; do sweep --vary lr=1 --vary seed=1,2 -- --epochs 0 --out "$place/{#}"; done
+  table_is '[.differs, .count]' '[["sweep 1 (--out)", 2], ["sweep 2 (--out)", 2]]' --by lr
   rm log
   for size in 1 2; do SIZE=$size run-task --log log --vary x=1 --resume -c 'echo $SIZE'; done
-  table_is '.differs[:12]' '["$SIZE of run", "$SIZE of run"]'
+  table_is .differs '["sweep 1 ($SIZE)", "sweep 2 ($SIZE)"]'
   rm log
   for model in a b; do run-task --log log --name t --category "model=$model" true; done
   table_is '[.model, .differs]' '[["a", null], ["b", null]]'
@@ -77,6 +100,7 @@ END
   echo '# edited' >>train
   sweep --vary lr=2 --vary seed=1 -- --epochs 0
   table_is .differs '["older train", null]' --sort lr
+  table_is .differs '["older train"]' --name 'lr=1,*'
   sweep --vary lr=1,2 --vary seed=1 --touch -- --epochs 0
   table_is '[.differs, .loss]' '[[null, 11], [null, 21]]' --sort lr
 }

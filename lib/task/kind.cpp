@@ -1,5 +1,7 @@
 #include "task/kind.h"
 
+#include <algorithm>
+
 #include "task/known_programs.h"
 #include "task/script_commands.h"
 
@@ -46,15 +48,16 @@ MainProgram main_program_of(const Strings& words, int depth);
 MainProgram main_program_in(std::string_view script, int depth) {
   MainProgram chosen;
   Weight most = Weight::prepares_the_shell;
-  for (const Strings& words : commands_in(script)) {
+  for (const auto& [words, is_substituted] : commands_in(script)) {
     const bool only_prepares =
         weight_of(words[0]) == Weight::prepares_the_shell ||
         (words.size() > 1 && (words[1] == "activate" || (words[0] == "command" && words[1] == "-v")));
     if (only_prepares) continue;
     MainProgram program = main_program_of(words, depth);
-    const Weight weight = weight_of(program.name);
+    Weight weight = std::min(weight_of(program.name), is_substituted ? Weight::moves_data : Weight::works);
+    if (words.size() == 2 && is_one_of(words[1], {"--version", "-V"})) weight = Weight::keeps_house;
     if (weight <= most) continue;
-    if (!chosen.name.empty()) program.former_kind = chosen.former_kind;
+    if (!chosen.name.empty()) program.first_program = chosen.first_program;
     chosen = std::move(program);
     most = weight;
     if (most == Weight::works) break;
@@ -64,11 +67,11 @@ MainProgram main_program_in(std::string_view script, int depth) {
 
 MainProgram main_program_of(const Strings& words, int depth) {
   MainProgram found;
-  std::string former_kind;
+  std::string first_program;
   for (size_t at = 0; at < words.size();) {
     found.name = base_name(words[at]);
     if (const auto launched = launched_command(words, at)) {
-      if (launched->was_a_kind && former_kind.empty()) former_kind = found.name;
+      if (launched->was_a_kind && first_program.empty()) first_program = found.name;
       at = launched->place;
       continue;
     }
@@ -84,8 +87,8 @@ MainProgram main_program_of(const Strings& words, int depth) {
     }
     break;
   }
-  if (!former_kind.empty()) found.former_kind = former_kind;
-  if (found.former_kind.empty()) found.former_kind = found.name;
+  if (!first_program.empty()) found.first_program = first_program;
+  if (found.first_program.empty()) found.first_program = found.name;
   return found;
 }
 

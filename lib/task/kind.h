@@ -13,8 +13,8 @@ std::string_view program_family(std::string_view path);
 struct MainProgram {
   std::string name;  // its base name
   std::string subcommand;
-  // The kind that the command has in the records of earlier releases, which looked less far and knew no subcommands.
-  std::string former_kind;
+  // Where a shorter search stops: at srun, or at a script's echo. It is the kind in the records of earlier releases.
+  std::string first_program;
 
   std::string kind() const { return subcommand.empty() ? name : name + ' ' + subcommand; }
 };

@@ -21,6 +21,7 @@ struct Launcher {
   std::string_view verbs;  // empty if it has none
   bool has_operand;        // such as an image
   std::string_view valued_options;
+  bool runs_a_python_script = false;
 };
 
 // These run a command in a container or an environment.
@@ -53,30 +54,45 @@ constexpr std::array kStarters{
         " -H -host --host -hosts -f -hostfile --hostfile -machinefile --machinefile -x -wd -wdir --wdir -bind-to "
         "--bind-to -map-by --map-by --rank-by --cpu-bind -launcher -iface -genvlist --prefix "},
     Launcher{" torchrun torch.distributed.run torch.distributed.launch deepspeed ", "", false,
-             " --nproc_per_node --nproc-per-node --master_addr --master-addr --rdzv_backend --rdzv-backend --rdzv_id "
-             "--rdzv-id --rdzv_endpoint --rdzv-endpoint --log_dir --log-dir --hostfile --include --exclude "},
-    Launcher{" accelerate ", " launch ", false, " --config_file --mixed_precision --main_process_ip --gpu_ids "},
+             " --nproc_per_node --nproc-per-node ", true},
+    Launcher{" accelerate ", " launch ", false, " --config_file ", true},
     Launcher{" numactl ionice xvfb-run ", "", false,
              " -i --interleave -m --membind -N --cpunodebind -C --physcpubind -c -s "},
     Launcher{" sudo ", "", false, " -u -g "},
-    Launcher{" flock ", "", true, " "},
-    Launcher{" taskset chrt ", "", false, " "},
+    Launcher{" flock taskset chrt ", "", true, " "},
     Launcher{" java ", "", false, " -cp -classpath --class-path -p --module-path "},
 };
+
+// -N1 and --mem=4G have theirs already.
+bool may_take_a_value(std::string_view option) {
+  return option != "--" && option.find('=') == std::string_view::npos && !is_digit(option.back());
+}
+
+// A count, a size, a time or a plain variable is the value of the option before it, whichever that is.
+bool is_an_amount(std::string_view word) {
+  if (word.starts_with('$')) return word.find('/') == std::string_view::npos;
+  return !word.empty() && is_digit(word[0]) && std::ranges::count_if(word, is_letter) <= 2;
+}
 
 std::optional<size_t> command_of(std::span<const Launcher> launchers, const Strings& words, size_t at) {
   const std::string_view program = base_name(words[at]);
   const auto launcher = std::ranges::find_if(launchers, [&](auto& each) { return is_among(program, each.programs); });
   if (launcher == launchers.end()) return std::nullopt;
-  // A count, a size, a time or a variable is an option's value, whichever option that is.
-  const auto is_a_value = [](std::string_view word) {
-    return word.empty() || word[0] == '$' || (is_digit(word[0]) && word.find_first_of("./_") == std::string_view::npos);
-  };
+  // A Python launcher has too many options to list, but its script has a telling name.
+  if (launcher->runs_a_python_script) {
+    const auto script = std::find_if(words.begin() + static_cast<ptrdiff_t>(at) + 1, words.end(),
+                                     [](const std::string& word) { return word.ends_with(".py"); });
+    if (script != words.end()) return script - words.begin();
+  }
   const auto next_operand = [&] {
-    for (++at; at < words.size() && (words[at].starts_with('-') || (!launcher->has_operand && is_a_value(words[at])));
-         ++at) {
-      const bool has_two_values = is_among(words[at], " --mca -mca --gmca -env -genv ");
-      at += has_two_values ? 2 : is_among(words[at], launcher->valued_options) ? 1 : 0;
+    for (++at; at < words.size() && words[at].starts_with('-'); ++at) {
+      const bool precedes_an_amount =
+          !launcher->has_operand && at + 2 < words.size() && may_take_a_value(words[at]) && is_an_amount(words[at + 1]);
+      if (is_among(words[at], " --mca -mca --gmca -env -genv ")) {
+        at += 2;
+      } else if (precedes_an_amount || is_among(words[at], launcher->valued_options)) {
+        ++at;
+      }
     }
     return at < words.size();
   };
@@ -110,14 +126,15 @@ std::optional<LaunchedCommand> launched_command(const Strings& words, size_t at)
 
 Weight weight_of(std::string_view program) {
   if (is_among(program, " cd set export source . module ulimit umask trap for ")) return Weight::prepares_the_shell;
-  if (is_among(
-          program,
-          " : [ basename case chmod date declare df dirname echo env exec exit false free hostname id ln local logger "
-          "ls lscpu mkdir mkfifo mktemp ml nproc nvidia-smi popd printenv printf pushd pwd read readlink readonly "
-          "realpath rm rmdir shift shopt sync test touch true type uname unset uptime wait which whoami "))
+  if (is_among(program,
+               " : [ basename case chmod date declare df dirname echo env eval exec exit false free hostname id ln "
+               "local logger "
+               "ls lscpu mkdir mkfifo mktemp ml nproc nvidia-smi popd printenv printf pushd pwd read readlink readonly "
+               "realpath rm rmdir shift shopt sync test touch true type uname unset uptime wait which whoami "))
     return Weight::keeps_house;
   if (is_among(program,
-               " bzcat cat cp gunzip head mv pv rsync scp seq sleep tail tar tee unzip wc xzcat yes zcat zstdcat "))
+               " bzcat cat cp gunzip head md5sum mv pv rsync scp seq sha256sum sleep tail tar tee unzip wc xzcat yes "
+               "zcat zstdcat "))
     return Weight::moves_data;
   return Weight::works;
 }
@@ -127,7 +144,7 @@ std::string_view subcommand_of(const Strings& words, size_t at) {
   if (at == words.size()) return "";
   if (!program.ends_with("tools") && !is_among(program, kToolsWithSubcommands)) {
     const bool is_one = is_among(words[at], kUsualSubcommands) && weight_of(program) == Weight::works &&
-                        !is_among(program, " awk bzip2 cmp diff du find grep gzip md5sum pigz sed sort uniq xz zstd ");
+                        !is_among(program, " awk bzip2 cmp diff du find grep gzip pigz sed sort uniq xz zstd ");
     return is_one ? std::string_view(words[at]) : "";
   }
   // After any other option, the next word may be its value.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 namespace tu {
 namespace {
@@ -12,7 +13,7 @@ class ScriptReader {
  public:
   explicit ScriptReader(std::string_view script) : rest_(script) {}
 
-  std::vector<Strings> read() {
+  std::vector<ScriptCommand> read() {
     while (!rest_.empty()) {
       if (take("\\\n") || take(" ") || take("\t") || take("\r")) continue;
       if (rest_.starts_with('#')) {
@@ -21,10 +22,16 @@ class ScriptReader {
         add(read_word());
       }
     }
+    std::erase_if(commands_, [this](const ScriptCommand& command) { return functions_.contains(command.words[0]); });
     return std::move(commands_);
   }
 
  private:
+  struct Bracket {
+    std::optional<size_t> enclosing;  // the command that goes on after it
+    bool is_substituted;
+  };
+
   bool take(std::string_view text) {
     const bool is_next = rest_.starts_with(text);
     if (is_next) rest_.remove_prefix(text.size());
@@ -39,11 +46,16 @@ class ScriptReader {
   bool read_brackets() {
     if (take("((")) {
       skip_past("))");
+    } else if (take("()")) {
+      if (command_) functions_.insert(commands_[*command_].words.front());
+      command_.reset();
     } else if (take("(") || take("<(") || take(">(")) {
-      enclosing_.push_back(std::exchange(command_, std::nullopt));
+      const bool is_substituted =
+          std::exchange(follows_a_dollar_, false) || (!brackets_.empty() && brackets_.back().is_substituted);
+      brackets_.push_back({std::exchange(command_, std::nullopt), is_substituted});
     } else if (take(")")) {
-      command_ = enclosing_.empty() ? std::nullopt : enclosing_.back();
-      if (!enclosing_.empty()) enclosing_.pop_back();
+      command_ = brackets_.empty() ? std::nullopt : brackets_.back().enclosing;
+      if (!brackets_.empty()) brackets_.pop_back();
     } else {
       return false;
     }
@@ -86,6 +98,7 @@ class ScriptReader {
         word += c;
       }
     }
+    follows_a_dollar_ = word.ends_with('$');
     if (word.ends_with('=') && take("(")) skip_past(")");  // an array
     return word;
   }
@@ -97,21 +110,23 @@ class ScriptReader {
           is_one_of(word, {"{", "}", "!", "if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac"});
       if (word.empty() || is_a_keyword || is_assignment(word)) return;
       command_ = commands_.size();
-      commands_.emplace_back();
+      commands_.push_back({{}, !brackets_.empty() && brackets_.back().is_substituted});
     }
-    commands_[*command_].push_back(std::move(word));
+    commands_[*command_].words.push_back(std::move(word));
   }
 
   std::string_view rest_;
-  std::vector<Strings> commands_;
-  std::optional<size_t> command_;                 // the one that is being read
-  std::vector<std::optional<size_t>> enclosing_;  // those that go on after each open bracket
-  std::string end_of_document_;                   // of a here-document that starts on the next line
+  std::vector<ScriptCommand> commands_;
+  std::optional<size_t> command_;  // the one that is being read
+  std::vector<Bracket> brackets_;  // that are open
+  std::set<std::string> functions_;
+  bool follows_a_dollar_ = false;
+  std::string end_of_document_;  // of a here-document that starts on the next line
 };
 
 }  // namespace
 
-std::vector<Strings> commands_in(std::string_view script) { return ScriptReader(script).read(); }
+std::vector<ScriptCommand> commands_in(std::string_view script) { return ScriptReader(script).read(); }
 
 bool is_assignment(std::string_view word) {
   const size_t equals = word.find('=');

@@ -5,9 +5,12 @@
 
 namespace tu {
 
-// The words of each command, in order of its start, without quotes, redirections, assignments and keywords.
-// A command inside $(...) is one of its own.
-std::vector<Strings> commands_in(std::string_view script);
+struct ScriptCommand {
+  Strings words;                // without quotes, redirections, assignments and keywords
+  bool is_substituted = false;  // it stands inside $(...)
+};
+// In order of start. The commands in a function's body are among them, and the calls of that function are not.
+std::vector<ScriptCommand> commands_in(std::string_view script);
 
 // Whether the word is NAME=VALUE.
 bool is_assignment(std::string_view word);

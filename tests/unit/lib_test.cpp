@@ -97,9 +97,9 @@ TEST(Kind, IsTheProgramThatDoesTheWorkWithItsSubcommand) {
   struct Case {
     const char* script;
     const char* kind;
-    const char* former_kind;
+    const char* first_program;
   };
-  for (const auto& [script, kind, former_kind] :
+  for (const auto& [script, kind, first_program] :
        std::vector<Case>{{"samtools sort -@4 a.bam", "samtools sort", "samtools"},
                          {"/opt/bin/bcftools call -m", "bcftools call", "bcftools"},
                          {"gatk --java-options -Xmx4g HaplotypeCaller -I a", "gatk HaplotypeCaller", "gatk"},
@@ -124,10 +124,21 @@ TEST(Kind, IsTheProgramThatDoesTheWorkWithItsSubcommand) {
                          {"zcat a.gz | bwa mem r - | samtools sort", "bwa mem", "zcat"},
                          {"date; wc -l a; cat b", "wc", "date"},
                          {"echo a; date", "echo", "echo"},
+                         {"mpirun -np 4 $HOME/bin/solver in.dat", "solver", "mpirun"},
+                         {"srun -N1 $PROG in.dat", "$PROG", "srun"},
+                         {"srun --mem 1.5G ./prog", "prog", "srun"},
+                         {"conda run -n e 7z x a.7z", "7z", "7z"},
+                         {"accelerate launch --dynamo_backend no train.py", "train.py", "accelerate"},
+                         {"eval \"$(conda shell.bash hook)\"; conda activate x; python --version; python train.py",
+                          "train.py", "eval"},
+                         {"S=$(sed -n 3p list); bwa mem $S", "bwa mem", "sed"},
+                         {"out=$(python train.py); echo $out", "train.py", "train.py"},
+                         {"log() { echo \"$@\"; }; log start; ./prog", "prog", "echo"},
+                         {"tar czf a.tgz a && md5sum a.tgz", "tar", "tar"},
                          {"cd a", "sh", "sh"}}) {
     const MainProgram program = main_program({{script}, true});
     EXPECT_EQ(program.kind(), kind) << script;
-    EXPECT_EQ(program.former_kind, former_kind) << script;
+    EXPECT_EQ(program.first_program, first_program) << script;
   }
 }
 

@@ -27,6 +27,14 @@ TEST(Results, NumbersAreReadAsPeoplePrintThem) {
                                             {"0.31,", "0.31"},
                                             {"90%", "90"},
                                             {"0.2]", "0.2"},
+                                            {"0.5,acc=0.9", "0.5"},
+                                            {"0.31|", "0.31"},
+                                            {"\033[32m0.3\033[0m", "0.3"},
+                                            {"tensor(0.31,", "0.31"},
+                                            {"'2e-05',", "2e-05"},
+                                            {"4.", "4"},
+                                            {"[1, 2]", R"("[1, 2]")"},
+                                            {"12ms", R"("12ms")"},
                                             {"nan", R"("NaN")"},
                                             {"-nan", R"("NaN")"},
                                             {"Inf", R"("Infinity")"},
@@ -49,6 +57,8 @@ TEST(Results, TheLastMatchWithinALineCounts) {
   EXPECT_EQ(found(R"(loss:\s*(\S+))", "a\nloss: 1\nloss:\n2\n"), "1");
   EXPECT_EQ(found(R"(a=(\d)|b=(\d))", "a=1 b=2"), "2");
   EXPECT_EQ(found(R"(loss=([0-9.]+))", "loss=3.2e-05\n"), "3.2e-05");
+  EXPECT_EQ(found(R"(loss=([0-9.]+))", "loss=1.5e5 and loss=3e5f"), "3");
+  EXPECT_EQ(found(R"(loss=([0-9.]+))", "loss=1.5e5"), "150000");
   EXPECT_EQ(found(R"(loss=(\d*))", "loss=1\nloss=\n"), "1");
   EXPECT_EQ(found(R"(loss=(\S+))", "accuracy=1\n"), "none");
 }

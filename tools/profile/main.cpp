@@ -71,9 +71,8 @@ int run(Options options) {
   if (options.subcommand == "wait") return wait_for_tasks(options.selection, options.awaited, options.timeout);
   Output out;
   if (options.subcommand == "import") {
-    for (const std::string& file : options.selection.files) {
-      import_file(file, options.format, [&out](const Record& record) { append_record(out.spill().buffer(), record); });
-    }
+    import_files(options.selection.files, options.format,
+                 [&out](const Record& record) { append_record(out.spill().buffer(), record); });
   } else if (options.subcommand == "export") {
     export_records(read_records(options.selection), options.format, out);
   } else if (options.subcommand == "report") {

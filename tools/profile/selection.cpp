@@ -62,7 +62,8 @@ size_t likely_records(const Selection& selection) {
 }
 
 void read_selection(const Selection& selection, const std::function<void(Record&)>& visit,
-                    const std::function<void(const Record&)>& preview) {
+                    const std::function<void(const Record&)>& preview,
+                    const std::function<void(const Record&)>& visit_unselected) {
   RecordReader reader(selection.strict);
   IdTable seen;
   seen.reserve(likely_records(selection));
@@ -72,7 +73,7 @@ void read_selection(const Selection& selection, const std::function<void(Record&
   });
   for (const std::string& file : selection.files) {
     reader.read(file, [&](Record& record) {
-      if (!is_selected(selection, record)) return;
+      if (!is_selected(selection, record)) return visit_unselected ? visit_unselected(record) : void();
       const auto number = static_cast<uint32_t>(seen.size());
       if (record.id.empty() || seen.emplace(hash_bytes(record.id), number) == number) visit(record);
     });

@@ -45,9 +45,10 @@ bool is_selected(const Selection& selection, const Record& record);
 // A guess from the files' sizes, for making room beforehand. Under a filter, their sizes say nothing.
 size_t likely_records(const Selection& selection);
 
-// Of records with one id, the first is taken.
+// Of records with one id, the first is taken. `preview` sees most records a little early, so as to prefetch for them.
 void read_selection(const Selection& selection, const std::function<void(Record&)>& visit,
-                    const std::function<void(const Record&)>& preview = {});
+                    const std::function<void(const Record&)>& preview = {},
+                    const std::function<void(const Record&)>& visit_unselected = {});
 std::vector<Record> read_records(const Selection& selection);
 
 }  // namespace tu::profile

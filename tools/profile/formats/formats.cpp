@@ -49,6 +49,29 @@ std::string read_binary(const std::string& path, const std::string& name) {
   }
 }
 
+// Slurm's job ids wrap round, and Nextflow uses a hash again once its work directory has been deleted. So attempts that
+// come by one id get different ones if they started or lasted differently. The first keeps it.
+class DistinctAttempts {
+ public:
+  void settle_id(Record& record) {
+    const Times first = first_.try_emplace(hash_bytes(record.id), Times{record.start, record.wall}).first->second;
+    if (record.start && first.start) {
+      // Two reports of one attempt may have worked its start out from different fields.
+      if (std::chrono::abs(*record.start - *first.start) > std::chrono::seconds(10))
+        record.id = stable_id({record.id, std::to_string(record.start->count())});
+    } else if (record.wall && first.wall && std::chrono::abs(*record.wall - *first.wall) >= std::chrono::seconds(1)) {
+      record.id = stable_id({record.id, "lasting", std::to_string(record.wall->count())});
+    }
+  }
+
+ private:
+  struct Times {
+    std::optional<Micros> start;
+    std::optional<Micros> wall;
+  };
+  std::unordered_map<uint64_t, Times> first_;  // by the id's hash
+};
+
 // Empty unless the file is plainly in another format.
 std::string other_format_hint(std::string_view head, const Format& format) {
   const std::string_view found = recognise_format(head.substr(0, kHeadBytes));
@@ -88,7 +111,7 @@ Strings export_formats() {
   return names;
 }
 
-void import_file(const std::string& path, const FormatOptions& options, const Emit& emit) {
+static void import_file(const std::string& path, const FormatOptions& options, const Emit& emit) {
   const Format& format = format_of(options);
   const std::string name = path == "-" ? "stdin" : path;
   size_t unmatched = 0;
@@ -112,6 +135,17 @@ void import_file(const std::string& path, const FormatOptions& options, const Em
   if (unmatched > 0) {
     cli::warn(sformat("{}: --kind-from found no kind in {}, such as {}, and left theirs as it was", name,
                       counted(unmatched, "name"), quote(first_unmatched)));
+  }
+}
+
+void import_files(const Strings& paths, const FormatOptions& options, const Emit& emit) {
+  DistinctAttempts attempts;
+  const bool reuses_ids = is_one_of(options.format, {"sacct", "nextflow"});
+  for (const std::string& path : paths) {
+    import_file(path, options, [&](Record& record) {
+      if (reuses_ids) attempts.settle_id(record);
+      emit(record);
+    });
   }
 }
 
@@ -150,19 +184,6 @@ void set_shell_exit(int exit, Record& record) {
 
 std::string Repeats::id_for(const std::string& key) {
   return stable_id({key, std::to_string(counts_[hash_bytes(key)]++)});
-}
-
-void DistinctAttempts::settle_id(Record& record) {
-  const Times first = first_.try_emplace(hash_bytes(record.id), Times{record.start, record.wall}).first->second;
-  // The same time may be written with its milliseconds or without them.
-  const auto differ = [](std::optional<Micros> a, std::optional<Micros> b) {
-    return a && b && std::chrono::abs(*a - *b) >= std::chrono::seconds(1);
-  };
-  if (differ(record.start, first.start)) {
-    record.id = stable_id({record.id, std::to_string(record.start.value_or(Micros(0)).count())});
-  } else if (!record.start && differ(record.wall, first.wall)) {
-    record.id = stable_id({record.id, "lasting", std::to_string(record.wall.value_or(Micros(0)).count())});
-  }
 }
 
 }  // namespace tu::profile

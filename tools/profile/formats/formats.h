@@ -47,7 +47,7 @@ void export_compss(std::span<const Record> records, const FormatOptions& options
 
 Strings import_formats();
 Strings export_formats();
-void import_file(const std::string& path, const FormatOptions& options, const Emit& emit);
+void import_files(const Strings& paths, const FormatOptions& options, const Emit& emit);
 void export_records(std::span<const Record> records, const FormatOptions& options, Output& out);
 
 // The import format that a file with this start is plainly in, or kOwnRecords. Empty if it does not show.
@@ -81,19 +81,6 @@ class Repeats {
  private:
   std::pmr::monotonic_buffer_resource storage_;
   std::pmr::unordered_map<uint64_t, int> counts_{&storage_};  // by the key's hash
-};
-
-// Gives attempts that came by the same id different ones, where they started or lasted differently. The first keeps it.
-class DistinctAttempts {
- public:
-  void settle_id(Record& record);
-
- private:
-  struct Times {
-    std::optional<Micros> start;
-    std::optional<Micros> wall;
-  };
-  std::unordered_map<uint64_t, Times> first_;  // by the id's hash
 };
 
 }  // namespace tu::profile

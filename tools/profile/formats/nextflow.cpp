@@ -219,7 +219,6 @@ void import_nextflow(TextInput& input, const FormatOptions& options, const Emit&
   const Sheet sheet = separator ? read_unquoted(input, *separator, options, oddities)
                                 : Sheet(input, is_header, "a name or a process column", options.decimal_mark, oddities);
   TaskIds ids;
-  DistinctAttempts attempts;  // a task whose work directory was deleted runs again under the same hash
   size_t unfinished = 0;
   bool has_no_peaks = false;
   for (const Sheet::Row& cells : sheet.rows()) {
@@ -232,7 +231,6 @@ void import_nextflow(TextInput& input, const FormatOptions& options, const Emit&
       }
       read_task(row, record);
       record.id = ids.id_for(row, record);
-      attempts.settle_id(record);
       has_no_peaks = has_no_peaks || record.mem_method == "nextflow-rss";
       emit(record);
     });

@@ -231,14 +231,8 @@ void import_sacct(TextInput& input, const FormatOptions& /*options*/, const Emit
     }
   }
   Gaps gaps;
-  // Job ids wrap round, and start again when a cluster is set up anew.
-  DistinctAttempts attempts;
   TryNames tries;
-  const Emit emit_distinct = [&](Record& record) {
-    attempts.settle_id(record);
-    emit(record);
-  };
-  for (const Job& job : finder.jobs()) import_job(job, oddities, gaps, tries, emit_distinct);
+  for (const Job& job : finder.jobs()) import_job(job, oddities, gaps, tries, emit);
   oddities.report();
   gaps.warn(input.name());
 }

@@ -11,24 +11,25 @@ namespace {
 constexpr size_t kMostKeys = 4;
 // Differences of a few per cent are not worth the runs that a split would take from each model.
 constexpr double kNegligibleError = 0.03;
-constexpr double kMustLeave = 0.9;
+constexpr double kLeastShift = 0.1;
 
 // The runs, in groups that agree in some categories.
 struct Split {
   std::vector<size_t> group_of;
   size_t groups = 1;
-  double squares = 0;  // of the errors that are left once each group has a level of its own
+  std::vector<double> levels;  // each group's mean error
+  double squares = 0;          // of the errors that are left
 };
 
 void measure(Split& split, const std::vector<Residual>& residuals) {
-  std::vector<double> sums(split.groups);
+  split.levels.resize(split.groups);
   std::vector<double> counts(split.groups);
   for (size_t i = 0; i < residuals.size(); ++i) {
-    sums[split.group_of[i]] += residuals[i].error;
-    ++counts[split.group_of[i]];
+    double& level = split.levels[split.group_of[i]];
+    level += (residuals[i].error - level) / ++counts[split.group_of[i]];
   }
   for (size_t i = 0; i < residuals.size(); ++i) {
-    const double error = residuals[i].error - sums[split.group_of[i]] / counts[split.group_of[i]];
+    const double error = residuals[i].error - split.levels[split.group_of[i]];
     split.squares += error * error + kNegligibleError * kNegligibleError;
   }
 }
@@ -51,7 +52,10 @@ Split split_further(const Split& before, const std::string& key, const std::vect
 double gain_of(const Split& split, const Split& before) {
   const auto runs = static_cast<double>(split.group_of.size());
   const auto groups = static_cast<double>(split.groups);
-  if (2 * groups > runs || split.squares > kMustLeave * before.squares) return 0;
+  double shift = 0;
+  for (size_t i = 0; i < split.group_of.size(); ++i)
+    shift = std::max(shift, std::abs(split.levels[split.group_of[i]] - before.levels[before.group_of[i]]));
+  if (2 * groups > runs || shift < kLeastShift) return 0;
   constexpr double kCostOfTrying = 4;
   return (runs - groups) * std::log(before.squares / split.squares) -
          (groups - static_cast<double>(before.groups)) * std::log(runs) - kCostOfTrying;
@@ -84,6 +88,15 @@ std::set<std::string> telling_categories(const Uses& uses) {
     if (most == 0) break;
     keys.insert(candidates.extract(best.first));
     chosen = std::move(best.second);
+  }
+  return keys;
+}
+
+std::set<std::string> constant_categories(const Uses& uses) {
+  std::set<std::string> keys;
+  for (const auto& category : uses.empty() ? StringMap() : *uses.front()->categories) {
+    const auto has_it = [&category](const Use* use) { return std::ranges::count(*use->categories, category) > 0; };
+    if (std::ranges::all_of(uses, has_it)) keys.insert(category.first);
   }
   return keys;
 }

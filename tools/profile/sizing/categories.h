@@ -11,4 +11,7 @@ namespace tu::profile {
 // A key that names each run, as a sample's name does, explains nothing.
 std::set<std::string> telling_categories(const Uses& uses);
 
+// The keys that have had only one value, so that nothing is known of what another would do.
+std::set<std::string> constant_categories(const Uses& uses);
+
 }  // namespace tu::profile

@@ -12,8 +12,10 @@ namespace tu::profile {
 
 namespace {
 
-template <class Value>
-Map<Value> sorted(Map<Value> map) {
+// For a bound at the default risk.
+constexpr size_t kEnoughRuns = 19;
+
+StringMap sorted(StringMap map) {
   std::ranges::sort(map);
   return map;
 }
@@ -24,9 +26,8 @@ StringMap only_with_keys(StringMap categories, const std::set<std::string>& keys
 }
 
 // sacct's figure may include the file cache, which fills whatever a job is given, so requests sized by it creep upward.
-// It is dropped where we measured the same job, or enough like it to give a bound at the default risk.
+// It is dropped where we measured the same job, or enough like it.
 void prefer_own_figures(Uses& uses) {
-  constexpr size_t kEnough = 19;
   if (std::ranges::none_of(uses, &Use::from_sacct)) return;
   std::set<std::pair<const StringMap*, std::string>> measured_jobs;
   std::map<const StringMap*, size_t> measured;
@@ -37,7 +38,7 @@ void prefer_own_figures(Uses& uses) {
       measured_jobs.emplace(use->categories, use->slurm_id.substr(0, use->slurm_id.find('.')));
   }
   std::erase_if(uses, [&](const Use* use) {
-    return use->from_sacct && ((measured[use->categories] >= kEnough && !use->at_least) ||
+    return use->from_sacct && ((measured[use->categories] >= kEnoughRuns && !use->at_least) ||
                                measured_jobs.contains({use->categories, use->slurm_id}));
   });
 }
@@ -48,7 +49,7 @@ Strings kinds_of(const Record& record) {
   Strings kinds{record.kind_or_name()};
   if (record.cmd.empty()) return kinds;
   const MainProgram program = main_program(record.cmd);
-  if (!is_one_of(record.kind, {program.kind(), program.name, program.former_kind})) return kinds;
+  if (!is_one_of(record.kind, {program.kind(), program.name, program.first_program})) return kinds;
   for (const std::string& other : {program.kind(), program.name}) {
     if (std::ranges::count(kinds, other) == 0) kinds.push_back(other);
   }
@@ -61,7 +62,9 @@ void Experience::add(const Record& record) {
   const bool complete = counts_as_success(record.status);
   std::vector<Kind*> kinds;
   for (const std::string& name : kinds_of(record)) kinds.push_back(&kinds_[name]);
-  kinds.front()->is_recorded = true;
+  Kind& own = *kinds.front();
+  own.is_recorded = true;
+  own.may_be_former = own.may_be_former || record.cmd.empty() || default_kind(record.cmd) != record.kind;
   const std::string& own_kind = kinds_.find(record.kind_or_name())->first;
   const std::string*& kind_of_name = kind_by_name_[record.name];
   if (kind_of_name == nullptr || own_kind < *kind_of_name) kind_of_name = &own_kind;
@@ -106,14 +109,16 @@ void Experience::add(const Record& record) {
 }
 
 void Experience::sort_into_groups(Kind& kind) {
-  for (const Uses& uses : kind.uses) kind.telling_keys.merge(telling_categories(uses));
+  Uses all;
+  for (const Uses& uses : kind.uses) {
+    kind.telling_keys.merge(telling_categories(uses));
+    all.insert(all.end(), uses.begin(), uses.end());
+  }
+  kind.telling_keys.merge(constant_categories(all));
   for (size_t resource = 0; resource < kind.uses.size(); ++resource) {
     for (const Use* use : kind.uses[resource]) {
       StringMap telling = only_with_keys(*use->categories, kind.telling_keys);
-      if (telling.size() < use->categories->size()) {
-        double& most = kind.most_used[{*use->categories, sorted(use->numerics), static_cast<Resource>(resource)}];
-        most = std::max(most, use->used * (use->at_least ? kBeyondLowerBound : 1));
-      }
+      if (telling.size() < use->categories->size()) kind.within_groups[*use->categories][resource].push_back(use);
       kind.groups[std::move(telling)][resource].push_back(use);
     }
   }
@@ -165,9 +170,26 @@ Uses Experience::uses_of_kind(const std::string& kind, Resource resource) const 
 
 double Experience::most_used_by_the_same(const std::string& kind, const Task& task, Resource resource) const {
   const auto known = kinds_.find(kind);
-  if (known == kinds_.end() || known->second.most_used.empty()) return 0;
-  const auto most = known->second.most_used.find({sorted(task.categories), sorted(task.numerics), resource});
-  return most != known->second.most_used.end() ? most->second : 0;
+  if (known == kinds_.end() || known->second.within_groups.empty()) return 0;
+  const auto same = known->second.within_groups.find(sorted(task.categories));
+  if (same == known->second.within_groups.end()) return 0;
+  const Uses& uses = same->second[static_cast<size_t>(resource)];
+  // Among many runs, the largest is the kind of exception that the risk allows for.
+  if (uses.size() >= kEnoughRuns) return 0;
+  const auto is_larger = [&task](const auto& numeric) {
+    const double* own = lookup(task.numerics, numeric.first);
+    return own != nullptr && numeric.second > *own;
+  };
+  double most = 0;
+  for (const Use* use : uses) {
+    if (std::ranges::none_of(use->numerics, is_larger))
+      most = std::max(most, use->used * (use->at_least ? kBeyondLowerBound : 1));
+  }
+  return most;
+}
+
+bool Experience::may_be_a_former_kind(const std::string& kind) const {
+  return has_runs_of(kind) && kinds_.at(kind).may_be_former;
 }
 
 bool Experience::has_runs_of(const std::string& kind) const {

@@ -53,10 +53,12 @@ class Experience {
   Group group_for(const std::string& kind, const StringMap& categories) const;
   Uses uses(const Group& group, Resource resource) const;
   Uses uses_of_kind(const std::string& kind, Resource resource) const;
-  // The most that was used by runs with just these categories and numerics, where some of the categories are not their
-  // group's. Otherwise 0.
+  // Where a few runs had just the task's categories, and are sized together with others: the most that one of them
+  // used with no larger numerics. Otherwise 0.
   double most_used_by_the_same(const std::string& kind, const Task& task, Resource resource) const;
   bool has_runs_of(const std::string& kind) const;
+  // Whether some records of this kind have no command, or one that would have another kind today.
+  bool may_be_a_former_kind(const std::string& kind) const;
   // For a task that does not say: the kind that its name had, or else the only one there is.
   std::string kind_for(const std::string& name) const;
   Strings kinds() const;
@@ -67,10 +69,11 @@ class Experience {
   using ByResource = std::array<Uses, kResourceNames.size()>;
   struct Kind {
     bool is_recorded = false;  // as some record's own
+    bool may_be_former = false;
     ByResource uses;
     std::set<std::string> telling_keys;
     std::map<StringMap, ByResource> groups;
-    std::map<std::tuple<StringMap, NumberMap, Resource>, double> most_used;
+    std::map<StringMap, ByResource> within_groups;  // by all their categories, where their group has fewer
   };
 
   static void sort_into_groups(Kind& kind);

@@ -73,14 +73,14 @@ class Predictor {
     }
   }
 
-  // Records that have no command, as sacct's have not, may count only for the program or for its former kind.
+  // A history that sized the task under its former kind still does, where it has nothing better.
   std::string kind_of(const Task& task) {
     if (task.kind.empty() && task.cmd.empty()) return experience_.kind_for(task.name);
     const std::string kind = tu::kind_of(task);
     if (experience_.has_runs_of(kind)) return kind;
     const MainProgram program = main_program(task.cmd.empty() ? CommandLine{{kind}, true} : task.cmd);
-    for (const std::string& wider : program.kind() == kind ? Strings{program.name, program.former_kind} : Strings()) {
-      if (!experience_.has_runs_of(wider)) continue;
+    for (const std::string& wider : program.kind() == kind ? Strings{program.name, program.first_program} : Strings()) {
+      if (!experience_.may_be_a_former_kind(wider)) continue;
       warnings_.insert(
           sformat("{}: there are no runs of this kind, so those of {} are used; the risk cannot be promised",
                   printable(kind), quote(wider)));

@@ -43,22 +43,22 @@ struct Tasks {
   std::set<std::string> names;
   std::set<std::string> successes;
   std::set<std::string> prerequisites;
-  std::optional<bool> is_partial;
+  bool is_partial = false;
   std::optional<Micros> start;
 
   void add(const Record& record) {
     names.insert(record.name);
     if (counts_as_success(record.status)) successes.insert(record.name);
     prerequisites.insert(record.deps.begin(), record.deps.end());
-    is_partial = std::max(is_partial, record.partial);
+    is_partial = is_partial || record.partial == true;
     if (record.start) start = std::min(start.value_or(Micros::max()), *record.start);
   }
 
-  // A log has no record of the tasks that a run found up to date. Where records do not say whether their run may have
-  // left some out, as those of earlier releases do not, it has if it lacks half of the other's successes.
+  // A log has no record of the tasks that a run found up to date. Earlier releases did not mark a resumed run, which
+  // then shows only by repeating some of the other's tasks and none of its successes.
   bool may_have_left_some_out(const Tasks& other) const {
-    const auto lacks = [this](const std::string& name) { return !names.contains(name); };
-    return is_partial.value_or(2 * std::ranges::count_if(other.successes, lacks) >= std::ssize(other.successes));
+    const auto has = [this](const std::string& name) { return names.contains(name); };
+    return is_partial || (std::ranges::any_of(other.names, has) && std::ranges::none_of(other.successes, has));
   }
 };
 

@@ -9,13 +9,15 @@ namespace {
 
 // An option with its value, or an operand.
 struct Argument {
+  std::string slot;
   std::string text;
-  size_t operand = 0;  // its number among the operands, from 1; 0 for an option
+  auto operator<=>(const Argument&) const = default;
 };
+using Arguments = std::vector<Argument>;
 
-std::vector<Argument> arguments_of(const CommandLine& command) {
-  std::vector<Argument> arguments;
-  size_t operands = 0;
+Arguments arguments_of(const CommandLine& command) {
+  Arguments arguments;
+  std::map<std::string_view, size_t> counts;  // by option; operands have the empty one
   bool awaits_a_value = false;
   std::string text = join(command.words, " ");
   std::ranges::replace_if(text, is_blank, ' ');
@@ -25,7 +27,8 @@ std::vector<Argument> arguments_of(const CommandLine& command) {
     if (awaits_a_value && !is_option) {
       arguments.back().text.append(" ").append(word);
     } else {
-      arguments.push_back({std::string(word), is_option ? 0 : ++operands});
+      const std::string_view option = is_option ? word.substr(0, word.find('=')) : "";
+      arguments.push_back({sformat("{} {}", option, ++counts[option]), std::string(word)});
     }
     awaits_a_value = is_option && word.find('=') == std::string_view::npos;
   }
@@ -33,7 +36,7 @@ std::vector<Argument> arguments_of(const CommandLine& command) {
 }
 
 // A name such as lr=1e-3 has a number as it was typed, which is how the command has it.
-StringMap values_of(const TaskRow& row) {
+StringMap parameters_of(const TaskRow& row) {
   StringMap values = row.categories;
   for (const auto& [key, number] : row.numerics) {
     if (key != "input_bytes") values.emplace_back(key, sformat("{}", number));
@@ -45,127 +48,174 @@ StringMap values_of(const TaskRow& row) {
   return values;
 }
 
-void keep_shared(std::optional<StringMap>& shared, const StringMap& values) {
-  if (!shared) shared = values;
-  std::erase_if(*shared, [&values](const auto& value) { return std::ranges::count(values, value) == 0; });
-}
+struct Trial {
+  TaskRow* row;
+  size_t task;   // the same for namesakes
+  size_t round;  // how many of its namesakes come before it in its own run
+  Arguments arguments = arguments_of(row->cmd);
+  StringMap parameters = parameters_of(*row);
+};
+using Trials = std::vector<const Trial*>;
 
-// Replaces `value` by a star, wherever it is no part of a longer word or number.
-void mask(std::string& text, const std::string& value) {
-  const auto join_up = [](char a, char b) { return (is_digit(a) && is_digit(b)) || (is_letter(a) && is_letter(b)); };
-  for (size_t at = text.find(value); at != std::string::npos && !value.empty(); at = text.find(value, at + 1)) {
-    if ((at == 0 || !join_up(text[at - 1], value.front())) && !join_up(value.back(), text[at + value.size()]))
-      text.replace(at, value.size(), "*");
-  }
-}
+// Those that some of the trials have, and those that all have.
+struct Census {
+  std::set<Argument> unshared;
+  std::set<Argument> shared;
 
-// Tells a swept value in an argument, as in --out a/0.1, from a fixed one that happens to be the same.
-// A value is swept if all the rows with that argument have it, and not all the rows of their kind do.
-class SweptValues {
- public:
-  void add(const TaskRow& row) {
-    const StringMap values = values_of(row);
-    keep_shared(by_kind_[row.kind], values);
-    for (const Argument& argument : arguments_of(row.cmd)) keep_shared(by_argument_[{row.kind, argument.text}], values);
-  }
-
-  std::string masked(const TaskRow& row, const Argument& argument) const {
-    const StringMap fixed = by_kind_.at(row.kind).value_or(StringMap());
-    StringMap values = by_argument_.at({row.kind, argument.text}).value_or(StringMap());
-    std::ranges::stable_sort(values, std::greater<>(), [](const auto& value) { return value.second.size(); });
-    std::string text = argument.text;
-    for (const auto& [key, value] : values) {
-      if (lookup(fixed, key) == nullptr) mask(text, value);
+  explicit Census(const Trials& trials) {
+    std::map<Argument, size_t> counts;
+    for (const Trial* trial : trials) {
+      for (const Argument& argument : trial->arguments) ++counts[argument];
     }
-    return text;
+    for (const auto& [argument, count] : counts) (count == trials.size() ? shared : unshared).insert(argument);
   }
-
- private:
-  std::map<std::string, std::optional<StringMap>> by_kind_;
-  std::map<std::pair<std::string, std::string>, std::optional<StringMap>> by_argument_;
 };
 
-// For each row, the arguments that some of the others lack.
-std::vector<std::vector<Argument>> unshared_arguments(std::span<const TaskRow> rows) {
-  using Occurrence = std::pair<std::string, size_t>;  // the text, and how often it has come before in its command
-  std::map<Occurrence, size_t> rows_with;
-  std::vector<std::vector<Argument>> arguments;
-  for (const TaskRow& row : rows) {
-    std::map<std::string, size_t> seen;
-    for (const Argument& each : arguments.emplace_back(arguments_of(row.cmd)))
-      ++rows_with[{each.text, seen[each.text]++}];
+// The groups are in the order of their first members.
+std::vector<Trials> grouped(const Trials& trials, const auto& key_of) {
+  std::map<decltype(key_of(*trials.front())), size_t> places;
+  std::vector<Trials> groups;
+  for (const Trial* trial : trials) {
+    const auto [place, is_new] = places.try_emplace(key_of(*trial), groups.size());
+    if (is_new) groups.emplace_back();
+    groups[place->second].push_back(trial);
   }
-  for (std::vector<Argument>& own : arguments) {
-    std::map<std::string, size_t> seen;
-    for (Argument& each : std::exchange(own, {})) {
-      if (rows_with[{each.text, seen[each.text]++}] < rows.size()) own.push_back(std::move(each));
-    }
-  }
-  return arguments;
+  return groups;
 }
 
-// A record keeps only hashes of variables and of --env, so where only those differ, the run has to stand for them.
-void label_look_alikes(std::span<const TaskRow> rows, std::map<std::string, std::string>& labels_by_run) {
-  std::map<std::pair<std::string, StringMap>, std::vector<const TaskRow*>> by_look;
-  for (const TaskRow& row : rows) by_look[{row.differs, values_of(row)}].push_back(&row);
-  for (const auto& [look, alike] : by_look) {
-    if (alike.size() < 2) continue;
-    std::map<std::string, size_t> rows_with;
-    for (const TaskRow* row : alike) {
-      for (const std::string& variable : row->variables) ++rows_with[variable];
-    }
-    std::set<std::string> names;
-    for (const auto& [variable, count] : rows_with) {
-      if (count < alike.size()) names.insert('$' + variable.substr(0, variable.find('=')));
-    }
-    for (const TaskRow* row : alike)
-      labels_by_run[row->run] =
-          sformat("{} of run {}", names.empty() ? "settings" : join(names, " "), row->run.substr(0, 8));
+// The 1 of a seed is not the 1 of --epochs 10.
+bool holds_value(const std::string& text, const std::string& value) {
+  for (size_t at = text.find(value); at != std::string::npos; at = text.find(value, at + 1)) {
+    if ((at == 0 || !is_digit(text[at - 1])) && !is_digit(text[at + value.size()])) return true;
   }
+  return false;
+}
+
+// The slots that always hold the value of one parameter, and have held more than one.
+std::set<std::string> slots_that_follow_a_parameter(const Trials& trials) {
+  std::map<std::string, Map<std::pair<std::string, bool>>> candidates;  // with the first value, and whether it varied
+  for (const Trial* trial : trials) {
+    for (const Argument& argument : trial->arguments) {
+      const auto [slot, is_new] = candidates.try_emplace(argument.slot);
+      for (const auto& [key, value] : is_new ? trial->parameters : StringMap())
+        slot->second.push_back({key, {value, false}});
+      std::erase_if(slot->second, [&](const auto& candidate) {
+        const std::string* value = lookup(trial->parameters, candidate.first);
+        return value == nullptr || !holds_value(argument.text, *value);
+      });
+      for (auto& [key, seen] : slot->second) seen.second = seen.second || seen.first != *lookup(trial->parameters, key);
+    }
+  }
+  std::set<std::string> slots;
+  for (const auto& [slot, keys] : candidates) {
+    if (std::ranges::any_of(keys, [](const auto& candidate) { return candidate.second.second; })) slots.insert(slot);
+  }
+  return slots;
+}
+
+// Namesakes that a table could not tell apart.
+std::vector<Trials> look_alikes(const Trials& trials) {
+  auto groups =
+      grouped(trials, [](const Trial& trial) { return std::tuple(trial.task, trial.parameters, trial.row->differs); });
+  std::erase_if(groups, [](const Trials& group) { return group.size() < 2; });
+  return groups;
 }
 
 void append_word(std::string& text, std::string_view word) { text.append(text.empty() ? "" : " ").append(word); }
 
+void note_fixed_arguments(const Trials& trials, const std::vector<Trials>& runs) {
+  std::set<std::string> swept = slots_that_follow_a_parameter(trials);
+  std::set<Argument> fixed;
+  for (const Trials& run : runs) {
+    if (run.size() < 2) continue;
+    Census census(run);
+    for (const Argument& argument : census.unshared) swept.insert(argument.slot);
+    fixed.merge(census.shared);
+  }
+  for (const Trials& alike : look_alikes(trials)) fixed.merge(Census(alike).unshared);
+  const Census all(trials);
+  for (const Trial* trial : trials) {
+    for (const Argument& argument : trial->arguments) {
+      if (fixed.contains(argument) && !swept.contains(argument.slot) && !all.shared.contains(argument))
+        append_word(trial->row->differs, argument.text);
+    }
+  }
+}
+
+// A record has only hashes of its variables.
+std::set<std::string> names_of_what_differs(const std::vector<Trials>& groups) {
+  std::set<std::string> names;
+  for (const Trials& alike : groups) {
+    for (const Argument& argument : Census(alike).unshared)
+      names.insert(argument.slot.starts_with(' ') ? "arguments" : argument.slot.substr(0, argument.slot.find(' ')));
+    std::map<std::string_view, size_t> counts;
+    for (const Trial* trial : alike) {
+      for (const std::string& variable : trial->row->variables) ++counts[variable];
+    }
+    for (const auto& [variable, count] : counts) {
+      if (count < alike.size()) names.insert(sformat("${}", variable.substr(0, variable.find('='))));
+    }
+  }
+  return names;
+}
+
+// A run goes on with the sweep before it, as a resumed one does, unless it repeats one of that sweep's trials.
+void number_the_sweeps(const Trials& trials, const std::vector<Trials>& runs) {
+  const std::vector<Trials> groups = look_alikes(trials);
+  if (groups.empty()) return;
+  const std::set<std::string> names = names_of_what_differs(groups);
+  const std::string what = names.empty() ? "--env or redirections" : join(names, " ");
+  std::map<const Trial*, const Trials*> group_of;
+  for (const Trials& alike : groups) {
+    for (const Trial* trial : alike) group_of[trial] = &alike;
+  }
+  size_t number = 1;
+  std::set<const Trials*> in_this_sweep;
+  for (const Trials& run : runs) {
+    std::set<const Trials*> its;
+    for (const Trial* trial : run) {
+      if (group_of.contains(trial)) its.insert(group_of.at(trial));
+    }
+    if (std::ranges::any_of(its, [&](const Trials* alike) { return in_this_sweep.contains(alike); })) {
+      ++number;
+      in_this_sweep.clear();
+    }
+    in_this_sweep.merge(its);
+    for (const Trial* trial : run) append_word(trial->row->differs, sformat("sweep {} ({})", number, what));
+  }
+}
+
 }  // namespace
 
 void note_differences(std::span<TaskRow> rows, std::span<const Namesakes> namesakes) {
-  std::set<std::string> kinds;
-  std::vector<bool> has_namesakes(rows.size());
+  // Kinds that have namesakes in common, as after a change of program, are compared under the first of them.
+  std::map<std::string, std::string> kinds;
+  std::unordered_map<size_t, std::pair<size_t, size_t>> tasks_and_rounds;  // by row
   for (const auto& [first, count] : namesakes) {
+    std::map<std::string_view, size_t> rounds;
     for (size_t i = first; i < first + count; ++i) {
-      kinds.insert(rows[i].kind);
-      has_namesakes[i] = true;
+      kinds.emplace(rows[i].kind, kinds.emplace(rows[first].kind, rows[first].kind).first->second);
+      tasks_and_rounds[i] = {first, rounds[rows[i].run]++};
     }
   }
-  SweptValues swept;
   for (const TaskRow& row : rows) {
-    if (kinds.contains(row.kind)) swept.add(row);
+    if (!row.results.empty()) kinds.emplace(row.kind, row.kind);
   }
-
-  std::set<std::tuple<std::string, size_t, std::string>> telling;  // a kind, an operand's number, and a masked argument
-  std::map<std::string, std::string> labels_by_run;
-  for (const auto& [first, count] : namesakes) {
-    const std::span<TaskRow> ways = rows.subspan(first, count);
-    const auto unshared = unshared_arguments(ways);
-    for (size_t i = 0; i < count; ++i) {
-      for (const Argument& argument : unshared[i]) {
-        const std::string text = swept.masked(ways[i], argument);
-        append_word(ways[i].differs, text);
-        telling.emplace(ways[i].kind, argument.operand, text);
-      }
-    }
-    label_look_alikes(ways, labels_by_run);
-  }
-
+  std::vector<Trial> trials;
   for (size_t i = 0; i < rows.size(); ++i) {
-    TaskRow& row = rows[i];
-    if (!kinds.contains(row.kind)) continue;
-    for (const Argument& argument : has_namesakes[i] ? std::vector<Argument>() : arguments_of(row.cmd)) {
-      const std::string text = swept.masked(row, argument);
-      if (telling.contains({row.kind, argument.operand, text})) append_word(row.differs, text);
-    }
-    if (const auto label = labels_by_run.find(row.run); label != labels_by_run.end())
-      append_word(row.differs, label->second);
+    if (!kinds.contains(rows[i].kind)) continue;
+    const auto [task, round] = tasks_and_rounds.contains(i) ? tasks_and_rounds[i] : std::pair(i, size_t{0});
+    trials.push_back({&rows[i], task, round});
+  }
+  Trials by_start;
+  for (const Trial& trial : trials) by_start.push_back(&trial);
+  std::ranges::stable_sort(by_start, {}, [](const Trial* trial) { return trial->row->start.value_or(Micros::max()); });
+  for (const Trials& of_a_kind :
+       grouped(by_start, [&kinds](const Trial& trial) { return kinds.at(trial.row->kind); })) {
+    const auto runs = grouped(of_a_kind, [](const Trial& trial) { return std::pair(trial.row->run, trial.round); });
+    if (runs.size() < 2) continue;
+    note_fixed_arguments(of_a_kind, runs);
+    number_the_sweeps(of_a_kind, runs);
   }
 }
 

@@ -1,4 +1,7 @@
-// Says what differs between the rows of one name, in words that are the same for all the trials of one sweep.
+// Says what differs between the sweeps of one kind, in words that are the same for all the trials of one sweep.
+//
+// Commands are compared slot by slot, where a slot is an option or the place of an operand. A slot is swept if it
+// varies within a run, or follows a parameter. What stands in the other slots is a sweep's fixed arguments.
 #pragma once
 
 #include "views/task_rows.h"
@@ -11,7 +14,7 @@ struct Namesakes {
   size_t count;
 };
 
-// Fills in `differs`, also for the rows that have no namesake but belong to one of the same sweeps.
+// Fills in `differs`, for the kinds that have results or namesakes.
 void note_differences(std::span<TaskRow> rows, std::span<const Namesakes> namesakes);
 
 }  // namespace tu::profile

@@ -100,11 +100,14 @@ void write_report(const Selection& selection, double risk, Output& out) {
   if (selection.latest) history.join_runs();
   Experience experience;
   TaskRows tasks;
-  read_selection(selection, [&](const Record& record) {
-    history.add(record);
-    experience.add(record);
-    tasks.add(record);
-  });
+  read_selection(
+      selection,
+      [&](const Record& record) {
+        history.add(record);
+        experience.add(record);
+        tasks.add(record);
+      },
+      {}, [&tasks](const Record& record) { tasks.note_files(record); });
   experience.finish();
   history.finish();
   const Layout layout = lay_out(history);

@@ -68,7 +68,9 @@ void write_for_people(const std::vector<Cells>& rows, const Strings& columns, Ou
 
 void write_task_table(const Selection& selection, const TableOptions& options, bool json, Output& out) {
   TaskRows tasks;
-  read_selection(selection, [&tasks](const Record& record) { tasks.add(record); });
+  read_selection(
+      selection, [&tasks](const Record& record) { tasks.add(record); }, {},
+      [&tasks](const Record& record) { tasks.note_files(record); });
   Table table = table_of_tasks(tasks.finish());
   const auto check_columns = [&options](const Table& shown) {
     for (const std::string& key : options.columns) shown.check_column(key);

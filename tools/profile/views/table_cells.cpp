@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <set>
 
 #include "record/record_reader.h"
@@ -67,6 +68,8 @@ std::vector<double> numbers_in(const Group& group, std::string_view key) {
   return numbers;
 }
 
+bool has_diverged(std::string_view text) { return is_one_of(text, {"NaN", "Infinity", "-Infinity"}); }
+
 // A seed that diverged must not drop out of the mean, so a group with a NaN or an infinity has that for its mean.
 void add_mean(const Group& group, const std::string& key, const std::string& column, Cells& cells) {
   std::set<std::string_view> texts;
@@ -78,7 +81,6 @@ void add_mean(const Group& group, const std::string& key, const std::string& col
   }
   const std::vector<double> numbers = numbers_in(group, key);
   if (!texts.empty()) {
-    const auto has_diverged = [](std::string_view text) { return is_one_of(text, {"NaN", "Infinity", "-Infinity"}); };
     const bool all_diverged = std::ranges::all_of(texts, has_diverged);
     const bool is_one_value = texts.size() == 1 && (numbers.empty() || all_diverged);
     cells.emplace_back(column, Cell{std::string(is_one_value   ? *texts.begin()
@@ -93,14 +95,29 @@ void add_mean(const Group& group, const std::string& key, const std::string& col
   }
 }
 
-// What a task that was stopped had reached is no match for the results of those that ended.
-Cells figures_of(Group group, const StringMap& columns_by_result) {
-  const auto went_wrong = [](const Cells* row) {
-    return !counts_as_success(status_named(lookup(*row, "status")->text));
+// The tasks that a group's means are of. What a task had reached when it was stopped is no match for the results of
+// those that ended, but one that failed for diverging has ended.
+Group those_that_count(Group group, const StringMap& columns_by_result) {
+  const auto has_a_result = [&](const Cells& row, const auto& test) {
+    return std::ranges::any_of(columns_by_result, [&](const auto& result) {
+      const Cell* cell = lookup(row, result.first);
+      return cell != nullptr && test(cell->text);
+    });
   };
-  const auto not_ok = std::ranges::count_if(group, went_wrong);
-  Cells cells{{"count", counted_cell(std::ssize(group))}, {"not_ok", counted_cell(not_ok)}};
-  if (not_ok < std::ssize(group)) std::erase_if(group, went_wrong);
+  const auto keep_if_any = [&group](const auto& counts) {
+    if (std::ranges::any_of(group, counts)) std::erase_if(group, std::not_fn(counts));
+  };
+  keep_if_any([&](const Cells* row) { return has_a_result(*row, [](std::string_view /*any*/) { return true; }); });
+  keep_if_any([&](const Cells* row) {
+    return counts_as_success(status_named(lookup(*row, "status")->text)) || has_a_result(*row, has_diverged);
+  });
+  return group;
+}
+
+Cells figures_of(const Group& all, const StringMap& columns_by_result) {
+  const Group group = those_that_count(all, columns_by_result);
+  Cells cells{{"count", counted_cell(std::ssize(group))},
+              {"left_out", counted_cell(std::ssize(all) - std::ssize(group))}};
   for (const auto& [key, column] : columns_by_result) add_mean(group, key, column, cells);
   if (const auto times = numbers_in(group, "time"); !times.empty())
     cells.emplace_back("time", time_in_seconds(Micros(std::llround(spread_of(times).mean * 1e6))));
@@ -172,28 +189,28 @@ Table table_of_groups(const Table& tasks, const Strings& keys) {
   const Strings labels =
       keys + (std::ranges::count(keys, "differs") == 0 ? those_present(tasks, {"differs"}) : Strings());
   const auto column_for = [](std::string_view prefix, const std::string& key) {
-    return is_one_of(key, {"count", "not_ok"}) ? sformat("{}.{}", prefix, key) : key;
+    return is_one_of(key, {"count", "left_out"}) ? sformat("{}.{}", prefix, key) : key;
   };
   StringMap columns_by_result;
   for (const std::string& key : tasks.results) {
     if (std::ranges::count(keys, key) == 0) columns_by_result.emplace_back(key, column_for("result", key));
   }
   Table table;
-  bool any_not_ok = false;
+  bool any_left_out = false;
   for (const Group& group : groups_by(tasks, labels)) {
     Cells& cells = table.rows.emplace_back();
     for (const std::string& key : labels) {
       if (const Cell* cell = lookup(*group.front(), key)) cells.emplace_back(column_for("by", key), *cell);
     }
     for (auto& cell : figures_of(group, columns_by_result)) cells.push_back(std::move(cell));
-    any_not_ok = any_not_ok || lookup(cells, "not_ok")->number > 0;
+    any_left_out = any_left_out || lookup(cells, "left_out")->number > 0;
   }
   for (const std::string& key : labels) table.columns.push_back(column_for("by", key));
-  table.columns = table.columns + Strings{"count", "not_ok"};
+  table.columns = table.columns + Strings{"count", "left_out"};
   for (const auto& [key, column] : columns_by_result) table.columns = table.columns + Strings{column, column + "_sd"};
   table.columns = table.columns + Strings{"time", "memory"};
   table.usual_columns = table.columns;
-  if (!any_not_ok) std::erase(table.usual_columns, "not_ok");
+  if (!any_left_out) std::erase(table.usual_columns, "left_out");
   return table;
 }
 

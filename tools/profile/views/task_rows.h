@@ -36,6 +36,8 @@ struct TaskRow {
 class TaskRows {
  public:
   void add(const Record& record);
+  // For a record that is not added. The files that it read may still show that others read older ones.
+  void note_files(const Record& record);
   // In the order in which the tasks first appear. Call it once.
   std::vector<TaskRow> finish();
 
@@ -66,7 +68,6 @@ class TaskRows {
   static Entry entry_of(const Record& record);
   static Entry joined(std::vector<Entry> lines);
   static void drop_superseded(std::vector<Entry>& ways);
-  void note_files(const Record& record);
   void keep_if_latest(Entry entry);
   std::vector<std::vector<Entry>> entries_by_task();
   std::string older_files_of(const Entry& entry) const;

@@ -367,7 +367,7 @@ static void complete_settings(Given& options) {
   }
   settings.directory = directory_from_log(options.log);
   settings.notes_named_files = options.mode == Mode::graph || options.resume || options.task.has_files();
-  if (settings.notes_named_files) settings.is_partial = options.resume || !options.patterns.empty();
+  if (options.resume || !options.patterns.empty()) settings.is_partial = true;
   if (options.mode == Mode::command && options.task.has_files()) settings.ranks_began = start_of_the_ranks();
 }
 

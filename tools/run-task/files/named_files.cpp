@@ -128,8 +128,9 @@ std::vector<NamedFile> NamedFiles::candidates(const Task& task, const Files& inp
 
 bool is_its_own_code(const Task& task, const NamedFile& named) {
   if (named.use == Use::target) return false;
-  if (named.use != Use::operand || named.is_on_path || base_name(named.file.path) == main_program(task.cmd).name)
-    return true;
+  if (named.use != Use::operand || named.is_on_path) return true;
+  // Only the first program counts, since a script may build one that it runs later.
+  if (base_name(named.file.path) == main_program(task.cmd).first_program) return true;
   std::array<char, 2> start{};
   return read(try_open(named.file.place, O_RDONLY | O_NONBLOCK).get(), start.data(), start.size()) == 2 &&
          start == std::array{'#', '!'};

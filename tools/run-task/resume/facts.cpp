@@ -239,7 +239,7 @@ bool FactFinder::is_written_by_tasks(const Task& task, const Fingerprints& named
   if (named[place].written && !named[place].bytes) return true;
   Use use = files_.use_by_like_tasks(kind_of(task), named, place);
   if (use == Use::none && task.kind.empty())
-    use = files_.use_by_like_tasks(main_program(task.cmd).former_kind, named, place);
+    use = files_.use_by_like_tasks(main_program(task.cmd).first_program, named, place);
   if (named[place].written) return use != Use::read;
   return use == Use::surely_written || (use == Use::written && !has_run);
 }

@@ -19,12 +19,22 @@ size_t end_of_line(std::string_view text, size_t place) {
   return std::find_if(text.begin() + place, text.end(), kEndsALine) - text.begin();
 }
 
-// A group such as ([0-9.]+) must not turn 3e-05 into 3.
+// A group such as ([0-9.]+) must not turn 3e-05 into 3. But the e of a word, as in 3e5f, is no exponent.
 std::string_view with_exponent(std::string_view group, std::string_view line) {
   const std::string_view rest = line.substr(group.data() + group.size() - line.data());
-  const bool has_one = rest.size() > 2 && is_one_of(rest.substr(0, 2), {"e-", "e+", "E-", "E+"}) && is_digit(rest[2]);
-  if (!has_one || !to_number(group)) return group;
-  return {group.data(), group.size() + std::min(rest.find_first_not_of("0123456789", 2), rest.size())};
+  if (rest.size() < 2 || (rest[0] != 'e' && rest[0] != 'E') || !to_number(group)) return group;
+  const size_t digits = rest[1] == '-' || rest[1] == '+' ? 2 : 1;
+  const size_t end = std::min(rest.find_first_not_of("0123456789", digits), rest.size());
+  const bool has_one = end > digits && (end == rest.size() || !is_letter(rest[end]));
+  return has_one ? std::string_view(group.data(), group.size() + end) : group;
+}
+
+// The group (\S+) takes all that touches a number: "0.31,", "0.31|acc=0.9", "tensor(0.31,", quotes, or a colour.
+std::string_view without_surroundings(std::string_view text) {
+  static const Pattern wrapped(
+      R"(\A(?:\e\[[\d;]*m|[\w.]*\(|[['"])*\+?(-?[\w.+-]*\w)\.?(?:\z|(?!,\d)[,;|)\]}%'"\e]\S*\z))", "");
+  constexpr size_t kLongest = 1000;
+  return text.size() > kLongest ? text : wrapped.find(text).value_or(Pattern::Match{.group = text}).group;
 }
 
 // Returns the group of the last match that starts before `limit`, or nothing. Moves `from` past that match.
@@ -68,9 +78,7 @@ std::string_view last_in_lines(const Pattern& pattern, std::string_view lines) {
 
 Finding finding_in(std::string_view text) {
   text = trim(text);
-  // In "loss: 0.31, accuracy: 90%", the group (\S+) takes the punctuation too.
-  std::string_view number = text.substr(0, text.find_last_not_of(",;.)]}%") + 1);
-  if (number.starts_with('+') && !number.starts_with("+-")) number.remove_prefix(1);
+  const std::string_view number = without_surroundings(text);
   const std::string word = lower_case(number);
   Finding finding;
   JsonWriter json(finding.json);

@@ -109,7 +109,7 @@ function sweepOf(result) {
   const points = all.map((trial) => ({ trial, y: trial.results.get(result), setting: settingOf(trial) }));
   const numbers = points.filter(({ y }) => y !== null);
   // A setting's mean must not leave out a seed that diverged.
-  const spoilt = new Set(points.filter(({ trial, y }) => trial.ok && y === null).map(({ setting }) => setting));
+  const spoilt = new Set(points.filter(({ y }) => y === null).map(({ setting }) => setting));
   return { result, values, spoilt, points: numbers, others: points.length - numbers.length, settings: [...groupedBy(numbers, ({ setting }) => setting).values()] };
 }
 
