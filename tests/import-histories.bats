@@ -43,6 +43,8 @@ END
     same "$(cat said)" ""
     holds out 'map([.name, .status, .wall_us, .mem_bytes / 1048576]) == [["A (x, \"y\")", "ok", 63e6, 1536], ["B (z)", "failed", 2e6, 3]]'
   done
+  printf 'name,script,status\rA,"a\nb",COMPLETED\r' >mixed
+  fails 1 "some lines end in a carriage return" profile import --from nextflow mixed
 }
 
 @test "nextflow: a cached task counts once, whatever its number, and each attempt that ran counts" {

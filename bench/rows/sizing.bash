@@ -7,9 +7,9 @@ row "predict of 100,000 tasks from them" "${seconds[predict]}" s '<=' 2.5
 
 if [[ -d $shared/public/task-history ]]; then
   python3 "$shared/testbed/replay_sizing.py" "$shared"/public/task-history/*.tsv | tee replay
-  read -r mean worst misses < <(awk '/%$/ { logs += log($4); n++; if ($4 > worst) worst = $4; if ($5 + 0 > misses) misses = $5 + 0 }
-    END { print exp(logs / n), worst, misses + 0 }' replay)
-  row "replay: waste / largest seen's, geometric mean" "$mean" x '<=' 0.445
+  read -r mean worst misses < <(awk '/%$/ { if ($4 > worst) worst = $4; if ($5 + 0 > misses) misses = $5 + 0 }
+    /^geometric mean/ { print $3, worst, misses + 0 }' replay)
+  row "replay: waste / largest seen's, geometric mean" "$mean" x '<=' 0.44
   row "  the worst history" "$worst" x '<=' 1.05
   row "  the most misses" "$misses" % '<=' 6.5
 else

@@ -65,6 +65,10 @@ Sheet::Sheet(TextInput& input, const std::function<bool(const Strings&)>& is_hea
       std::ranges::transform(cells, std::back_inserter(keys), heading_key);
     if (headings_.empty()) {
       if (is_header(keys)) {
+        // All the rows up to the first newline would be taken for headings.
+        if (mentions(join(cells, ""), {"\r"}))
+          throw data_error(csv.where(),
+                           "some lines end in a carriage return and some in a newline; save it with newlines");
         set_headings(cells);
       } else if (++above > 20) {
         break;

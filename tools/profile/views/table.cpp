@@ -71,10 +71,11 @@ void write_task_table(const Selection& selection, const TableOptions& options, b
   read_selection(
       selection, [&tasks](const Record& record) { tasks.add(record); }, {},
       [&tasks](const Record& record) { tasks.note_files(record); });
-  Table table = table_of_tasks(tasks.finish());
-  const auto check_columns = [&options](const Table& shown) {
-    for (const std::string& key : options.columns) shown.check_column(key);
-    for (const std::string& key : options.sort_keys) shown.check_column(key.substr(key.starts_with('-') ? 1 : 0));
+  Strings shown_keys = options.columns;
+  for (const std::string& key : options.sort_keys) shown_keys.push_back(key.substr(key.starts_with('-') ? 1 : 0));
+  Table table = table_of_tasks(tasks.finish(), shown_keys + options.group_keys);
+  const auto check_columns = [&shown_keys](const Table& shown) {
+    for (const std::string& key : shown_keys) shown.check_column(key);
   };
   if (options.group_keys.empty()) check_columns(table);
   if (!options.statuses.empty()) keep_statuses(options.statuses, table.rows);

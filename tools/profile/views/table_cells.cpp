@@ -149,7 +149,7 @@ void Table::check_column(std::string_view key) const {
     throw data_error(sformat("no task has {}; there are {}", quote(key), printable(join(columns, ", "))));
 }
 
-Table table_of_tasks(std::vector<TaskRow> tasks) {
+Table table_of_tasks(std::vector<TaskRow> tasks, const Strings& asked_for) {
   Table table;
   Strings parameters;
   std::set<std::string, std::less<>> users_keys;
@@ -165,6 +165,8 @@ Table table_of_tasks(std::vector<TaskRow> tasks) {
     for (const auto& [key, finding] : task.results)
       put(table.results, "result.", key, {text_of(finding), to_number(finding.json), !counts_as_success(task.status)});
   }
+  const bool wants_commands = std::ranges::count(asked_for, "cmd") > 0;
+  const bool wants_starts = std::ranges::count(asked_for, "start") > 0;
   // A parameter or a result may well be called start, and then keeps that name.
   for (size_t i = 0; i < tasks.size(); ++i) {
     const TaskRow task = std::move(tasks[i]);
@@ -172,8 +174,8 @@ Table table_of_tasks(std::vector<TaskRow> tasks) {
       if (!users_keys.contains(key)) table.rows[i].emplace_back(key, std::move(cell));
     };
     if (!task.differs.empty()) put("differs", {task.differs});
-    if (!task.cmd.empty()) put("cmd", {task.cmd.text()});
-    if (task.start) put("start", {format_timestamp(task.start->count()), seconds(*task.start)});
+    if (wants_commands && !task.cmd.empty()) put("cmd", {task.cmd.text()});
+    if (wants_starts && task.start) put("start", {format_timestamp(task.start->count()), seconds(*task.start)});
   }
   const Strings differs = users_keys.contains("differs") ? Strings() : those_present(table, {"differs"});
   table.usual_columns = Strings{"name", "status"} + differs + parameters + table.results + Strings{"time", "memory"} +

@@ -22,7 +22,8 @@ struct Table {
   void check_column(std::string_view key) const;
 };
 
-Table table_of_tasks(std::vector<TaskRow> tasks);
+// The columns cmd and start are large, and are filled in only if they are `asked_for`.
+Table table_of_tasks(std::vector<TaskRow> tasks, const Strings& asked_for);
 // A row for each combination of the keys' values. Tasks that were run in different ways are never averaged together.
 Table table_of_groups(const Table& tasks, const Strings& keys);
 
