@@ -220,8 +220,8 @@ groups_are() { profile fit --json history >fitted && holds fitted ".[0].groups |
   runs 96 '.categories = {sample: "S\(.numerics.n % 48)", lane: "L\(.numerics.n % 5)"} | .mem_bytes *= 1 + (.numerics.n * 7919 % 23) / 100' >history
   groups_are '[["align", {}]]'
   same "$(predict --numeric n=50 --category sample=new 2>&1)" "$(predict --numeric n=50)"
-  jq -c 'if .numerics.n % 3 == 0 then .categories.tissue = "tumour" | .mem_bytes *= 3 else .categories.tissue = "normal" end' history >more
-  mv more history
+  jq -c 'if .numerics.n % 3 == 0 then .categories.tissue = "tumour" | .mem_bytes *= 3 else .categories.tissue = "normal" end' history >tissues
+  mv tissues history
   groups_are '[["align", {tissue: "normal"}], ["align", {tissue: "tumour"}]]'
 }
 

@@ -76,7 +76,7 @@ class Predictor {
   // A history that sized the task under its former kind still does, where it has nothing better.
   std::string kind_of(const Task& task) {
     if (task.kind.empty() && task.cmd.empty()) return experience_.kind_for(task.name);
-    const std::string kind = tu::kind_of(task);
+    std::string kind = tu::kind_of(task);
     if (experience_.has_runs_of(kind)) return kind;
     const MainProgram program = main_program(task.cmd.empty() ? CommandLine{{kind}, true} : task.cmd);
     for (const std::string& wider : program.kind() == kind ? Strings{program.name, program.first_program} : Strings()) {

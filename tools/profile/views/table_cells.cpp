@@ -164,6 +164,7 @@ Table table_of_tasks(std::vector<TaskRow> tasks, const Strings& asked_for) {
     for (const auto& [key, number] : task.numerics) put(parameters, "numeric.", key, {sformat("{}", number), number});
     for (const auto& [key, finding] : task.results)
       put(table.results, "result.", key, {text_of(finding), to_number(finding.json), !counts_as_success(task.status)});
+    cells.shrink_to_fit();
   }
   const bool wants_commands = std::ranges::count(asked_for, "cmd") > 0;
   const bool wants_starts = std::ranges::count(asked_for, "start") > 0;

@@ -14,7 +14,7 @@ uint64_t mixed(uint64_t hash, std::string_view text) { return hash * 0x9E3779B97
 // The size of a task's inputs is measured, and is no setting.
 uint64_t hash_of_settings(const TaskRow& row) {
   uint64_t sum = 0;
-  for (const auto& [key, text] : row.categories) sum += hash_bytes(key + '=' + text);
+  for (const auto& [key, text] : row.categories) sum += hash_bytes(sformat("{}={}", key, text));
   for (const auto& [key, number] : row.numerics)
     sum += key == "input_bytes" ? 0 : hash_bytes(sformat("{}={}", key, number));
   for (const std::string& variable : row.variables) sum += hash_bytes('$' + variable);
@@ -26,7 +26,7 @@ void add_to(std::optional<Amount>& sum, const std::optional<Amount>& more) {
   if (more) sum = capped_sum(sum.value_or(Amount()), *more);
 }
 
-void add_line(TaskRow& recipe, TaskRow line) {
+void add_line(TaskRow& recipe, const TaskRow& line) {
   const double before = seconds(recipe.wall.value_or(Micros(0)));
   const double its = seconds(line.wall.value_or(Micros(0)));
   if (line.gpu_busy || recipe.gpu_busy)
@@ -38,7 +38,7 @@ void add_line(TaskRow& recipe, TaskRow line) {
   recipe.gpu_mem = std::max(recipe.gpu_mem, line.gpu_mem);
   recipe.attempt = std::max(recipe.attempt, line.attempt);
   recipe.status = line.status;
-  for (auto& [key, finding] : line.results) entry(recipe.results, key) = std::move(finding);
+  for (const auto& [key, finding] : line.results) entry(recipe.results, key) = finding;
 }
 
 }  // namespace
@@ -122,7 +122,7 @@ TaskRows::Entry TaskRows::joined(std::vector<Entry> lines) {
   std::string kind =
       std::ranges::max_element(last_attempts, {}, [](const Entry& line) { return line.row.wall; })->row.kind;
   Entry recipe = std::move(last_attempts.front());
-  for (Entry& line : std::span(last_attempts).subspan(1)) add_line(recipe.row, std::move(line.row));
+  for (const Entry& line : std::span(last_attempts).subspan(1)) add_line(recipe.row, line.row);
   recipe.row.kind = std::move(kind);
   recipe.row.cmd = {{join(commands, "; ")}, true};
   recipe.spec = hash_bytes(recipe.row.cmd.text());
@@ -188,6 +188,7 @@ std::string TaskRows::older_files_of(const Entry& entry) const {
 
 std::vector<TaskRow> TaskRows::finish() {
   std::vector<TaskRow> rows;
+  rows.reserve(latest_.size() + recipes_.size());
   Strings older_files;
   std::vector<Namesakes> namesakes;
   for (std::vector<Entry>& ways : entries_by_task()) {

@@ -137,7 +137,7 @@ void add_records(const std::string& log_path, StatusTable& table) {
     last.note(record);
     if (last.status != record.status) return;
     // Nothing ran for a --touch, so the results of the task's last success still stand.
-    Map<Finding> results = record.touched ? std::move(table[record.name].results) : record.results;
+    Map<Finding> results = record.touched ? table[record.name].results : record.results;
     table[record.name] = {
         .name = record.name,
         .state = std::string(record.status == Status::unknown ? "unknown" : status_name(record.status)),
