@@ -262,3 +262,20 @@ END
   fails 143 "over the memory limit" hiding --mem-limit 50M sh -c './workload keep 100 <>never'
   lacks "$(cat .stderr)" hidepid
 }
+
+@test "a task whose background writer the run's signal has killed is not done, although its command exits with 0" {
+  mkfifo gate
+  # shellcheck disable=SC2016  # for the inner shell
+  run-task --vary x=1 --log log --output out -c '(sleep 600 & echo $! >writer); echo $$ >shell; cat gate >out' 2>said 3>&- &
+  driver=$!
+  eventually test -s shell
+  # A signal to the group reaches the writer at once, and the supervisor only once run-task has had its turn.
+  kill -STOP $driver
+  kill -TERM $driver "$(cat writer)"
+  eventually test ! -e "/proc/$(cat writer)"
+  : >gate
+  eventually test ! -e "/proc/$(cat shell)"
+  kill -CONT $driver
+  ends_with 143 $driver
+  holds log 'map(.status) == ["cancelled"]'
+}

@@ -1,6 +1,7 @@
 // Why a resuming run runs a task, and the words for it.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 

@@ -62,9 +62,10 @@ class Watch {
   // A script may kill its own helper as it ends, so a straggler's status counts only where something else killed it:
   // whatever ended the run, or a SIGKILL that came after the command had gone.
   void see_to_stragglers(Record& record) {
-    const int before = std::exchange(straggler_status_, 0);
+    straggler_status_ = 0;
     if (has_children_) wait_for_stragglers(record);
-    if (before == 0 && straggler_status_ == 0) return;
+    if (has_children_) reap();  // the last straggler may have been seen dead before it was reaped
+    if (!has_an_orphan_failed_) return;
     state_.inbox.sync();
     cancelled_ = cancelled_ || state_.inbox.should_give_up();
     lost_a_straggler_ = straggler_status_ == SIGKILL;
@@ -212,6 +213,7 @@ class Watch {
         worst_orphan = worst_orphan == SIGKILL ? worst_orphan : status;
       }
     }
+    has_an_orphan_failed_ = has_an_orphan_failed_ || worst_orphan != 0;
     if (wait_status_ && worst_orphan != 0 && straggler_status_ != SIGKILL) straggler_status_ = worst_orphan;
     if (const auto io_after = state_.io.totals(); io_before && io_after) meter_.add_io(*io_before, *io_after);
   }
@@ -380,7 +382,8 @@ class Watch {
   bool cancelled_ = false;
   bool spares_daemons_ = false;  // they end with the rest only after a limit or a cancellation
   std::string idle_stragglers_;
-  int straggler_status_ = 0;  // the wait status of one that ended badly, with the command or after it
+  int straggler_status_ = 0;           // the wait status of one that ended badly, with the command or after it
+  bool has_an_orphan_failed_ = false;  // at any time, since a signal can miss a command that is already exiting
   bool lost_a_straggler_ = false;
   int beats_since_giving_up_ = 0;
   std::optional<Clock::time_point> kill_at_;
