@@ -7,8 +7,9 @@
 namespace tu::run {
 namespace {
 
-Captured nvidia_smi(const Strings& options) {
-  return capture({.argv = Strings{"nvidia-smi"} + options, .dies_with_parent = true});
+Captured nvidia_smi(Strings words) {
+  words.insert(words.begin(), "nvidia-smi");
+  return capture({.argv = std::move(words), .dies_with_parent = true});
 }
 
 void add_details(std::vector<Card>& cards) {
