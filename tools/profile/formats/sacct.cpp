@@ -147,9 +147,7 @@ class TryNames {
 // Nothing for a job that has not ended.
 std::optional<Record> read_job(const SacctFields& row, const std::string& id, TryNames& tries) {
   Record record;
-  const auto codes = split(row.text("exitcode"), ':');
-  const auto exit = static_cast<int>(to_integer(codes.front()).value_or(0) & 255);
-  const auto signal = static_cast<int>(codes.size() > 1 ? to_integer(codes[1]).value_or(0) & 127 : 0);
+  const auto [exit, signal] = row.exit_and_signal();
   const std::string_view state = row.has("state") ? row.text("state") : state_implied_by(exit, signal);
   if (!state.empty() && !apply_slurm_state(state, exit, signal, record)) return std::nullopt;
   record.slurm_id = id;

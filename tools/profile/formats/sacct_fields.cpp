@@ -17,6 +17,12 @@ std::string_view SacctFields::text(std::string_view heading) const {
 
 std::string_view SacctFields::id() const { return text("jobid").empty() ? text("jobidraw") : text("jobid"); }
 
+std::pair<int, int> SacctFields::exit_and_signal() const {
+  const auto codes = split(text("exitcode"), ':');
+  return {static_cast<int>(to_integer(codes.front()).value_or(0) & 255),
+          static_cast<int>(codes.size() > 1 ? to_integer(codes[1]).value_or(0) & 127 : 0)};
+}
+
 // Slurm writes 1024 as 1K, even in a count.
 std::optional<int64_t> SacctFields::size(std::string_view heading) const {
   return get(heading, [](std::string_view value) { return parse_size(value, Bare::allowed); });

@@ -11,8 +11,7 @@ namespace tu::profile {
 // Slurm cancels a job's extern step as a matter of course, so of other kills only those of numbered steps count.
 void SacctSteps::note_ending(const SacctFields& step, bool is_numbered) {
   const std::string_view state = step.text("state");
-  const auto codes = split(step.text("exitcode"), ':');
-  const auto signal = static_cast<int>(codes.size() > 1 ? to_integer(codes[1]).value_or(0) & 127 : 0);
+  const int signal = step.exit_and_signal().second;
   Record ending;
   if (is_slurm_state(state)) apply_slurm_state(state, 0, signal, ending);
   if (ending.status == Status::oom) {

@@ -41,6 +41,8 @@ class SacctFields {
   std::string_view text(std::string_view heading) const;
   // JobID, or else JobIDRaw.
   std::string_view id() const;
+  // ExitCode's two halves: the exit status, and the signal or 0.
+  std::pair<int, int> exit_and_signal() const;
 
   template <class Parse>
   auto get(std::string_view heading, const Parse& parse) const -> std::optional<decltype(parse(""))> {

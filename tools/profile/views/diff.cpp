@@ -63,11 +63,9 @@ struct Tasks {
 };
 
 // Of one log: the names that had succeeded before a run began.
-std::set<std::string> done_before(Selection selection, const Tasks& run) {
+std::set<std::string> done_before(const Selection& selection, const Tasks& run) {
   std::set<std::string> names;
   if (!run.start) return names;
-  selection.runs.clear();
-  selection.latest = false;
   skim(selection, [&](const Record& record) {
     if (counts_as_success(record.status) && record.start.value_or(record.noted.value_or(Micros::max())) < run.start)
       names.insert(record.name);

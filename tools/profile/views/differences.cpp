@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "io/text_input.h"
+
 namespace tu::profile {
 namespace {
 
@@ -19,10 +21,8 @@ Arguments arguments_of(const CommandLine& command) {
   Arguments arguments;
   std::map<std::string_view, size_t> counts;  // by option; operands have the empty one
   bool awaits_a_value = false;
-  std::string text = join(command.words, " ");
-  std::ranges::replace_if(text, is_blank, ' ');
-  for (const std::string_view word : split(text, ' ')) {
-    if (word.empty()) continue;
+  const std::string text = join(command.words, " ");
+  for (const std::string_view word : words_of(text)) {
     const bool is_option = word.starts_with('-') && !to_number(word);
     if (awaits_a_value && !is_option) {
       arguments.back().text.append(" ").append(word);
