@@ -23,11 +23,11 @@ constexpr size_t kLongestLiveResult = 100;
 
 class Watch {
  public:
-  Watch(SupervisorState& state, const Watched& command) : state_(state), command_(command) {}
+  Watch(SupervisorState& state, const Watched& command, const std::string& id)
+      : state_(state), command_(command), reported_(id) {}
 
   bool run(Record& record) {
     activity_ = {.start = record.start, .gpus = record.gpus};
-    reported_.emplace(record.id);
     state_.tree.expect(command_.pid, "RUN_TASK_ID=" + record.id);
     command_.cgroup.count_kills();
     while (!command_is_over()) step(deadline());
@@ -62,13 +62,13 @@ class Watch {
   // A script may kill its own helper as it ends, so a straggler's status counts only where something else killed it:
   // whatever ended the run, or a SIGKILL that came after the command had gone.
   void see_to_stragglers(Record& record) {
-    straggler_status_ = 0;
+    was_a_straggler_killed_ = false;
     if (has_children_) wait_for_stragglers(record);
     if (has_children_) reap();  // the last straggler may have been seen dead before it was reaped
     if (!has_an_orphan_failed_) return;
     state_.inbox.sync();
     cancelled_ = cancelled_ || state_.inbox.should_give_up();
-    lost_a_straggler_ = straggler_status_ == SIGKILL;
+    lost_a_straggler_ = was_a_straggler_killed_;
   }
 
   bool is_stdout_open() const { return command_.redirections.relays()[0].fd() >= 0; }
@@ -177,7 +177,7 @@ class Watch {
     next_news_ = age + std::min<Micros>(age / 2, 2s);
     activity_.mem_bytes = meter_.current_memory();
     activity_.results = command_.redirections.results().results_so_far();
-    if (reported_) reported_->add_latest_to(activity_.results);
+    reported_.add_latest_to(activity_.results);
     std::erase_if(activity_.results, [](const auto& result) { return result.second.json.size() > kLongestLiveResult; });
     state_.inbox.tell(activity_);
   }
@@ -197,7 +197,7 @@ class Watch {
 
   void reap() {
     const auto io_before = state_.io.totals();
-    int worst_orphan = 0;
+    bool was_an_orphan_killed = false;
     for (;;) {
       int status = 0;
       rusage usage{};
@@ -210,11 +210,11 @@ class Watch {
         wait_status_ = status;
         end_ = Clock::now();
       } else if (status != 0) {
-        worst_orphan = worst_orphan == SIGKILL ? worst_orphan : status;
+        has_an_orphan_failed_ = true;
+        if (status == SIGKILL) was_an_orphan_killed = true;
       }
     }
-    has_an_orphan_failed_ = has_an_orphan_failed_ || worst_orphan != 0;
-    if (wait_status_ && worst_orphan != 0 && straggler_status_ != SIGKILL) straggler_status_ = worst_orphan;
+    if (wait_status_ && was_an_orphan_killed) was_a_straggler_killed_ = true;
     if (const auto io_after = state_.io.totals(); io_before && io_after) meter_.add_io(*io_before, *io_after);
   }
 
@@ -371,7 +371,7 @@ class Watch {
   Meter meter_{state_.tree, command_.cgroup, command_.start};
   Clock::time_point launched_ = Clock::now();
   Activity activity_;
-  std::optional<ReportedResults> reported_;
+  ReportedResults reported_;
   Suspensions suspensions_;
   Micros next_news_{};  // an age
   std::set<pid_t> told_to_end_;
@@ -382,13 +382,15 @@ class Watch {
   bool cancelled_ = false;
   bool spares_daemons_ = false;  // they end with the rest only after a limit or a cancellation
   std::string idle_stragglers_;
-  int straggler_status_ = 0;           // the wait status of one that ended badly, with the command or after it
-  bool has_an_orphan_failed_ = false;  // at any time, since a signal can miss a command that is already exiting
+  bool was_a_straggler_killed_ = false;  // by SIGKILL, with the command or after it
+  bool has_an_orphan_failed_ = false;    // at any time, since a signal can miss a command that is already exiting
   bool lost_a_straggler_ = false;
   int beats_since_giving_up_ = 0;
   std::optional<Clock::time_point> kill_at_;
 };
 
-bool watch(SupervisorState& state, const Watched& command, Record& record) { return Watch(state, command).run(record); }
+bool watch(SupervisorState& state, const Watched& command, Record& record) {
+  return Watch(state, command, record.id).run(record);
+}
 
 }  // namespace tu::run
