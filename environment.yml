@@ -16,6 +16,7 @@ dependencies:
   - hdf5
   - libboost-headers
   - libhwloc
+  - libseccomp
   - libutf8proc
   - pcre2
   - simdjson

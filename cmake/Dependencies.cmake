@@ -23,8 +23,9 @@ find_plain_library(Zstd zstd.h zstd)
 find_plain_library(Zlib zlib.h z)
 find_plain_library(XxHash xxhash.h)
 find_plain_library(Utf8proc utf8proc.h utf8proc)
-# The archive comes first, so that run-task need not load a library. conda-forge has none.
+# The archives come first, so that run-task and its observer need not load a library. conda-forge has none.
 find_plain_library(Pcre2 pcre2.h libpcre2-8.a pcre2-8)
+find_plain_library(Seccomp seccomp.h libseccomp.a seccomp)
 
 # What we use of Boost is all in headers.
 find_plain_library(Boost boost/locale/utf.hpp)

@@ -17,12 +17,17 @@ add_unit_tests(run-tests run-cli unit/run_test.cpp unit/orders_test.cpp unit/pol
                unit/scenario_test.cpp unit/slurm_test.cpp unit/placeholder_test.cpp unit/gpu_test.cpp
                unit/judge_test.cpp unit/mentions_test.cpp unit/nesting_test.cpp unit/site_test.cpp
                unit/results_test.cpp unit/fakes.cpp)
+add_unit_tests(observer-tests "run-observer;run-resume" unit/observer_test.cpp)
 add_unit_tests(profile-tests profile-logic unit/profile_test.cpp unit/bound_test.cpp)
 add_test(NAME unit COMMAND unit-tests)
 
 # Its use of memory must be known, so no sanitizer may add to it.
 add_program(workload testbin "" testbed/workload.cpp)
 set_target_properties(workload PROPERTIES COMPILE_OPTIONS "-Wall;-Wextra;-Werror" LINK_OPTIONS "-static-libstdc++;-static-libgcc")
+
+add_program(file-user testbin "" testbed/file_user.cpp)
+set_target_properties(file-user PROPERTIES COMPILE_OPTIONS "-Wall;-Werror;-pthread" INSTALL_RPATH "" SKIP_BUILD_RPATH ON
+                      LINK_OPTIONS "-pthread;$<IF:$<BOOL:${TASKUTILS_STATIC}>,-static,-static-libstdc++$<SEMICOLON>-static-libgcc>")
 
 add_library(no-locks MODULE testbed/no_locks.cpp)
 set_target_properties(no-locks PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/testbin)

@@ -63,6 +63,15 @@ replays_extended() {
 
 @test "--skip of a task in a nested subgraph also skips the gather that needs it" { replays_extended 297; }
 
+@test "--observe keeps the promise where raw inputs are undeclared, and names a missing edge" {
+  run -0 "${play[@]}" --observe --seeds 1..20 --jobs 3
+  has "$output" " 20  histories"
+  has "$output" "missing edges named"
+  run -0 "${play[@]}" --observe --extended --seeds 1..6 --jobs 3
+}
+
+@test "Slurm jobs keep the promise with --observe" { plays_on_cluster jobs 2 --observe; }
+
 @test "Slurm steps keep the promise through random histories" { plays_on_cluster steps 1; }
 
 @test "Slurm workers keep the promise through random histories" { plays_on_cluster workers 1; }

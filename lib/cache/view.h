@@ -15,6 +15,8 @@ class View {
   // their arguments into their results.
   View(Cache& cache, std::string directory, std::string_view key);
 
+  const std::string& path() const { return path_; }
+
   // Returns the path in the view. If the object has been changed, this evicts it and returns nothing.
   std::optional<std::string> add_copy(const std::string& name, Cache::Pin pin);
   void add_link(const std::string& name);

@@ -1,6 +1,7 @@
 // One attempt at a task, as taskutils-records(5) describes it. Empty or absent means unknown.
 #pragma once
 
+#include "record/observation.h"
 #include "task/task.h"
 
 namespace tu {
@@ -44,41 +45,6 @@ struct Event {
     field("wall_us", self.wall);
   }
 };
-
-// A file, or a directory with all that is under it, as it was at some moment.
-struct Fingerprint {
-  std::string path;
-  std::optional<int64_t> bytes;  // absent if the file was
-  std::optional<Micros> mtime;
-  std::string listing;           // of a directory: a hash of its files' names, sizes and times
-  std::optional<int64_t> stamp;  // a hash of its inode and change time, which no write leaves as it is
-  std::string hash;              // of the content
-  std::string sample;            // a hash of some blocks, where the whole is too large to read
-  std::string link;              // the text of an output that is a symbolic link; for a program on PATH, its place
-  std::optional<bool> changed;   // an input was changed while the task ran
-  std::optional<bool> written;   // a named file was changed or made while the task ran
-  std::optional<bool> found;     // an output may hold what the task did not write
-
-  std::optional<bool> prepared;  // an output is the user's directory or link, of which the task made only the content
-
-  bool is_found() const { return found.has_value(); }
-
-  static void each_field(auto& self, auto&& field) {
-    field("path", self.path, Always{});
-    field("bytes", self.bytes);
-    field("mtime_us", self.mtime);
-    field("listing", self.listing);
-    field("stamp", self.stamp);
-    field("hash", self.hash);
-    field("sample", self.sample);
-    field("link", self.link);
-    field("changed", self.changed);
-    field("written", self.written);
-    field("found", self.found);
-    field("prepared", self.prepared);
-  }
-};
-using Fingerprints = std::vector<Fingerprint>;
 
 // What a task says that it found: any JSON value, kept as its text.
 struct Finding {
@@ -152,6 +118,9 @@ struct Record {
   std::string stderr_path;
   StringMap result_patterns;
   std::optional<bool> partial;  // its run may have left tasks out, as --resume does
+  Strings reads;                // the files that --observe saw it read, and that it does not declare
+  Strings writes;               // likewise
+  std::optional<Observation> observed;
 
   // The log's writer and reader, and CSV both ways, all follow from this list.
   static void each_field(auto& self, auto&& field) {
@@ -217,6 +186,9 @@ struct Record {
     field("stderr", self.stderr_path);
     field("result_patterns", self.result_patterns);
     field("partial", self.partial);
+    field("reads", self.reads);
+    field("writes", self.writes);
+    field("observed", self.observed);
   }
 
   const std::string& kind_or_name() const { return kind.empty() ? name : kind; }

@@ -33,8 +33,8 @@ void append_task(std::string& out, const Task& task) {
     using Member = std::remove_cvref_t<decltype(member)>;
     if constexpr (std::same_as<Member, std::optional<Micros>> || std::same_as<Member, std::optional<int64_t>>) {
       if (member) json.field(key, in_units(*member));
-    } else if constexpr (std::same_as<Member, int>) {
-      if (member != 0) json.field(key, member);
+    } else if constexpr (std::integral<Member>) {
+      if (member != Member()) json.field(key, member);
     } else {
       json.known(key, member);
     }

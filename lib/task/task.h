@@ -101,6 +101,7 @@ struct Task {
   Strings wrap;
   std::string subgraph;       // an output that is a stream of further tasks
   StringMap result_patterns;  // by key: the regular expression that finds that result in its output
+  bool observe = false;       // watch which files its processes really use
 
   bool declares_outputs() const { return !outputs.empty() || !temp.empty() || !keep.empty() || !subgraph.empty(); }
   // In the order in which {outputs.N} counts them.
@@ -150,6 +151,7 @@ struct Task {
     field("wrap", self.wrap);
     field("gpu_mem", self.resources.gpu_mem, Bare::refused);
     field("result_patterns", self.result_patterns);
+    field("observe", self.observe);
   }
 };
 

@@ -61,6 +61,7 @@ void read_key(const Json& object, StringMap& variables, Variables /*form*/) {
 // Version 1 left these keys to its users, as for a temperature. Such a value stays theirs.
 bool is_the_users_own(std::string_view key, const Json& value) {
   if (key == "subgraph") return !value.is_null() && !value.is_string();
+  if (key == "observe") return !value.is_null() && value.type() != Json::Type::boolean;
   if (value.is_null() || value.is_array()) return false;
   if (key == "temp" || key == "keep") return !value.is_string();
   return is_one_of(key, {"shell", "wrap"}) || (is_one_of(key, {"inputs", "outputs"}) && value.is_object());

@@ -14,7 +14,7 @@ import extended_edits
 from checks import Broken
 from features import changes_between, features_of
 from model import results_of, tasks_of
-from pipelines import draw_pipeline, weighted
+from pipelines import draw_pipeline, hide_raw_inputs, sole_edges, weighted
 from processes import TARGETS, wait_until
 from project import Project, regular_files
 from stage import Stage
@@ -26,13 +26,18 @@ SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
 class History:
     """The seed and the model decide every event, so a replay differs only in how parallel tasks interleave."""
 
-    def __init__(self, seed, mode, new_syntax, is_extended, directory, bookkeeping):
+    def __init__(self, seed, mode, new_syntax, is_extended, is_observed, directory, bookkeeping):
         self.rng = random.Random(f"{mode} {seed}" + " extended" * is_extended)
         self.mode, self.is_extended, self.directory, self.bookkeeping = mode, is_extended, directory, bookkeeping
         if is_extended:
             self.pipeline = extended.draw_pipeline(self.rng, mode != "local")
         else:
             self.pipeline = draw_pipeline(self.rng, mode != "local", new_syntax)
+        self.is_observed = is_observed
+        if is_observed:
+            hide_raw_inputs(self.rng, self.pipeline)
+            # The plan changes with every run. It must lie where --observe does not look, as in Python's cache.
+            self.bookkeeping = bookkeeping = bookkeeping / "__pycache__"
         self.edits = extended_edits if is_extended else edits
         self.project = Project(directory / "project", self.pipeline)
         self.transcript, self.counts = [], Counter()
@@ -56,6 +61,8 @@ class History:
             if self.rng.random() < 0.2:
                 self.edit({edits.move_tree: 1})
                 self.check_idle_resume("moved project ran a task")
+            if self.is_observed and self.pipeline.form == "graph" and not self.is_extended:
+                self.drop_an_edge()
         checks.originals_are_untouched(self.project)
         self.check_model()
 
@@ -259,6 +266,24 @@ class History:
             checks.nothing_is_left_to_clean(self.project, self.lasting_files)
         if extra := self.resume()["started"].keys() - due:
             raise Broken("--clean made a task run", ", ".join(sorted(extra)))
+
+    def drop_an_edge(self):
+        """Takes an --input away from a step that still reads the file. The run must fail, and say what to add."""
+        if not (edges := sole_edges(self.pipeline)):
+            return
+        step, read = self.rng.choice(edges)
+        read.way = "hidden"
+        self.project.save()
+        self.transcript.append(f"* {step.name} no longer declares what it reads of {read.source.name}")
+        run, _ = self.start()
+        status = self.stage.finish(run)
+        self.check_any_run(self.all_names())
+        if status == 0 or f"; add --input out/{read.source.name}/" not in run.messages.read_text():
+            raise Broken("missing edge not named", f"the run exited with {status}")
+        self.counts["missing edges named"] += 1
+        read.way = "input"
+        self.project.save()
+        self.resume()
 
     def tasks_run_in_a_copy(self):
         self.transcript.append("* resume in a copy, which is then thrown away")

@@ -99,7 +99,7 @@ def task_of(pipeline, step, unit, items):
     """Builds the step's task for a unit. Where the unit holds placeholders, the task's paths mean nothing."""
     task = Task(step, unit, name_of(step, unit), output_of(step, unit))
     # The declared inputs come first, so that {inputs} can stand for all of them.
-    for read in sorted(step.reads, key=lambda read: read.way in ("named", "option", "stdin", "deps")):
+    for read in sorted(step.reads, key=lambda read: read.way in ("named", "option", "stdin", "deps", "hidden")):
         is_raw = isinstance(read.source, str)
         if is_raw:
             words, paths = locate_raw(pipeline, task, read)
@@ -109,7 +109,7 @@ def task_of(pipeline, step, unit, items):
                 names = [name_of(followed, each) for each in units_read(pipeline, task, followed, items)]
                 task.deps += [name for name in names if name not in task.deps]
         task.paths += paths
-        if read.way == "deps":
+        if read.way in ("deps", "hidden"):
             task.operands += ["@" + word for word in words]
         elif read.way == "stdin":
             task.stdin = words[0]

@@ -25,6 +25,7 @@ class Read:
       piece     the one file that a maker's output directory has for the task's item is declared
       folder    the directory that holds the files is declared
       deps      the task names the source's tasks in deps, and reads their results without declaring them
+      hidden    nothing declares or names the file or the directory, so only --observe can know of it
     """
 
     source: object
@@ -243,6 +244,26 @@ def draw_without_steps(rng, form, on_slurm, new_syntax):
     pipeline = Pipeline(form, new_syntax, rng.choice(["run.jsonl", "run.jsonl", "log/"]), options, samples)
     draw_raw_inputs(rng, pipeline)
     return pipeline
+
+
+def hide_raw_inputs(rng, pipeline):
+    """Leaves most raw inputs for --observe to find. A step that only links to a file never reads it."""
+    pipeline.options.append("--observe")
+    for step in pipeline.steps:
+        for read in step.reads:
+            if isinstance(read.source, str) and step.product != "link" and rng.random() < 0.85:
+                read.way = "hidden"
+
+
+def sole_edges(pipeline):
+    """Lists the steps, each with one of its reads, that would not depend on that read's source without it."""
+    def depends(step, source, without):
+        return any(isinstance(read.source, Step) and read is not without
+                   and (read.source is source or depends(read.source, source, without)) for read in step.reads)
+
+    return [(step, read) for step in pipeline.steps for read in step.reads
+            if isinstance(read.source, Step) and read.way == "input" and read.source.product == "file"
+            and step.product != "link" and not depends(step, read.source, read)]
 
 
 def draw_pipeline(rng, on_slurm, new_syntax):

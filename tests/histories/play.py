@@ -50,6 +50,7 @@ def parse_arguments():
                        help="use no -c, keep or **, and make no edge by stdin or stdout alone")
     kinds.add_argument("--extended", action="store_true",
                        help="play other histories for these seeds, which have groups, subgraphs and --clean")
+    parser.add_argument("--observe", action="store_true", help="leave raw inputs undeclared, and run with --observe")
     parser.add_argument("--verbose", action="store_true", help="print the histories that pass too")
     arguments = parser.parse_args()
     if not shutil.which("run-task"):
@@ -71,8 +72,8 @@ def play(arguments, seed):
     with (tempfile.TemporaryDirectory(prefix="history.", dir=arguments.projects, ignore_cleanup_errors=True) as name,
           tempfile.TemporaryDirectory(prefix="control.") as bookkeeping):
         directory = Path(name).resolve()
-        history = History(seed, arguments.mode, not arguments.old_syntax, arguments.extended, directory,
-                          Path(bookkeeping).resolve())
+        history = History(seed, arguments.mode, not arguments.old_syntax, arguments.extended, arguments.observe,
+                          directory, Path(bookkeeping).resolve())
         first_pipeline = describe(history.pipeline)
         check, details = None, ""
         try:
@@ -87,6 +88,7 @@ def play(arguments, seed):
             return counts, ""
         replay = f"{sys.argv[0]} --seeds {seed} --mode {arguments.mode}"
         replay += " --old-syntax" * arguments.old_syntax + " --extended" * arguments.extended
+        replay += " --observe" * arguments.observe
         body = "\n".join([f"replay: {replay}", "pipeline.sh, as it began:", textwrap.indent(first_pipeline, "    "),
                           *history.transcript, f"{check}: {details}" if check else "passed"])
         report = f"seed {seed}: {check or 'passed'}\n{textwrap.indent(body, '  ')}\n\n"

@@ -75,7 +75,7 @@ for operand; do
     +*) body="$body $operand" ;;
     -) quote_stdin ;;
     --file=*) quote_path "${operand#*=}" ;;
-    *) quote_path "${operand#@}" ;; # The @ hides from run-task a file that is reached through deps.
+    *) quote_path "${operand#@}" ;; # The @ hides from run-task a file that the task is not to name.
   esac
 done
 body="$body )"

@@ -46,9 +46,15 @@ void add_line(TaskRow& recipe, const TaskRow& line) {
 std::vector<TaskRows::ReadFile> TaskRows::files_read(const Record& record) {
   std::vector<ReadFile> files;
   if (!record.named || (record.results.empty() && !record.touched)) return files;
-  for (const Fingerprint& print : *record.named) {
+  const auto add = [&](const Fingerprint& print) {
     if (!print.written && !print.hash.empty())
       files.push_back({print.path, mixed(hash_bytes(record.directory), print.path), hash_bytes(print.hash)});
+  };
+  std::ranges::for_each(*record.named, add);
+  // Of what --observe saw, only the task's own directory counts: an installed library has thousands of files.
+  for (const Fingerprint& print : record.observed ? record.observed->read : Fingerprints()) {
+    if (!print.path.starts_with('/') && std::ranges::count(*record.named, print.path, &Fingerprint::path) == 0)
+      add(print);
   }
   return files;
 }

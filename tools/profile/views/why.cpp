@@ -38,6 +38,8 @@ void write_json_task(const TracedTask& task, const Attempts& attempts, Output& o
   json.known("start_us", record.start).known("wall_us", record.wall).known("noted_us", record.noted);
   write_json_files("inputs", task.inputs, attempts, json);
   write_json_files("named", task.named, attempts, json);
+  if (!task.reads.empty()) write_json_files("reads", task.reads, attempts, json);
+  if (!task.writes.empty()) write_json_files("writes", task.writes, attempts, json);
   write_json_files("outputs", task.outputs, attempts, json);
   write_json_files("left", task.left, attempts, json);
   json.end_object();
@@ -74,6 +76,8 @@ class TextWriter {
     write_files("  left   ", task.left);
     write_files("  input  ", task.inputs, true);
     write_files("  named  ", task.named);
+    write_files("  read   ", task.reads);
+    write_files("  wrote  ", task.writes);
   }
 
   void write_closing() {

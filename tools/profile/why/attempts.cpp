@@ -34,6 +34,8 @@ void add_bare_redirections(Record& record) {
 void keep_only_own_redirections(Record& record) {
   record.inputs = record.outputs = record.left = {};
   record.named.reset();
+  record.observed.reset();
+  record.writes.clear();
   for (std::string* path : {&record.stdout_path, &record.stderr_path}) {
     if (path->empty()) continue;
     *path += sformat(".{}", record.rank.value_or(0));
@@ -175,10 +177,11 @@ Record Attempts::whole_attempt(RecordNumber record) const {
     };
     append(whole.inputs, other.inputs);
     append(*whole.named, *other.named);
+    append(whole.observed->read, other.observed->read);
     append(whole.outputs, other.outputs);
     append(whole.left, other.left);
   }
-  for (Fingerprints* prints : {&whole.inputs, &*whole.named, &whole.outputs, &whole.left})
+  for (Fingerprints* prints : {&whole.inputs, &*whole.named, &whole.observed->read, &whole.outputs, &whole.left})
     keep_last_of_each_path(*prints);
   std::ranges::sort(hosts);
   hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());

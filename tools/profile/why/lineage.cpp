@@ -54,6 +54,15 @@ TracedTask trace(const Attempts& attempts, Makers& makers, FileStates& states, c
     task.inputs.push_back(traced(print, file_in(task.directory, print.path), true));
   for (Fingerprint& print : *record.named)
     task.named.push_back(traced(print, named_file(print, task.directory, attempts.base()), !print.written));
+  for (Fingerprint& print : record.observed->read) {
+    const File file = file_in(task.directory, print.path);
+    const bool was_read = !print.written;
+    const auto is_it = [&](const TracedFile& named) {
+      return named.key == file.key && named.print.written == print.written;
+    };
+    if (std::ranges::none_of(task.named, is_it))
+      (was_read ? task.reads : task.writes).push_back(traced(print, file, was_read));
+  }
   return task;
 }
 
@@ -72,8 +81,9 @@ void walk_lineage(const Attempts& attempts, Makers& makers, FileStates& states, 
   };
   for (reach(start); !queue.empty(); queue.pop_front()) {
     const TracedTask task = trace(attempts, makers, states, queue.front());
-    for (const TracedFile& file : task.inputs) reach(file.origin);
-    for (const TracedFile& file : task.named) reach(file.origin);
+    for (const auto* files : {&task.inputs, &task.named, &task.reads}) {
+      for (const TracedFile& file : *files) reach(file.origin);
+    }
     visit(task);
   }
 }

@@ -17,6 +17,8 @@ struct TracedTask {
   std::string directory;
   std::vector<TracedFile> inputs;
   std::vector<TracedFile> named;
+  std::vector<TracedFile> reads;  // these two are what --observe saw
+  std::vector<TracedFile> writes;
   std::vector<TracedFile> outputs;
   std::vector<TracedFile> left;
 };

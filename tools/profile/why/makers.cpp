@@ -196,7 +196,9 @@ RecordNumber Makers::last_reader(const std::string& key) {
       const Strings its = index_.real_paths(absolute_key(attempts_.directory(number), print.path));
       return print.bytes && std::ranges::find_first_of(its, wanted) != its.end();
     };
-    if (std::ranges::any_of(record.inputs, is_it) || std::ranges::any_of(*record.named, is_it)) return number;
+    for (const Fingerprints* prints : {&record.inputs, &*record.named, &record.observed->read}) {
+      if (std::ranges::any_of(*prints, is_it)) return number;
+    }
   }
   return kNoRecord;
 }

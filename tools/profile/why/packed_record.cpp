@@ -1,5 +1,7 @@
 #include "why/packed_record.h"
 
+#include <algorithm>
+
 namespace tu::profile {
 namespace {
 
@@ -17,6 +19,18 @@ void each_scalar(auto& record, const auto& visit) {
   visit(record.wall);
   visit(record.noted);
   visit(record.touched);
+}
+
+// What --observe saw, in the form of named files.
+Fingerprints observed_files(const Record& record) {
+  Fingerprints prints;
+  if (record.observed) {
+    prints = record.observed->read;
+    std::ranges::copy_if(record.observed->examined, std::back_inserter(prints),
+                         [](const Fingerprint& print) { return print.bytes.has_value(); });
+  }
+  for (const std::string& path : record.writes) prints.push_back({.path = path, .written = true});
+  return prints;
 }
 
 class Unpacker {
@@ -91,14 +105,15 @@ void RecordPacker::put(const Fingerprint& print) {
 
 std::string_view RecordPacker::pack(const Record& record) {
   static const Fingerprints none;
+  observed_ = observed_files(record);
   size_ = 0;
   written_.clear();
   each_scalar(record, [this](const auto& member) { put(member); });
   put(record.cmd.is_script ? 1 : 0);
   put(record.cmd.words.size());
   for (const std::string& word : record.cmd.words) put(word);
-  for (const Fingerprints* prints :
-       {&record.inputs, record.named ? &*record.named : &none, &record.outputs, &record.left}) {
+  for (const Fingerprints* prints : {&record.inputs, record.named ? &*record.named : &none, &record.outputs,
+                                     &record.left, &std::as_const(observed_)}) {
     put(prints->size());
     for (const Fingerprint& print : *prints) {
       if (print.written || prints == &record.outputs || prints == &record.left) written_.push_back({&print, size_});
@@ -114,7 +129,8 @@ Record unpack_record(const char* bytes) {
   each_scalar(record, [&from](auto& member) { from.get(member); });
   record.cmd.is_script = from.number() != 0;
   from.get(record.cmd.words);
-  for (Fingerprints* prints : {&record.inputs, &record.named.emplace(), &record.outputs, &record.left})
+  for (Fingerprints* prints :
+       {&record.inputs, &record.named.emplace(), &record.outputs, &record.left, &record.observed.emplace().read})
     from.get(*prints);
   return record;
 }

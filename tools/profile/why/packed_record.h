@@ -14,7 +14,7 @@ class RecordPacker {
     const Fingerprint* print;
     size_t offset;
   };
-  // The outputs, what else the record left, and the named files that it wrote.
+  // The outputs, what else the record left, and the named or observed files that it wrote.
   const std::vector<Mark>& written() const { return written_; }
 
  private:
@@ -28,6 +28,7 @@ class RecordPacker {
   std::string buffer_;
   size_t size_ = 0;
   std::vector<Mark> written_;
+  Fingerprints observed_;  // written_ may point into these
 };
 
 Record unpack_record(const char* bytes);

@@ -56,7 +56,9 @@ std::string own_reason(const Job& job, Node number, bool has_started, Planned& p
   // An earlier release had no variables, and matched its patterns on the disk.
   const bool is_of_this_release = !job.submission->settings.kept_log.empty();
   if (is_of_this_release && now.variables != job.attempt.variables) return "whose variables have since changed";
-  if (now.task.result_patterns != job.attempt.task.result_patterns) return "whose --result has since changed";
+  if (!changed_pattern(job.attempt.task.result_patterns, now.task.result_patterns).empty())
+    return "whose --result has since changed";
+  if (now.task.observe && !job.attempt.task.observe) return "which was submitted without --observe";
   const bool has_other_inputs = now.files.promised != job.attempt.files.promised;
   if (has_other_inputs && (is_of_this_release || !has_started)) return "whose inputs have since changed";
   const auto edited = has_started ? file_edited_under(job, now, planned.examiner().examiner()) : std::nullopt;

@@ -177,6 +177,7 @@ Tally run_as_jobs(const Options& options, SlurmClient& slurm) {
   if (jobs.follow && options.slots) jobs.most_queued = static_cast<size_t>(*options.slots);
   cli::Progress progress(jobs.follow);
   GraphSource source = planned.source(journal ? Purpose::submitting : Purpose::showing_jobs, log);
+  jobs.output_map = [&source] { return source.output_map(); };
   const auto executor = job_executor(journal.get(), options.settings, log, jobs);
   Settings unwatched = options.settings;
   unwatched.watched_log.clear();  // the jobs show themselves

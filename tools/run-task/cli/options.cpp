@@ -170,6 +170,7 @@ static void declare_files(cli::Command& command, Given& options) {
                    if (path.empty()) throw usage_error("the value is empty");
                    if (!std::exchange(task.subgraph, path).empty()) throw usage_error("it can be given only once");
                  });
+  command.flag("--observe", task.observe, "watch which files it really uses, and count those too");
   command.flag("--delete-on-error", options.settings.delete_on_error, "remove the outputs of an attempt that fails");
   command.flag("--resume", options.resume, "leave out the tasks that are up to date");
   command.flag("--touch", options.touch, "run nothing, but accept the results as they are");
@@ -366,7 +367,8 @@ static void complete_settings(Given& options) {
     return;
   }
   settings.directory = directory_from_log(options.log);
-  settings.notes_named_files = options.mode == Mode::graph || options.resume || options.task.has_files();
+  settings.notes_named_files =
+      options.mode == Mode::graph || options.resume || options.task.has_files() || options.task.observe;
   if (options.resume || !options.patterns.empty()) settings.is_partial = true;
   if (options.mode == Mode::command && options.task.has_files()) settings.ranks_began = start_of_the_ranks();
 }

@@ -4,6 +4,7 @@
 #include "engine/tally.h"
 #include "live/board.h"
 #include "model/policy.h"
+#include "resume/output_map.h"
 #include "resume/start_notes.h"
 #include "schedule/ready_queue.h"
 
@@ -37,6 +38,9 @@ class Source : public Roster {
   virtual std::vector<TaskId> finish(TaskId /*task*/, const Outcome& /*outcome*/, Skip /*skip*/) { return {}; }
   // Nothing new will start. Returns the tasks that are therefore to be recorded as skipped.
   virtual std::vector<TaskId> stop() { return {}; }
+
+  // For judging what observed tasks have read. Null where the tasks are no graph. A graph that grows gets a new one.
+  virtual std::shared_ptr<const OutputMap> output_map() const { return nullptr; }
 
   // For --keep-order: the next tasks in order, up to the first that has not ended.
   virtual std::vector<TaskId> take_ended_in_order() { return {}; }

@@ -21,17 +21,31 @@ constexpr Micros kPatience = 1s;
 constexpr off_t kLargestBatch = kMiB;
 constexpr std::string_view kSpool = "a temporary file (TMPDIR says where)";
 
-// The lines of the records, with another ending for those of a success.
-std::string with_ending(std::string_view lines, Status status, const std::string& reason) {
+std::string rewritten(std::string_view lines, const std::function<void(Record&)>& change) {
   std::string changed;
   JsonParser parser;
   for (const std::string_view line : split(trim(lines), '\n')) {
     if (line.empty()) continue;
     Record record = parse_record(parser.parse(line));
-    record_as_undelivered(record, status, reason);
+    change(record);
     append_record(changed, record);
   }
   return changed;
+}
+
+// The lines of the records, with another ending for those of a success.
+std::string with_ending(std::string_view lines, Status status, const std::string& reason) {
+  return rewritten(lines, [&](Record& record) { record_as_undelivered(record, status, reason); });
+}
+
+// Only the driver knows the graph, so only here can what a task was seen to read be held against it.
+void check_edges(const OutputMap& graph, const Task& task, Outcome& outcome) {
+  outcome.record = rewritten(outcome.record, [&](Record& record) {
+    if (!graph.hold_against(task, record)) return;
+    outcome.status = record.status;
+    outcome.reason = split(record.error.message, '\n').front();
+    outcome.basis = Basis::of(record);
+  });
 }
 
 class DeliveringExecutor : public Executor {
@@ -53,6 +67,7 @@ class DeliveringExecutor : public Executor {
 
   void start(TaskId task, Attempt attempt) override {
     attempt.passing = passing_for(attempt.task);
+    attempt.returns_record = attempt.task.observe;
     inner_.start(task, std::move(attempt));
   }
 
@@ -114,6 +129,8 @@ class DeliveringExecutor : public Executor {
 
   void take(Report report) {
     Outcome& outcome = report.outcome;
+    if (const auto graph = report.attempt.task.observe ? source_.output_map() : nullptr)
+      check_edges(*graph, report.attempt.task, outcome);
     if (outcome.has_lost_output) outcome.record = with_ending(outcome.record, outcome.status, outcome.reason);
     HeldOutput output = std::exchange(outcome.output, {});
     const auto held = std::make_shared<Held>(Held{report.task, outcome.status == Status::ok});

@@ -37,6 +37,7 @@ struct JobSettings {
   std::string log_path;
   bool follow = false;  // until they have ended
   size_t most_queued = SIZE_MAX;
+  std::function<std::shared_ptr<const OutputMap>()> output_map = [] { return nullptr; };
 };
 // Outside one: submits attempts as jobs that wait for each other, and takes up those in the journal.
 // With no journal, it only prints what it would submit.

@@ -144,6 +144,7 @@ class JobExecutor : public Executor {
       print(array);
       return true;
     }
+    if (std::ranges::any_of(array.orders, [](const Order& order) { return order.task.observe; })) store_the_graph();
     const Submission answer = journal_->submit({settings_, absolute_path(jobs_.log_path), stop_file_}, array);
     if (answer.refusal == Refusal::limit && jobs_.follow && is_worth_waiting(array, answer)) {
       batch_size_ = std::max<size_t>(array.orders.size() / 2, 1);
@@ -165,6 +166,11 @@ class JobExecutor : public Executor {
     }
     out_.flush();
     return true;
+  }
+
+  void store_the_graph() {
+    const std::shared_ptr<const OutputMap> graph = jobs_.output_map();
+    if (graph && std::exchange(stored_graph_, graph) != graph) store_output_map(stop_file_, *graph);
   }
 
   // A limit that the user's own jobs do not fill may be 0, or may be filled by the group's for days.
@@ -258,6 +264,7 @@ class JobExecutor : public Executor {
   Output out_;
   std::string directory_ = state_directory(jobs_.log_path);
   std::string stop_file_ = sformat("{}/jobs/{}.stop", directory_, random_id());
+  std::shared_ptr<const OutputMap> stored_graph_;
   std::optional<Signals> signals_;
   std::map<std::string, Job> inherited_;
   std::map<std::string, Started> started_;

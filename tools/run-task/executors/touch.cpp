@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "executors/executors.h"
+#include "resume/attempt_files.h"
 #include "resume/examiner.h"
 
 namespace tu::run {
@@ -21,6 +22,8 @@ class TouchExecutor : public Executor {
       outcome.log_error = log_.append(*touch.record);
       outcome.basis = Basis::of(*touch.record);
       ++touched_;
+      if (std::ranges::count(touch.record->warnings, kAcceptedUnobserved) > 0 && !std::exchange(has_warned_, true))
+        cli::warn(sformat("{}: {}", printable(attempt.task.name), kAcceptedUnobserved));
     } else {
       if (left_++ == 0) first_left_ = quote(attempt.task.name) + " " + touch.obstacle;
       outcome.up_to_date = true;  // as far as its dependants are concerned, nothing has happened
@@ -39,6 +42,7 @@ class TouchExecutor : public Executor {
   size_t touched_ = 0;
   size_t left_ = 0;
   std::string first_left_;
+  bool has_warned_ = false;
 };
 
 }  // namespace

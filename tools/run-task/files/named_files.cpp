@@ -18,13 +18,6 @@ namespace {
 
 using Use = Mention::Use;
 
-// These differ between nodes. A project that lies under /usr has relative keys, and so is not left out.
-bool is_the_systems(std::string_view key) {
-  constexpr std::array kDirectories{"/usr/", "/bin/", "/sbin/", "/lib/", "/lib64/", "/etc/", "/sys/"};
-  const auto holds_it = [key](std::string_view directory) { return key.starts_with(directory); };
-  return key.starts_with('/') && (is_device_path(key) || std::ranges::any_of(kDirectories, holds_it));
-}
-
 std::string search_path(const Task& task) {
   static const std::string inherited = env_or("PATH", "/usr/local/bin:/usr/bin:/bin");
   const std::string* own = lookup(task.env, "PATH");
@@ -77,6 +70,12 @@ class Declared {
 };
 
 }  // namespace
+
+bool is_the_systems(std::string_view key) {
+  constexpr std::array kDirectories{"/usr/", "/bin/", "/sbin/", "/lib/", "/lib64/", "/etc/", "/sys/"};
+  const auto holds_it = [key](std::string_view directory) { return key.starts_with(directory); };
+  return key.starts_with('/') && (is_device_path(key) || std::ranges::any_of(kDirectories, holds_it));
+}
 
 NamedFiles::NamedFiles(const std::string& log_path) : log_key_(file_key("", log_path)) {}
 

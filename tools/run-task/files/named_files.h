@@ -14,6 +14,10 @@ struct NamedFile {
   bool is_on_path = false;
 };
 
+// Whether the file is one of the system's own, which differ between nodes. A project that lies under /usr has relative
+// keys, and so is not left out.
+bool is_the_systems(std::string_view key);
+
 class NamedFiles {
  public:
   explicit NamedFiles(const std::string& log_path);

@@ -74,7 +74,7 @@ std::vector<Process> ProcessTree::scan() {
       if (known->second == entry->d_ino) continue;
       strangers_.erase(known);
     }
-    if (pid == self) continue;
+    if (pid == self || pid == left_out_) continue;
     const auto process = read_process(pid);
     if (!process) continue;
     visible.insert(pid);

@@ -26,6 +26,8 @@ struct Process {
   int64_t ignored_signals = 0;
   int64_t handled_signals = 0;  // caught, or blocked so as to be waited for
 
+  // A process that --observe watches shows a small t where another would show a capital.
+  bool is_stopped() const { return state == 'T' || state == 't'; }
   bool handles(int signal) const { return (handled_signals >> (signal - 1) & 1) != 0; }
   bool ignores(int signal) const { return (ignored_signals >> (signal - 1) & 1) != 0; }
 };
@@ -41,6 +43,8 @@ class ProcessTree {
  public:
   // For where /proc hides processes: the tree starts anew with `root`, whose environment has `marker`.
   void expect(pid_t root, std::string marker) { hidden_.expect(root, std::move(marker)); }
+  // A child that is no part of the tree, such as a task's observer; 0 for none.
+  void leave_out(pid_t child) { left_out_ = child; }
   // Parents come before their children.
   std::vector<Process> scan();
   bool may_have_hidden_members() const { return hidden_.any_seen(); }
@@ -50,6 +54,7 @@ class ProcessTree {
   // pid has a new one. They cost nothing on later scans.
   std::unordered_map<pid_t, ino_t> strangers_;
   HiddenProcesses hidden_;
+  pid_t left_out_ = 0;
 };
 
 }  // namespace tu::run

@@ -175,10 +175,12 @@ SingleCommand recipe_from(int argc, char** argv) {
   const bool default_shell = shell.size() == 3 && shell[0] == "/bin/sh" && is_one_of(shell[1], {"-c", "-ec"});
   const Strings plain = default_shell ? plain_command(shell[2]) : Strings();
   task.cmd.words = plain.empty() ? shell : plain;
-  // A recipe that runs make only waits for other recipes, which would have to share its lease and its limits.
+  // A recipe that runs make only waits for other recipes, which would have to share its lease, its limits and
+  // its observer.
   if (runs_make(shell.back(), take_variable("RUN_TASK_MAKE_PROGRAM"))) {
     task.resources = {};
     task.retries = 0;
+    task.observe = false;
   }
   recipe.settings.parent = parent_id();
   recipe.settings.process_group = own_process_group();

@@ -105,12 +105,16 @@ off_t HeldOutput::size_of_file() const {
   return info.st_size;
 }
 
+void overturn_success(Record& record, Status status, std::string type, std::string reason) {
+  record.set_outcome(status, std::move(type), std::move(reason));
+  record.named.reset();
+  for (Fingerprint& print : std::exchange(record.outputs, {})) record.left.push_back(std::move(print));
+}
+
 void record_as_undelivered(Record& record, Status status, const std::string& reason) {
   const bool was_ended_for_it = record.status == Status::cancelled && status == Status::failed;
   if (record.status != Status::ok && !was_ended_for_it) return;
-  record.set_outcome(status, status == Status::cancelled ? "cancelled" : "output", reason);
-  record.named.reset();
-  for (Fingerprint& print : std::exchange(record.outputs, {})) record.left.push_back(std::move(print));
+  overturn_success(record, status, status == Status::cancelled ? "cancelled" : "output", reason);
 }
 
 Record cancelled_record(const Attempt& attempt, const Settings& settings) {

@@ -103,7 +103,8 @@ struct Attempt {
   Strings variables;       // see variables_mentioned(); the driver's environment decides
   bool is_forced = false;  // the task is to run whatever its files say
   std::string former_name;
-  bool has_been_lost = false;  // an earlier attempt was lost with its node
+  bool has_been_lost = false;   // an earlier attempt was lost with its node
+  bool returns_record = false;  // in the outcome, because the driver may yet change it
 };
 
 // What an attempt is doing now.
@@ -173,6 +174,8 @@ Record stopped_record(const Attempt& attempt, const Settings& settings, std::str
 Record overdue_record(const Attempt& attempt, const Settings& settings, std::string_view /*cause*/ = {});
 // It fails for what the driver has found, outside any run of its command.
 Record refused_record(const Attempt& attempt, const Settings& settings, std::string type, std::string problem);
+// Takes a success back: gives the record another ending, and makes leavings of its outputs.
+void overturn_success(Record& record, Status status, std::string type, std::string reason);
 // Gives a record another ending, because the attempt's stdout has not reached the run's. A failure keeps its own.
 void record_as_undelivered(Record& record, Status status, const std::string& reason);
 // It is cancelled on request before it has started.

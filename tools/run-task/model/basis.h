@@ -16,18 +16,26 @@ struct Basis {
   Fingerprints left;
   std::optional<bool> touched;
   StringMap result_patterns;
+  Strings writes;
+  std::optional<Observation> observed;
 
   static Basis of(const Record& record) {
-    return {record.spec,  record.directory, record.variables, record.inputs,         record.outputs,
-            record.named, record.left,      record.touched,   record.result_patterns};
+    return {record.spec, record.directory, record.variables,       record.inputs, record.outputs, record.named,
+            record.left, record.touched,   record.result_patterns, record.writes, record.observed};
   }
   // Likewise, but it takes the members out of the record.
   static Basis take_from(Record& record) {
-    return {std::move(record.spec),           std::move(record.directory),
-            std::move(record.variables),      std::move(record.inputs),
-            std::move(record.outputs),        std::move(record.named),
-            std::move(record.left),           record.touched,
-            std::move(record.result_patterns)};
+    return {std::move(record.spec),
+            std::move(record.directory),
+            std::move(record.variables),
+            std::move(record.inputs),
+            std::move(record.outputs),
+            std::move(record.named),
+            std::move(record.left),
+            record.touched,
+            std::move(record.result_patterns),
+            std::move(record.writes),
+            std::move(record.observed)};
   }
 
   static void each_field(auto& self, auto&& field) {
@@ -40,6 +48,8 @@ struct Basis {
     field("left", self.left);
     field("touched", self.touched);
     field("result_patterns", self.result_patterns);
+    field("writes", self.writes);
+    field("observed", self.observed);
   }
 };
 

@@ -20,8 +20,12 @@ constexpr std::array kWordings{
     Wording{"its command has changed", "with a changed command"},
     Wording{"it last ran in another directory", "that ran in another directory"},
     Wording{"the pattern for its result {} is new", "with a new --result"},
+    Wording{"it has not run under --observe", "not yet observed"},
+    Wording{"--observe could not see all that it read", "that --observe could not follow"},
+    Wording{"it used {} without depending on the task that now makes it", "that lack an edge"},
     Wording{"the variable {} has changed", "with a changed variable"},
     Wording{"{}, which it names, has changed", "with a changed script or named file"},
+    Wording{"{}, which it was seen to use, has changed", "with a change in an observed file"},
     Wording{"its input {} has changed", "with a changed input"},
     Wording{"its input {} is new", "with a new input"},
     Wording{"its input {} is gone", "with an input gone"},
@@ -45,7 +49,8 @@ std::string Why::text() const { return replace_all(wording_of(reason).of_one, "{
 
 bool Why::is_an_edit() const {
   return reason == Reason::pattern_changed || reason == Reason::variable_changed ||
-         reason == Reason::named_file_changed || reason == Reason::input_changed || reason == Reason::output_changed;
+         reason == Reason::named_file_changed || reason == Reason::observed_file_changed ||
+         reason == Reason::not_observed || reason == Reason::input_changed || reason == Reason::output_changed;
 }
 
 std::string changed_while_running(std::string_view file) {
@@ -60,6 +65,7 @@ void Summary::add(const Why& why) {
 
 std::string Summary::first_edit() const {
   if (!first_edit_.is_an_edit()) return "";
+  if (first_edit_.reason == Reason::not_observed) return sformat("--observe is new; {}", kTouchAdvice);
   return sformat("{}{} has changed; {}", first_edit_.reason == Reason::pattern_changed ? "the pattern for " : "",
                  quote(first_edit_.subject), kTouchAdvice);
 }

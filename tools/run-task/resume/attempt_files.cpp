@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "cli/program.h"
+#include "files/observed_files.h"
 #include "fingerprint/file_clock.h"
 #include "model/expand.h"
 #include "model/reason.h"
@@ -175,7 +176,7 @@ bool AttemptFiles::has_consumed_an_input(const Record& record) {
 }
 
 void AttemptFiles::note_changes(Record& record) {
-  holds_the_users_data_ = has_consumed_an_input(record);
+  if (has_consumed_an_input(record)) holds_the_users_data_ = true;
   if (record.status != Status::ok) return;
   Strings changed;
   for (size_t i = 0; i < record.inputs.size(); ++i) {
@@ -190,7 +191,9 @@ void AttemptFiles::note_changes(Record& record) {
   for (const Fingerprint& print : record.named.value_or(Fingerprints())) {
     if (print.changed) changed.push_back(print.path);
   }
-  if (!changed.empty()) record.warnings.push_back(changed_while_running(first_of(changed)));
+  if (changed.empty()) return;
+  std::erase(record.warnings, changed_while_running(quote(changed.front())));  // --observe may have seen it too
+  record.warnings.push_back(changed_while_running(first_of(changed)));
 }
 
 void AttemptFiles::note_named_changes(Record& record) {
@@ -287,11 +290,26 @@ std::optional<std::string> AttemptFiles::accept(Record& record) {
     }
   }
   note_named_changes(record);
+  accept_observation(record);
   record.status = Status::ok;
   record.touched = true;
   record.requested = {};
   record.noted = since_epoch();
   return std::nullopt;
+}
+
+// With --observe, the user also accepts that some of the task's files may be unknown.
+void AttemptFiles::accept_observation(Record& record) const {
+  const Basis then = attempt_.files.unless_unchanged.value_or(Basis());
+  if (!then.observed && !task_.observe) return;
+  Observation now = ObservedFiles(task_, settings_).as_they_are(then.observed.value_or(Observation()));
+  if (task_.observe && (!then.observed || !now.escape.empty())) {
+    now.escape.clear();
+    record.warnings.emplace_back(kAcceptedUnobserved);
+  }
+  record.reads = paths_read(now);
+  record.writes = then.writes;
+  record.observed = std::move(now);
 }
 
 CommandLine planned_command(const Attempt& attempt) {

@@ -10,6 +10,9 @@
 
 namespace tu::run {
 
+constexpr std::string_view kAcceptedUnobserved =
+    "not all that it reads has been observed, so until it runs again an edit to such a file goes unseen";
+
 class AttemptFiles {
  public:
   // Waits for up to that long, and returns whether to give up.
@@ -33,6 +36,8 @@ class AttemptFiles {
 
   // After the command. Of a success, it marks the inputs and named files that are no longer as they were.
   void note_changes(Record& record);
+  // The command was seen to remove a file that it had read.
+  void note_consumption() { holds_the_users_data_ = true; }
   // After a success, which a missing output turns into a failure.
   void note_outputs(Record& record);
   // A part of that. Only the machine that wrote a file can learn that its server has refused it.
@@ -49,6 +54,7 @@ class AttemptFiles {
   Strings missing_after_a_wait(const Files& files) const;
   Fingerprint take_output(const File& file, bool with_content);
   void note_named_changes(Record& record);
+  void accept_observation(Record& record) const;
   bool has_consumed_an_input(const Record& record);
 
   const Attempt& attempt_;

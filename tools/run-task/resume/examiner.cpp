@@ -91,11 +91,12 @@ void Examiner::tell_of_earlier_files(Attempt& attempt) const {
   // An earlier release cleared nothing, so its outputs hold whatever was there before them.
   for (Fingerprint& print : past.is_older ? std::span(context.made) : std::span<Fingerprint>()) print.found = true;
   context.made.insert(context.made.end(), basis.left.begin(), basis.left.end());
-  // Without a file that it named, the task may never make its outputs again, so they stay until it has.
+  // Without a file that it named or read, the task may never make its outputs again, so they stay until it has.
   const auto is_gone = [&task](const Fingerprint& named) {
     return named.bytes && !named.written && named.link.empty() && !path_exists(from_cwd(task.cwd, named.path));
   };
-  if (!basis.named || std::ranges::none_of(*basis.named, is_gone)) return;
+  const bool lacks_an_observed_file = basis.observed && std::ranges::any_of(basis.observed->read, is_gone);
+  if (!lacks_an_observed_file && (!basis.named || std::ranges::none_of(*basis.named, is_gone))) return;
   context.left.insert(context.left.begin(), context.made.begin(), context.made.end());
   context.made.clear();
 }
@@ -129,7 +130,7 @@ void Examiner::prepare_to_touch(Attempt& attempt, const Surroundings& around) co
 
 // A supervisor says when an input or a script has changed under its task. Of other named files, only like tasks tell.
 void Examiner::note_outcome(const std::string& name, const std::string& kind, const Outcome& outcome) {
-  if (resumes_ || !outcome.basis.outputs.empty()) history_.note(name, outcome);
+  if (resumes_ || !outcome.basis.outputs.empty() || outcome.basis.observed) history_.note(name, outcome);
   if (outcome.status != Status::ok || !outcome.basis.named || outcome.basis.named->empty()) return;
 
   files_.note(kind, outcome.basis);

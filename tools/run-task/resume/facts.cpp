@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "resume/observed_facts.h"
 #include "resume/outputs.h"
 #include "sys/paths.h"
 #include "sys/shared_files.h"
@@ -55,13 +56,6 @@ std::string changed_variable(const Strings& then, const Strings& now) {
   return first.substr(0, first.find('='));
 }
 
-// A pattern that has been dropped changes nothing, since the success has all the results that are still wanted.
-std::string changed_pattern(const StringMap& then, const StringMap& now) {
-  const auto is_new = [&then](const auto& pattern) { return std::ranges::count(then, pattern) == 0; };
-  const auto first = std::ranges::find_if(now, is_new);
-  return first != now.end() ? first->first : "";
-}
-
 // Finds the deleted temp file that an input is, or lies inside.
 class DeletedTemps {
  public:
@@ -97,6 +91,12 @@ bool is_an_empty_file(const std::string& place) {
 
 }  // namespace
 
+std::string changed_pattern(const StringMap& then, const StringMap& now) {
+  const auto is_new = [&then](const auto& pattern) { return std::ranges::count(then, pattern) == 0; };
+  const auto first = std::ranges::find_if(now, is_new);
+  return first != now.end() ? first->first : "";
+}
+
 bool is_stream(const std::string& place) {
   struct stat info {};
   struct stat null {};
@@ -111,6 +111,9 @@ Facts FactFinder::gather(const Task& task, const Basis& then, const Surroundings
               .has_same_directory = then.directory == directory_of(task, settings_),
               .changed_variable = changed_variable(then.variables, variables_mentioned(task)),
               .changed_pattern = changed_pattern(then.result_patterns, task.result_patterns)};
+  if (task.observe && !then.observed) facts.observed = Facts::Observed::not_at_all;
+  if (task.observe && then.observed && !then.observed->escape.empty()) facts.observed = Facts::Observed::partly;
+  if (task.observe && then.observed) facts.used_without_an_edge = around.used_without_an_edge(*then.observed);
   for (const DeletedTemp& temp : around.deleted_temps) facts.deleted_temps.push_back(temp.keys.front());
   if (reason_in_the_record(facts).reason != Reason::none) return facts;
 
@@ -120,6 +123,10 @@ Facts FactFinder::gather(const Task& task, const Basis& then, const Surroundings
   compare_outputs(task, then, outputs, facts);
   compare_inputs(task, then, inputs, own, around, facts);
   compare_named(task, then, named_files_.candidates(task, inputs, own), around, facts);
+  if (then.observed) {
+    for (FileFact& fact : compare_observed(task, *then.observed, own, around, settings_, fingerprinter_, files_))
+      facts.files.push_back(std::move(fact));
+  }
 
   const DeletedTemps deleted(around);
   const auto is_a_flag = [&](const std::string& key) { return deleted.was_empty(key) || is_an_empty_file(key); };

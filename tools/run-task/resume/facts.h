@@ -24,6 +24,10 @@ struct Surroundings {
   std::vector<DeletedTemp> deleted_temps;
   // Whether a task of the graph writes this file, or something inside it.
   std::function<bool(const std::string& key)> is_made = [](const std::string& /*key*/) { return false; };
+  // Whether one of those tasks does not depend on this one, and so could write it first.
+  std::function<bool(const std::string& key)> may_be_made_first = [](const std::string& /*key*/) { return false; };
+  // The path of another task's output that an observed success used without depending on that task, if there is one.
+  std::function<std::string(const Observation&)> used_without_an_edge = [](const Observation& /*then*/) { return ""; };
   bool allows_archives = true;  // an input that is absent, and is not made, is no change
 };
 
@@ -55,6 +59,10 @@ class FactFinder {
   Fingerprinter fingerprinter_;
   NamedFiles named_files_;
 };
+
+// The key of the first --result pattern that is new, if any is. One that has been dropped changes nothing, since the
+// attempt has all the results that are still wanted.
+std::string changed_pattern(const StringMap& then, const StringMap& now);
 
 // Whether the file is a pipe, a terminal or the like, which gives something new each time.
 bool is_stream(const std::string& place);

@@ -35,6 +35,7 @@ void FileHistory::read() {
       }
       if (!record.named && record.start)
         busy_.emplace_back(*record.start, *record.start + record.wall.value_or(Micros(0)));
+      for (const std::string& path : record.writes) written_.insert(file_key(cwd, path));
       if (!record.named || record.status != Status::ok) return;
       note_roles(record.kind, *record.named, !record.touched);
       for (const Fingerprint& print : *record.named) {

@@ -49,7 +49,7 @@ class FileHistory {
   // Whether that attempt was of the graph whose tasks are `ours`: it was gathered, or it or the maker of its subgraph
   // ran in one run with them. Other graphs and commands may share the log.
   bool was_made_in_our_graph(const std::string& key, const std::function<bool(std::string_view name)>& is_ours);
-  // Whether any task has written the file, as an output or as a named file.
+  // Whether any task has written the file, as an output, as a named file, or under --observe.
   bool was_written(const std::string& key);
   // Whether a task whose named files were not looked at was running at that time.
   bool was_a_task_running(Micros time);

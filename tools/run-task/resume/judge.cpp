@@ -14,7 +14,8 @@ Reason reason_in(const FileFact& file) {
       return file.change == Change::removed ? Reason::input_removed : Reason::input_changed;
     case Role::named:
       // A command may name a file that it consumes, or that has since been archived.
-      return file.is_written_by_tasks || file.change == Change::absent ? Reason::none : Reason::named_file_changed;
+      if (file.is_written_by_tasks || file.change == Change::absent) return Reason::none;
+      return file.is_observed ? Reason::observed_file_changed : Reason::named_file_changed;
     case Role::output:
       return file.change == Change::absent ? Reason::output_missing : Reason::output_changed;
   }
@@ -55,6 +56,9 @@ Why reason_in_the_record(const Facts& facts) {
   if (facts.is_forced) return {Reason::redo};
   if (!facts.changed_variable.empty()) return {Reason::variable_changed, facts.changed_variable};
   if (!facts.changed_pattern.empty()) return {Reason::pattern_changed, facts.changed_pattern};
+  if (facts.observed == Facts::Observed::not_at_all) return {Reason::not_observed};
+  if (facts.observed == Facts::Observed::partly) return {Reason::escaped};
+  if (!facts.used_without_an_edge.empty()) return {Reason::missing_edge, facts.used_without_an_edge};
   return {};
 }
 

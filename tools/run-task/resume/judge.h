@@ -28,6 +28,8 @@ struct FileFact {
   bool is_written_by_tasks = false;
   // Another task of the graph makes it, and may yet write what it held before.
   bool may_be_restored = false;
+  // It is a named file that the task was seen to use. That changes only the words in which it is reported.
+  bool is_observed = false;
 };
 
 // A prerequisite that has run since the task's last success.
@@ -45,6 +47,10 @@ struct Facts {
   bool has_same_directory = true;
   std::string changed_variable;
   std::string changed_pattern;  // the key of a result that the success did not look for, or not in this way
+  // For a task that asks for --observe: how much of what the success used is known.
+  enum class Observed : uint8_t { wholly, partly, not_at_all };
+  Observed observed = Observed::wholly;
+  std::string used_without_an_edge;  // an output of a task on which it does not depend
   std::vector<FileFact> files;
   bool has_same_input_order = true;
   std::vector<PrerequisiteFact> prerequisites;

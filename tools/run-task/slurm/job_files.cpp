@@ -34,6 +34,24 @@ bool is_up_to_date(const Order& order, const Settings& settings) {
   return judge(FactFinder(settings, files).gather(order.task, *baseline, around)).is_fresh();
 }
 
+void store_output_map(const std::string& stop_file, const OutputMap& graph) {
+  store(stop_file + ".graph", graph.content());
+}
+
+bool check_edges(const std::string& stop_file, const Attempt& attempt, std::vector<Record>& records) {
+  const auto is_of_it = [&attempt](const Record& record) {
+    return record.observed && record.attempt == attempt.number;
+  };
+  if (std::ranges::none_of(records, is_of_it)) return false;
+  const std::string path = stop_file + ".graph";
+  const OutputMap graph(parse_stored<OutputMap::Content>(read_rest(open_file(path, O_RDONLY).get(), path)));
+  bool has_changed_any = false;
+  for (Record& record : records) {
+    if (is_of_it(record) && graph.hold_against(attempt.task, record)) has_changed_any = true;
+  }
+  return has_changed_any;
+}
+
 void open_temp_ledger(const std::string& stop_file) {
   const std::string directory = stop_file.substr(0, stop_file.rfind('/'));
   for (const std::string& name : list_directory(directory)) {

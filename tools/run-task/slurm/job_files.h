@@ -1,6 +1,7 @@
 // What the driver decides about files in other modes, a job must decide for itself.
 #pragma once
 
+#include "resume/output_map.h"
 #include "slurm/orders.h"
 
 namespace tu::run {
@@ -13,5 +14,10 @@ bool is_up_to_date(const Order& order, const Settings& settings);
 void open_temp_ledger(const std::string& stop_file);
 // `outcome` is the job's own.
 void release_temps(const Order& order, const Orders& orders, const Outcome& outcome);
+
+// The driver stores the graph once for all its observed jobs. Each job then fails its own attempt, among its `records`,
+// if that used an output of a task on which it does not depend. check_edges() returns whether it has changed a record.
+void store_output_map(const std::string& stop_file, const OutputMap& graph);
+bool check_edges(const std::string& stop_file, const Attempt& attempt, std::vector<Record>& records);
 
 }  // namespace tu::run

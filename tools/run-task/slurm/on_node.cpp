@@ -103,6 +103,8 @@ class InsideJob : public Executor {
     if (seen.empty()) return {};
     records_ =
         as_step_ ? step_records(stem_, attempt_, settings_, seen[0].outcome) : read_left_records(stem_, attempt_);
+    // The file of left records is read again after a retry, and by a driver if Slurm ends the job.
+    if (check_edges(stop_file_, attempt_, records_)) replace_left_records(stem_, attempt_, records_);
     const Outcome outcome = outcome_of(records_, attempt_);
     // Only afterwards can Slurm say why it ended a job, and only a driver can submit a larger one.
     const bool needs_a_driver = (!is_killed_ && slurm_may_have_ended(outcome, local_->cancellation())) ||

@@ -9,7 +9,9 @@
 #include "model/policy.h"
 #include "record/slurm_state.h"
 #include "resume/attempt_files.h"
+#include "resume/observed_records.h"
 #include "sys/ids.h"
+#include "sys/shared_files.h"
 
 namespace tu::run {
 namespace {
@@ -89,6 +91,7 @@ void write_start_basis(const std::string& stem, const Attempt& attempt, const Se
   Record record = blank_record(attempt, settings);
   AttemptFiles(attempt, settings).note_inputs(record);
   if (record.named) std::erase_if(*record.named, [](const Fingerprint& print) { return !print.bytes; });
+  if (attempt.task.observe) record.observed.emplace();  // so that its files are compared, though none is known yet
   store(stem + ".basis", Basis::take_from(record));
 }
 
@@ -132,6 +135,17 @@ std::vector<Record> read_left_records(const std::string& stem, const Attempt& at
 
 void remove_left_records(const std::string& stem, const Attempt& attempt) {
   for (int rank = 0; rank < ranks_of(attempt); ++rank) unlink(sformat("{}.{}.jsonl", stem, rank).c_str());
+}
+
+// The first rank's file stays the same file, because a job has it open for its next attempt.
+void replace_left_records(const std::string& stem, const Attempt& attempt, const std::vector<Record>& records) {
+  std::string lines;
+  for (const Record& record : records) append_record(lines, record);
+  const std::string first = stem + ".0.jsonl";
+  const Fd file = open_file(first, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+  write_all(file.get(), lines, first);
+  flush_to_server(file.get(), first);
+  for (int rank = 1; rank < ranks_of(attempt); ++rank) unlink(sformat("{}.{}.jsonl", stem, rank).c_str());
 }
 
 Attempt last_attempt(const std::vector<Record>& records, Attempt attempt) {
@@ -188,10 +202,7 @@ static void note_kill_for_memory(const std::string& stem, std::vector<Record>& r
   apply_slurm_state("OUT_OF_MEMORY", 0, 0, *rank);
   rank->oom_kills = 1;
   // A job's records are read again, by its next attempt or by a driver.
-  std::string lines;
-  for (const Record& record : records) append_record(lines, record);
-  remove_left_records(stem, attempt);
-  replace_file(stem + ".0.jsonl", lines);
+  replace_left_records(stem, attempt, records);
 }
 
 std::vector<Record> step_records(const std::string& stem, const Attempt& attempt, const Settings& settings,
@@ -200,6 +211,7 @@ std::vector<Record> step_records(const std::string& stem, const Attempt& attempt
   if (srun.status != Status::ok) note_kill_for_memory(stem, records, attempt, srun.stderr_tail);
   const Outcome seen = outcome_of(records, attempt);
   see_to_outputs(records, attempt, settings);
+  gather_observations({std::ranges::find(records, attempt.number, &Record::attempt), records.end()});
   // Slurm also cancels a step because one of its ranks has failed.
   const bool may_have_passed_it_on = seen.status == Status::failed &&
                                      std::ranges::any_of(records, passed_a_signal_on) &&

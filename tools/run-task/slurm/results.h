@@ -41,6 +41,7 @@ std::optional<Outcome> read_result(const std::string& stem);
 
 std::vector<Record> read_left_records(const std::string& stem, const Attempt& attempt);
 void remove_left_records(const std::string& stem, const Attempt& attempt);
+void replace_left_records(const std::string& stem, const Attempt& attempt, const std::vector<Record>& records);
 // The latest that `records` tell of, going on from an earlier `attempt` at the same task.
 Attempt last_attempt(const std::vector<Record>& records, Attempt attempt);
 // For a job that starts again. Makes `attempt` the last one that was begun, and returns whether that had ended by

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <set>
 
+#include "files/observed_files.h"
 #include "files/set_aside.h"
 #include "io/output.h"
 #include "resume/outputs.h"
@@ -36,6 +37,9 @@ class RawFiles {
         if (is_regular_file(each.file.place)) add(each.file.key);
         if (is_directory(each.file.place)) entered_.insert(each.file.key);
       }
+      const std::optional<Observation> observed = examiner.examiner().history().of(task.name).basis().observed;
+      for (const std::string& path : observed ? paths_read(*observed) : Strings())
+        add(file_key(real_directory_of(task), path));
       if (!task.cwd.empty()) entered_.insert(file_key("", task.cwd));
       // An output may be a link to what a dropped task made.
       for (const File& output : outputs_of(task)) {

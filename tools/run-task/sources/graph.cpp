@@ -325,6 +325,7 @@ std::vector<TaskId> GraphSource::finish(TaskId task, const Outcome& outcome, Ski
   tasks_[task].is_forced = false;
   schedule_->forecast.ended(task, Clock::now());
   if (purpose_ != Purpose::showing) examiner_.note_outcome(task, outcome);
+  if (purpose_ != Purpose::touching) undeclared_.note(task, outcome);
   // A --touch has left this one out, so there is no subgraph to be read.
   const bool is_left_out = purpose_ == Purpose::touching && outcome.up_to_date;
   if (outcome.status == Status::ok && !is_left_out) {
@@ -360,6 +361,7 @@ void GraphSource::close(Tally& tally) {
   if (!known_.choice.unmatched.empty() && graph_.makers_of_unknown_subgraphs().empty())
     tally.note_bad_input(known_.choice.unmatched);
   if (!is_showing()) record_what_is_owed(tally);
+  undeclared_.warn_of_missing_edges();
   if (remakes_.empty()) return;
   TempFiles(examiner_, known_.choice, [this](Node task) { return is_pending(task); }).delete_left_over();
 }

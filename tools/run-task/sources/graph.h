@@ -9,6 +9,7 @@
 #include "sources/known_graph.h"
 #include "sources/plan.h"
 #include "sources/temp_files.h"
+#include "sources/undeclared_files.h"
 
 namespace tu::run {
 
@@ -31,6 +32,7 @@ class GraphSource : public Source {
   std::vector<TaskId> stop() override;
   void close(Tally& tally) override;
   std::vector<TaskId> take_ended_in_order() override;
+  std::shared_ptr<const OutputMap> output_map() const override { return examiner_.output_map(); }
   size_t known() const override { return graph_.size(); }
   std::string name_of(TaskId task) const override { return std::string(graph_.name(task)); }
   std::span<const Node> dependants_of(TaskId task) const override { return graph_.successors()[task]; }
@@ -113,6 +115,7 @@ class GraphSource : public Source {
   StringMap owed_unknown_;  // likewise, of subgraphs that had not joined at the start
   bool has_noted_the_unknown_ = false;
   std::vector<Refused> refused_;
+  UndeclaredFiles undeclared_{examiner_};
   std::vector<Node> put_off_;       // they need deleted temp files
   std::map<Node, int> remakes_;     // by maker
   std::map<Node, Stage> unjoined_;  // makers that have made their subgraphs, with the stage that awaits each

@@ -15,6 +15,7 @@ GraphExaminer::GraphExaminer(const TaskGraph& graph, Examiner& examiner) : graph
 }
 
 void GraphExaminer::note_growth() {
+  output_map_.reset();
   temps_made_.clear();
   for (Node task = 0; task < graph_.size() && files_.has_temps(); ++task) note_temps_made_by(task);
 }
@@ -40,6 +41,23 @@ std::vector<Node> GraphExaminer::deleted_temps(Node number) const {
   return temps;
 }
 
+std::shared_ptr<const OutputMap> GraphExaminer::output_map() const {
+  const std::lock_guard lock(map_mutex_);
+  if (output_map_) return output_map_;
+  OutputMap::Content content;
+  for (Node task = 0; task < graph_.size(); ++task) {
+    OutputMap::Member& member = content.tasks.emplace_back(OutputMap::Member{std::string(graph_.name(task))});
+    for (const Node before : graph_.prerequisites_of(task)) member.prerequisites.push_back(static_cast<int>(before));
+    for (const Node output : files_.outputs_of(task)) {
+      Strings& keys = files_.is_temp(output) ? member.temps : member.outputs;
+      keys = std::move(keys) + files_.names(output);
+    }
+    for (const Node temp : graph_.temps_used_by(task))
+      member.temps_used = std::move(member.temps_used) + files_.names(temp);
+  }
+  return output_map_ = std::make_shared<const OutputMap>(std::move(content));
+}
+
 std::vector<Supplier> GraphExaminer::suppliers_of(Node number, const std::function<bool(Node)>& is_of_interest) const {
   std::vector<Supplier> suppliers;
   Node last_maker = kNoNode;
@@ -59,6 +77,12 @@ Surroundings GraphExaminer::surroundings_of(Node number, const Task& task) const
   const Past& past = past_of(number);
   Surroundings around{.promised = files_.promised_to(number, task),
                       .is_made = [this](const std::string& key) { return files_.is_made(key); }};
+  around.may_be_made_first = [this, number](const std::string& key) {
+    return output_map()->may_be_made_before(graph_.name(number), key);
+  };
+  around.used_without_an_edge = [this, &task](const Observation& then) {
+    return output_map()->missing_edge(task, then).value_or(OutputMap::MissingEdge()).path;
+  };
   if (past.last.ok())
     around.suppliers = suppliers_of(number, [&](Node before) { return past_of(before).ran_at > past.judged_at; });
   for (const Node temp : deleted_temps(number)) {
@@ -124,7 +148,8 @@ bool GraphExaminer::reads_a_remade_directory(Node number) const {
 
 void GraphExaminer::renew_if_due(Node number) {
   if (!examiner_.awaits_renewal(graph_.name(number)) && !reads_a_remade_directory(number)) return;
-  examiner_.renew(first_attempt(number, false), surroundings_of(number, graph_.as_written(number)));
+  const Task task = graph_.as_written(number);
+  examiner_.renew(first_attempt(number, false), surroundings_of(number, task));
 }
 
 }  // namespace tu::run

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "resume/examiner.h"
+#include "resume/output_map.h"
 #include "sources/task_graph.h"
 
 namespace tu::run {
@@ -23,6 +24,9 @@ class GraphExaminer {
   // As its maker's last success left it; null if that is not known.
   const Fingerprint* made(Node temp) const;
 
+  // It is made at the first call after each growth, so a graph with no observed task never pays for it.
+  std::shared_ptr<const OutputMap> output_map() const;
+
   Attempt first_attempt(Node number, bool is_forced) const;
   void prepare_to_touch(Node number, Attempt& attempt) const;
   // For a Slurm job that is to run only if its prerequisites change anything.
@@ -42,6 +46,8 @@ class GraphExaminer {
   const FileLinks& files_ = graph_.files();
   Examiner& examiner_;
   std::unordered_map<Node, Fingerprint> temps_made_;
+  mutable std::mutex map_mutex_;
+  mutable std::shared_ptr<const OutputMap> output_map_;
 };
 
 }  // namespace tu::run

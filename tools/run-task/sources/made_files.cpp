@@ -52,6 +52,7 @@ class Reader {
     for (const Fingerprint& print : record.inputs) files_.read_by_subgraphs.insert(file_key(cwd, print.path));
     for (const Fingerprint& print : record.named.value_or(Fingerprints()))
       files_.read_by_subgraphs.insert(file_key(cwd, print.path));
+    for (const std::string& path : record.reads) files_.read_by_subgraphs.insert(file_key(cwd, path));
   }
 
   bool is_inside_a_live_task(uint64_t parent) const {

@@ -3,12 +3,12 @@
 
 #include <poll.h>
 
+#include "host/channel.h"
 #include "host/signals.h"
 #include "host/wire.h"
 #include "model/attempt.h"
 #include "process/fatal_signal.h"
 #include "resources/lock_set.h"
-#include "supervisor/channel.h"
 
 namespace tu::run {
 

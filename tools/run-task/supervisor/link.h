@@ -3,10 +3,10 @@
 
 #include <functional>
 
+#include "host/channel.h"
 #include "host/log.h"
 #include "host/signals.h"
 #include "model/attempt.h"
-#include "supervisor/channel.h"
 
 namespace tu::run {
 

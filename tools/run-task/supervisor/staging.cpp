@@ -102,6 +102,12 @@ void Staging::redirect(Launch& request) const {
     request.environment.set(sformat("RUN_TASK_STAGE_{}", i + 1), staged_[i].copy);
 }
 
+StringMap Staging::views() const {
+  StringMap views;
+  for (const auto& [directory, view] : views_) views.emplace_back(view.path(), directory);
+  return views;
+}
+
 void Staging::finish(Record& record) {
   for (auto& [directory, view] : views_) {
     Strings problems;

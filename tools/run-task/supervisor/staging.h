@@ -20,6 +20,8 @@ class Staging {
   // The word itself, unless it names a staged file or something under one, alone or after "--option=".
   std::string rewritten(const std::string& word) const;
   void redirect(Launch& request) const;
+  // From each directory of copies to the directory for which it stands.
+  StringMap views() const;
 
   // Call when the task has ended. Moves what it wrote beside its copies to the real directories, and fails the
   // attempt if that cannot be done, or if a copy was changed.

@@ -12,6 +12,8 @@
 #include "resources/lease.h"
 #include "resources/probe_client.h"
 #include "resume/attempt_files.h"
+#include "resume/observed_records.h"
+#include "supervisor/observer_link.h"
 #include "supervisor/staging.h"
 #include "supervisor/watch.h"
 #include "sys/environment.h"
@@ -67,6 +69,7 @@ class AttemptRunner {
       if (record_.status == Status::unknown) record_.set_outcome(Status::failed, "setup", error.what());
       if (record_.status == Status::timeout) outcome.exit_status = 124;
     }
+    observer_.reset();
     if (redirections_) take_output(outcome);
     // A failure's containers must stop writing before its outputs are looked at, and a success may yet fail for those.
     const bool has_failed = record_.status != Status::ok;
@@ -88,7 +91,8 @@ class AttemptRunner {
     if (files_) record_.warnings = files_->messages() + record_.warnings;
     // Whoever delivers the output logs the record, once that is done.
     const bool awaits_delivery = attempt_.passing == Passing::whole && !outcome.output.empty();
-    deliver(record_, (settings_.returns_records || awaits_delivery) && !inbox_.abandoned(), log, outcome);
+    const bool is_returned = settings_.returns_records || attempt_.returns_record || awaits_delivery;
+    deliver(record_, is_returned && !inbox_.abandoned(), log, outcome);
     if (files_) outcome.basis = Basis::take_from(record_);
     turn_.reset();
     return outcome;
@@ -215,6 +219,9 @@ class AttemptRunner {
       has_cleared_ = true;
     }
 
+    if (attempt_.task.observe && !ObserverLink::is_inside_an_observed_task()) observer_.emplace(binding.cpus);
+    state_.tree.leave_out(observer_ ? observer_->pid() : 0);
+
     // In this order, so that a start plus a duration never passes the start of the next task.
     record_.start = since_epoch();
     const Clock::time_point start = Clock::now();
@@ -227,12 +234,23 @@ class AttemptRunner {
         !held.empty() || settings_.bound_by_slurm || staging || !outputs_of(attempt_.task).empty();
     phase("run", [&] { outcome.retiring = run_command(binding, staging, start, awaits_stragglers); });
     if (staging) staging->finish(record_);
+    if (attempt_.task.observe) see_to_observation(outcome.retiring);
     outcome.launched = true;
     outcome.reader_gone = redirections_ && redirections_->reader_gone();
     outcome.signal = record_.signal.value_or(0);
     outcome.exit_status = record_.status == Status::timeout ? 124 : record_.exit.value_or(128 + outcome.signal);
     collect_results();
     for (const auto& [key, finding] : record_.results) outcome.result_keys.push_back(key);
+  }
+
+  void see_to_observation(bool has_left_processes) {
+    if (observer_ && has_left_processes) observer_->leave_running();
+    std::optional<ObserverReport> report = observer_ ? observer_->finish(record_, inbox_) : std::nullopt;
+    if (!report && record_.status != Status::ok) return;
+    if (!report)
+      report.emplace().observed.escape = observer_ ? "its observer was cut short" : "it ran inside an observed task";
+    if (files_ && report->has_consumed_a_file) files_->note_consumption();
+    note_observation(std::move(report->observed), std::move(report->writes), record_);
   }
 
   // What the task itself reports replaces what a pattern has found.
@@ -265,6 +283,17 @@ class AttemptRunner {
     redirections_.emplace(attempt_, settings_, staging ? staging->rewritten(task.stdin_path) : task.stdin_path);
   }
 
+  ObserverSetup observer_setup(const std::optional<Staging>& staging) const {
+    ObserverSetup setup{.task = attempt_.task,
+                        .fingerprints = settings_,
+                        .log = settings_.kept_log.empty() ? settings_.watched_log : settings_.kept_log,
+                        .own_files = {events_path(record_.id), installed_path("libexec/taskutils"), lock_directory()},
+                        .views = staging ? staging->views() : StringMap()};
+    for (const File& input : inputs_of(attempt_.task, attempt_.files.promised)) setup.inputs.push_back(input.place);
+    if (!attempt_.input.empty()) setup.own_files.push_back(attempt_.input);
+    return setup;
+  }
+
   // Returns whether the task left processes running.
   bool run_command(const Binding& binding, const std::optional<Staging>& staging, Clock::time_point start,
                    bool awaits_stragglers) {
@@ -281,7 +310,7 @@ class AttemptRunner {
     if (attempt_.task.cmd.is_script && attempt_.task.shell.empty()) use_the_default_shell(request, attempt_.task.wrap);
     if (attempt_.task.cmd.is_script) long_script_ = move_to_a_file_if_long(request.argv.back());
     GpuMeter gpus(binding.gpus ? binding.gpus->names : Strings());
-    Launched launched = launch(request);
+    Launched launched = observer_ ? observer_->launch_command(request, observer_setup(staging)) : launch(request);
     redirections.launched();
     record_.pid = launched.pid;
     record_.cpus = std::move(launched.cpus);
@@ -296,6 +325,7 @@ class AttemptRunner {
   CgroupAccount cgroup_{state_.cgroup, settings_.bound_by_slurm};
   std::optional<Redirections> redirections_;
   std::optional<AttemptFiles> files_;
+  std::optional<ObserverLink> observer_;
   bool has_cleared_ = false;
   bool is_watching_containers_ = false;
   std::optional<LogLock> turn_;

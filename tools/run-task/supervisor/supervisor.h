@@ -5,10 +5,10 @@
 // kills run-task, ends the tree, and still writes the record.
 #pragma once
 
+#include "host/channel.h"
 #include "host/log.h"
 #include "process/launch.h"
 #include "resources/binding.h"
-#include "supervisor/channel.h"
 
 namespace tu::run {
 

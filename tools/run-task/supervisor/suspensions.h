@@ -14,8 +14,8 @@ class Suspensions {
   // A task that is stopped while run-task runs is stuck, and one that runs while run-task is stopped is at work.
   // So both must be stopped. The time between two looks counts if either of them saw that.
   void look(ProcessTree& tree) {
-    const bool is_stopped = read_process(getppid()).value_or(Process()).state == 'T' &&
-                            std::ranges::count(tree.scan(), 'T', &Process::state) > 0;
+    const bool is_stopped = read_process(getppid()).value_or(Process()).is_stopped() &&
+                            std::ranges::any_of(tree.scan(), &Process::is_stopped);
     const Clock::time_point now = Clock::now();
     if (is_stopped || is_stopped_) total_ += now - last_look_;
     is_stopped_ = is_stopped;

@@ -139,7 +139,7 @@ class Watch {
     for (const Process& process : state_.tree.scan()) {
       if (spares_daemons_ && is_a_daemon(process)) continue;
       if (!needs_it || needs_it(process)) kill(process.pid, signal);
-      if (process.state == 'T') kill(process.pid, SIGCONT);
+      if (process.is_stopped()) kill(process.pid, SIGCONT);
       if (!process.ignores(signal)) told_to_end_.insert(process.pid);
     }
   }
@@ -201,7 +201,8 @@ class Watch {
     for (;;) {
       int status = 0;
       rusage usage{};
-      const pid_t pid = wait4(-1, &status, WNOHANG | __WALL, &usage);
+      // The last flag leaves out the task's observer, which is the child of another thread.
+      const pid_t pid = wait4(-1, &status, WNOHANG | __WALL | __WNOTHREAD, &usage);
       has_children_ = pid >= 0;
       if (pid <= 0) break;
       meter_.add_reaped(usage);

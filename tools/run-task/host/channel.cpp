@@ -1,4 +1,4 @@
-#include "supervisor/channel.h"
+#include "host/channel.h"
 
 #include <sys/socket.h>
 

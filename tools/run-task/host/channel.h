@@ -1,4 +1,5 @@
-// Messages between run-task and one of its supervisors, over a socket pair.
+// Messages between two of run-task's own processes, over a socket pair. The comments on the types are about run-task
+// and a supervisor; model/observer_messages.h says how a supervisor and its observer use three of them.
 #pragma once
 
 #include <span>

@@ -1,0 +1,51 @@
+// The system calls at which an observed process is stopped, and what their arguments mean.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace tu::run {
+
+enum class Action : uint8_t {
+  open,      // `flags` are open()'s
+  open_how,  // `flags` points to a struct open_how
+  examine,   // as stat(); `flags` may say not to follow a link
+  examine_link,
+  read_link,
+  execute,
+  list,          // `directory` is the descriptor that is being listed
+  write,         // through a link
+  change_entry,  // makes or removes the entry itself
+  rename,        // from the first path to the second
+  hard_link,     // likewise
+  bind,          // `path` points to a socket address, and `flags` is its length
+  connect,       // likewise
+  change_view,   // afterwards a path may lead one process to another file than it leads us
+  escape,        // files can be opened with no call that we see
+};
+
+// Each number is the place of an argument, from 0.
+constexpr int kNoArgument = -1;
+struct PathArgument {
+  int directory = kNoArgument;  // the descriptor from which a relative path starts
+  int path = kNoArgument;
+};
+
+struct Call {
+  const char* name;
+  Action action;
+  PathArgument first;
+  int flags = kNoArgument;
+  PathArgument second;
+};
+
+// The filter tells the tracer which call it has stopped, by a place in this list.
+std::span<const Call> observed_calls();
+// It tells this for any call of another architecture, such as those of a 32-bit program.
+constexpr uint16_t kForeignCall = UINT16_MAX;
+
+// Makes the calls of this process and its descendants stop for their tracer. Returns 0, or the errno value.
+int load_filter();
+
+}  // namespace tu::run

@@ -1,0 +1,60 @@
+#include "observer/ledger.h"
+
+#include <sys/stat.h>
+
+#include "files/listings.h"
+#include "fingerprint/file_clock.h"
+
+namespace tu::run {
+
+using Type = Sighting::Type;
+
+constexpr int64_t kNanosecondsInASecond = 1'000'000'000;
+
+Sighting Sighting::of(const std::string& path) {
+  struct stat info {};
+  if (lstat(path.c_str(), &info) != 0) return {};
+  if (S_ISDIR(info.st_mode)) return {Type::directory, info.st_ino};
+  if (!S_ISREG(info.st_mode) && !S_ISLNK(info.st_mode)) return {Type::other, info.st_ino};
+  const auto time = static_cast<uint64_t>(info.st_mtim.tv_sec) * kNanosecondsInASecond + info.st_mtim.tv_nsec;
+  return {S_ISREG(info.st_mode) ? Type::file : Type::link, info.st_ino, info.st_size, static_cast<int64_t>(time)};
+}
+
+// A further write would leave the time as it is within a tick, or within the second where only seconds are kept.
+static bool is_too_new_for_its_time(const Sighting& file) {
+  const Micros time(file.nanoseconds / 1000);
+  const bool is_whole = file.nanoseconds % kNanosecondsInASecond == 0;
+  const Micros age = file_clock() - time;
+  return age > -std::chrono::seconds(2) && age <= (is_whole ? std::chrono::seconds(2) : Micros(0));
+}
+
+void Ledger::note(const std::string& path, uint8_t uses) {
+  if (size() == kMostPaths) return note_escape(sformat("it used more than {} paths", kMostPaths));
+  const Node number = paths_.intern(path);
+  if (number == entries_.size()) entries_.emplace_back();
+  Entry& entry = entries_[number];
+  // A task may wait for a file to appear.
+  if (entry.first.type == Type::absent && (entry.uses & kMayBeWritten) == 0) entry.first = Sighting::of(path);
+  const uint8_t new_uses = uses & ~entry.uses;
+  entry.uses |= uses;
+  if ((new_uses & kListed) != 0) names_[number] = names_listed(path, log_);
+  const bool is_first_read = (new_uses & kRead) != 0 && (entry.uses & kMayBeWritten) == 0;
+  if (is_first_read && entry.first.type == Type::file && is_too_new_for_its_time(entry.first))
+    first_hashes_[number] = fingerprinter_.take(File("", path)).hash;
+}
+
+void Ledger::note_escape(std::string reason) {
+  if (escape_.empty()) escape_ = std::move(reason);
+}
+
+uint8_t Ledger::uses_of(std::string_view path) const {
+  const auto number = size() == 0 ? std::nullopt : paths_.find(path);
+  return number ? entries_[*number].uses : 0;
+}
+
+std::string Ledger::first_hash(Node number) const {
+  const auto found = first_hashes_.find(number);
+  return found != first_hashes_.end() ? found->second : "";
+}
+
+}  // namespace tu::run

@@ -1,0 +1,71 @@
+// What a task's processes have tried to do with each path, and how the file was when they first did.
+//
+// A call is seen only before it is made, which halves the stops. Whether a file was there, or was written, therefore
+// follows from looking at it then and again at the end.
+#pragma once
+
+#include <map>
+
+#include "graph/names.h"
+#include "model/observer_messages.h"
+
+namespace tu::run {
+
+struct Sighting {
+  enum class Type : uint8_t { absent, file, directory, link, other };
+  Type type = Type::absent;
+  // A directory has only the inode. Change times are left out, since another task's hard link would alter them.
+  uint64_t inode = 0;
+  int64_t size = 0;
+  int64_t nanoseconds = 0;
+
+  static Sighting of(const std::string& path);
+  bool operator==(const Sighting&) const = default;
+};
+
+// They can be combined.
+enum Use : uint8_t {
+  kExamined = 1,
+  kRead = 2,  // a link is read by following it
+  kListed = 4,
+  kMayBeWritten = 8,
+  kMovedIn = 16,  // a directory, so all that lies under it is the task's own doing
+};
+
+class Ledger {
+ public:
+  struct Entry {
+    Sighting first;
+    uint8_t uses = 0;
+  };
+  static constexpr size_t kMostPaths = 10'000'000;
+
+  explicit Ledger(const ObserverSetup& setup) : log_(setup.log), fingerprinter_(setup.fingerprints) {}
+
+  // `path` is absolute, and has no links but perhaps its last part.
+  void note(const std::string& path, uint8_t uses);
+  // The first reason stands.
+  void note_escape(std::string reason);
+
+  Node size() const { return paths_.size(); }
+  std::string_view path(Node number) const { return paths_[number]; }
+  const Entry& operator[](Node number) const { return entries_[number]; }
+  // The uses of a path, which are none if it is not in the ledger.
+  uint8_t uses_of(std::string_view path) const;
+  // Of a directory, when it was first listed.
+  const Strings& names(Node number) const { return names_.at(number); }
+  // Of a file that was so new that its time could not show a further write. Empty for any other.
+  std::string first_hash(Node number) const;
+  const std::string& escape() const { return escape_; }
+
+ private:
+  std::string log_;
+  Fingerprinter fingerprinter_;
+  Names paths_;
+  LargeVector<Entry> entries_;
+  std::map<Node, Strings> names_;
+  std::map<Node, std::string> first_hashes_;
+  std::string escape_;
+};
+
+}  // namespace tu::run

@@ -1,0 +1,90 @@
+#include "observer/scope.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "files/named_files.h"
+#include "fingerprint/log_places.h"
+#include "observer/path_walk.h"
+#include "sys/paths.h"
+#include "task/task_paths.h"
+
+namespace tu::run {
+namespace {
+
+// The file itself, which may be a link, and the one to which it leads.
+void add_both_ends(const std::string& place, std::unordered_set<std::string>& paths) {
+  static const std::string ours = absolute_path("");
+  std::string path = from_cwd(ours, place);
+  while (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  const std::string entry = walk_path(path, false).path;
+  paths.insert(entry);
+  if (!text_of_link(entry).empty()) paths.insert(walk_path(entry, true).path);
+}
+
+// Users keep data under /var and /run too, so there the owner decides. Services have accounts below 1000.
+bool is_a_services_file(const std::string& path) {
+  constexpr uid_t kFirstUser = 1000;
+  if (!path.starts_with("/var/") && !path.starts_with("/run/")) return false;
+  struct stat info {};
+  return lstat(path.c_str(), &info) == 0 && info.st_uid < kFirstUser && info.st_uid != geteuid();
+}
+
+}  // namespace
+
+Scope::Scope(const ObserverSetup& setup)
+    : directory_(walk_path(from_cwd(absolute_path(""), setup.task.cwd), true).path), views_(setup.views) {
+  for (const std::string& place : setup.inputs) add_both_ends(place, inputs_);
+  for (const File& output : with_redirections(setup.task, outputs_of(setup.task)))
+    add_both_ends(output.place, outputs_);
+  const std::string& log = setup.log;
+  for (const std::string& place : setup.own_files) add_both_ends(place, own_files_);
+  if (log.empty()) return;
+  for (const std::string& place : {log, log + ".slurm", live_directory(log), cache_directory(log)})
+    add_both_ends(place, own_files_);
+}
+
+bool Scope::is_under_the_directory(std::string_view path) const {
+  return path == directory_ || is_inside(path, directory_);
+}
+
+std::string Scope::recorded(std::string_view path) const {
+  if (path == directory_) return ".";
+  return std::string(is_inside(path, directory_) ? path.substr(directory_ == "/" ? 1 : directory_.size() + 1) : path);
+}
+
+std::string Scope::unstaged(std::string path) const {
+  for (const auto& [view, real] : views_) {
+    if (path == view || is_inside(path, view)) return path.replace(0, view.size(), real);
+  }
+  return path;
+}
+
+bool Scope::is_surely_the_systems(const std::string& spelled) const {
+  // These lead to a process's own descriptors and directories.
+  if (spelled.starts_with("/dev/fd/") ||
+      (spelled.starts_with("/proc/") && mentions(spelled, {"/fd/", "/cwd", "/root"})))
+    return false;
+  if (!run::is_the_systems(spelled)) return false;
+  return is_the_systems(mentions(spelled, {"/.", "//"}) ? normal_path(spelled) : spelled);
+}
+
+bool Scope::is_the_systems(const std::string& path) const {
+  if (directory_ != "/" && is_under_the_directory(path)) return false;
+  return run::is_the_systems(path + '/') || is_a_services_file(path);
+}
+
+bool Scope::holds(const Paths& paths, std::string_view path) {
+  while (!paths.empty() && !path.empty() && !paths.contains(std::string(path))) path = directory_above(path);
+  return !paths.empty() && !path.empty();
+}
+
+bool Scope::is_declared(std::string_view path) const { return holds(inputs_, path) || is_an_output(path); }
+
+bool Scope::is_an_output(std::string_view path) const { return holds(outputs_, path); }
+
+bool Scope::is_run_tasks(std::string_view path) const {
+  return holds(own_files_, path) || mentions(path, {kSetAsideDirectory});
+}
+
+}  // namespace tu::run

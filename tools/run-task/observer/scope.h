@@ -1,0 +1,42 @@
+// Decides which files are of interest: not the system's, not run-task's, and not those that the task declares.
+#pragma once
+
+#include <unordered_set>
+
+#include "model/observer_messages.h"
+
+namespace tu::run {
+
+// Every path here is absolute.
+class Scope {
+ public:
+  explicit Scope(const ObserverSetup& setup);
+
+  // The task's, with no links.
+  const std::string& directory() const { return directory_; }
+  bool is_under_the_directory(std::string_view path) const;
+  // As a record has it.
+  std::string recorded(std::string_view path) const;
+  // The path that one in a view of staged files stands for. Any other stays as it is.
+  std::string unstaged(std::string path) const;
+
+  // This one goes by the text alone, so that most calls need no look at the disk.
+  bool is_surely_the_systems(const std::string& spelled) const;
+  // The rest take paths with no links.
+  bool is_the_systems(const std::string& path) const;
+  bool is_declared(std::string_view path) const;
+  bool is_an_output(std::string_view path) const;
+  bool is_run_tasks(std::string_view path) const;
+
+ private:
+  using Paths = std::unordered_set<std::string>;
+  static bool holds(const Paths& paths, std::string_view path);
+
+  std::string directory_;
+  Paths inputs_;
+  Paths outputs_;
+  Paths own_files_;
+  StringMap views_;
+};
+
+}  // namespace tu::run

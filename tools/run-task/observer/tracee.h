@@ -1,0 +1,42 @@
+// A thread that is being traced: the arguments of the call at which it has stopped, and what they point to.
+#pragma once
+
+#include <array>
+
+#include "observer/calls.h"
+#include "sys/fd.h"
+#include "text/text.h"
+
+namespace tu::run {
+
+// Its functions throw an Error if the thread cannot be inspected, as after prctl(PR_SET_DUMPABLE, 0).
+class Tracee {
+ public:
+  explicit Tracee(pid_t id) : id_(id) {}
+
+  pid_t id() const { return id_; }
+  // The path of one of its entries in /proc.
+  std::string proc(std::string_view name) const { return sformat("/proc/{}/{}", id_, name); }
+
+  // Call this at each stop, before any of the next three.
+  void read_arguments();
+  uint64_t argument(int place) const { return arguments_.at(place); }
+  // Fewer bytes come back from a bad address, and the thread's own call will then fail too.
+  std::string bytes_at(uint64_t address, size_t size) const;
+  // Absolute, as the thread would spell it, with any links and dots that it has. Empty if the call names no file.
+  std::string path(PathArgument where) const;
+
+  // `path` from the descriptor `directory`, which may be AT_FDCWD.
+  std::string absolute(int directory, const std::string& path) const;
+  // The files that the kernel has mapped for a program that has just been started: itself, and its loader.
+  Strings mapped_files() const;
+
+ private:
+  std::string string_at(uint64_t address) const;
+
+  pid_t id_;
+  Fd call_file_;
+  std::array<uint64_t, 6> arguments_{};
+};
+
+}  // namespace tu::run

@@ -1,0 +1,13 @@
+// Compares what an observed task used with the disk. Each difference goes to the judge as one of a named file.
+#pragma once
+
+#include "resume/facts.h"
+
+namespace tu::run {
+
+// `own` has the task's outputs and redirections.
+std::vector<FileFact> compare_observed(const Task& task, const Observation& then, const Files& own,
+                                       const Surroundings& around, const Settings& settings,
+                                       Fingerprinter& fingerprinter, FileHistory& files);
+
+}  // namespace tu::run

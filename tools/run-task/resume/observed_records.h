@@ -1,0 +1,14 @@
+// Puts what was observed of an attempt into its record.
+#pragma once
+
+#include "record/record.h"
+
+namespace tu::run {
+
+// Of a success, it also warns of whatever will make the next --resume run the task again.
+void note_observation(Observation observed, Strings writes, Record& record);
+
+// --resume reads only the first rank's record, so that gets what all the ranks have used.
+void gather_observations(std::span<Record> ranks);
+
+}  // namespace tu::run
