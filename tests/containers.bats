@@ -28,6 +28,21 @@ needs_apptainer() {
   same "$(APPTAINERENV_OMP_NUM_THREADS=7 run-task --log log --gpu-list 4 --cpus 1 --wrap "$contained" -c "$show" 2>/dev/null)" "4 7"
 }
 
+@test "--observe follows Apptainer to the files that are bound into it, and to those of an image that is a directory" {
+  needs_apptainer
+  mkdir in root/data root/opt
+  echo 1 | tee in/file root/opt/file
+  resume() {
+    run-task --name it --log log --resume --observe --wrap "${contained/\/usr,/in:/data,/usr,}" cat /data/file /opt/file
+  }
+  resume
+  fails 0 "it: up to date" resume
+  for edited in in/file root/opt/file; do
+    echo 22 >"$edited"
+    fails 0 "'$edited', which it was seen to use, has changed" resume
+  done
+}
+
 @test "a task that gives no sign of using Docker keeps its PATH, and so does one where there is no Docker" {
   [[ ! -w /var/run/docker.sock ]] || skip "any task could use this machine's daemon"
   same "$(run-task --log log printenv PATH)" "$PATH"

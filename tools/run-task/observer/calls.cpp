@@ -58,7 +58,7 @@ constexpr auto kCalls = std::to_array<Call>({
     {"chroot", Action::change_view},
     {"pivot_root", Action::change_view},
     {"setns", Action::change_view},
-    {"mount", Action::change_view},
+    {"mount", Action::change_view, kPath},
     {"move_mount", Action::change_view},
     {"io_uring_setup", Action::escape},
     {"open_by_handle_at", Action::escape},

@@ -21,7 +21,7 @@ enum class Action : uint8_t {
   hard_link,     // likewise
   bind,          // `path` points to a socket address, and `flags` is its length
   connect,       // likewise
-  change_view,   // afterwards a path may lead one process to another file than it leads us
+  change_view,   // afterwards a path may lead one process to another file than it leads us; `path` is what is mounted
   escape,        // files can be opened with no call that we see
 };
 

@@ -68,7 +68,20 @@ std::string ContainerPaths::ours(const Tracee& thread, const std::string& path) 
        Strings{moved(existing, "/", text_of_link(root))} + candidates(thread, existing, theirs.st_dev)) {
     if (is_the_same_file(candidate)) return moved(path, existing, candidate);
   }
+  // An image that is a directory is mounted, and then covered by an overlay, which passes on only sizes and times.
+  for (const std::string& image :
+       S_ISREG(theirs.st_mode) ? std::span(mounted_directories_) : std::span<std::string>()) {
+    struct stat info {};
+    const bool is_there = lstat((image + path).c_str(), &info) == 0;
+    if (is_there && info.st_size == theirs.st_size && info.st_mtime == theirs.st_mtime) return image + path;
+  }
   return "";
+}
+
+void ContainerPaths::note_mounted(const std::string& source) {
+  struct stat info {};
+  const bool is_a_directory = source.size() > 1 && stat(source.c_str(), &info) == 0 && S_ISDIR(info.st_mode);
+  if (is_a_directory && std::ranges::count(mounted_directories_, source) == 0) mounted_directories_.push_back(source);
 }
 
 }  // namespace tu::run

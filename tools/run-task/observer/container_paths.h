@@ -13,6 +13,9 @@ class ContainerPaths {
   // came from an image, which was observed when it was opened.
   std::string ours(const Tracee& thread, const std::string& path);
 
+  // `source` is our path.
+  void note_mounted(const std::string& source);
+
  private:
   struct Mount {
     std::string device;
@@ -24,6 +27,7 @@ class ContainerPaths {
 
   std::vector<Mount> our_mounts_ = read_mounts("/proc/self/mountinfo");
   std::set<dev_t> private_devices_;
+  Strings mounted_directories_;
 };
 
 }  // namespace tu::run

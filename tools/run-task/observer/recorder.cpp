@@ -45,6 +45,10 @@ void Recorder::note_call(Tracee& thread, const Call& call) {
   if (call.action == Action::escape) return note_escape(sformat("it called {}", call.name));
   if (call.action == Action::change_view) {
     if (!containers_) containers_.emplace();
+    if (call.first.path == kNoArgument) return;
+    thread.read_arguments();
+    if (const std::string source = thread.path(call.first); !source.empty())
+      containers_->note_mounted(resolve(thread, source, Link::followed).path);
     return;
   }
   thread.read_arguments();
