@@ -92,13 +92,13 @@ python_project() {
 
 @test "a new module counts if only the standard library imports it, or if its import has failed" {
   python_project
-  printf '%s\n' 'try:' '    import overrides' 'except ImportError:' '    pass' 'import shlex, tempfile' >>train.py
+  printf '%s\n' 'try:' '    import overrides' 'except ImportError:' '    pass' 'import fractions' >>train.py
   runs_once
   echo 'print("overridden")' >overrides.py
   runs_once
-  cp "$("$python" -c 'import bisect; print(bisect.__file__)')" . # random imports it
+  cp "$("$python" -c 'import numbers; print(numbers.__file__)')" . # fractions imports it
   runs_once
-  has "$messages" "'bisect.py'"
+  has "$messages" "'numbers.py'"
 }
 
 @test "a search for installed packages does not make every new file count, but a script's own listing does" {
@@ -184,7 +184,7 @@ python_project() {
   mkdir -p a/b
   echo 1 >a/file
   for script in '(cd a/b && cat ../file) | cat' 'cd a; cat /proc/self/cwd/file' 'exec 7<a; cat /dev/fd/7/file' \
-    'sh -c "cat a/file &"; wait'; do
+    'sh -c "cat a/file &" | cat'; do
     observe_script "$script"
     follows a/file
   done
@@ -230,12 +230,14 @@ python_project() {
   follows own-shell
 }
 
-@test "under its directory, a file that the task only examined or did not find counts" {
+@test "a file that the task only examined counts, and so does one that it did not find near its directory" {
   echo 1 >sized
   echo 1 >../outside
-  observe_script 'stat -c %s sized ../outside; [ ! -e flag ] || echo flagged; cat ../absent 2>/dev/null || true'
+  observe_script "stat -c %s sized ../outside; [ ! -e flag ] || echo flagged; cat $BATS_TEST_TMPDIR/far 2>/dev/null || true"
   follows sized
-  echo more | tee -a ../outside ../absent
+  echo more >>../outside
+  runs_once
+  touch ../far
   runs 0
   touch flag
   runs 1
@@ -243,6 +245,40 @@ python_project() {
   rm flag
   runs 1
   lacks "$(printed)" flagged
+}
+
+@test "a file that the task can do without has changed when it has gone" {
+  echo 'width=2' >local.cfg
+  observe_script 'width=1; [ ! -f local.cfg ] || . ./local.cfg; echo $width'
+  runs_once
+  rm local.cfg
+  runs 1
+  same "$(printed)" 1
+  runs 0
+}
+
+@test "a link counts even where it leads into a declared input" {
+  mkdir ref
+  echo 1 | tee ref/v1 ref/v2
+  ln -s ref/v1 current
+  echo 'cat current' >script.sh
+  observe --input ref sh script.sh
+  runs_once
+  ln -sfn ref/v2 current
+  runs_once
+}
+
+@test "a new module counts in a namespace package, and on the path outside the task's directory" {
+  python_project
+  mkdir ../library
+  export PYTHONPATH=$BATS_TEST_TMPDIR/library
+  printf '%s\n' 'import shlex' 'try: import extras.more' 'except ImportError: pass' >>train.py
+  runs_once
+  mkdir extras
+  touch extras/more.py
+  runs_once
+  touch ../library/shlex.py
+  runs_once
 }
 
 @test "a wildcard in a script is followed as files come and go" {
@@ -255,6 +291,15 @@ python_project() {
   rm data/a.txt
   runs 1
   same "$(printed)" b
+  touch data/.b.txt.swp
+  runs 0
+  touch unread.csv
+  observe_script 'echo *.csv data/*'
+  runs_once
+  rm unread.csv
+  runs_once
+  rm -r data
+  runs_once
 }
 
 @test "a file that has been archived is no change, until it comes back as another" {

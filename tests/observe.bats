@@ -146,10 +146,49 @@ options=()
   fails 1 "all: it read 'out/b.txt', an output of 'b'" resume
 }
 
+@test "the names in another task's output directory need an edge, and are followed along any" {
+  echo 'ls tree >names' >script.sh
+  pipeline() {
+    task --name a --input file --output tree/ --output mark -c 'touch "tree/$(cat file)"; echo >mark'
+    task --name b "$@" --output names sh script.sh
+  }
+  pipeline >tasks
+  options=(-j1)
+  fails 1 "it looked for 'tree', an output of 'a', on which it does not depend; add --input tree" resume
+  pipeline --input mark >tasks
+  resume
+  echo 2 >file
+  runs_once 2
+  same "$(cat names)" 2
+}
+
+@test "an edge is missed for a file outside the task's own directory too" {
+  mkdir work
+  { task --name reader --time 1h --cwd work -c 'cat ../ma"de" || true' && task --name maker --output made touch made; } >tasks
+  options=(-j1)
+  fails 1 "an output of 'maker', on which it does not depend" resume
+}
+
+@test "tasks that read very many files beside each other's outputs succeed" {
+  seq -f '%g.csv' 1100 | xargs touch
+  echo 'cat ./*.csv' >script.sh
+  task --vary x=1,2 --stdout '{x}.txt' sh script.sh >tasks
+  runs 2
+}
+
+@test "the kept output of a failed attempt is no new name" {
+  echo 'cat ./*.sh; [ "$RUN_TASK_ATTEMPT" = 2 ]' >script.sh
+  task --vary x=1,2 --retries 1 --stdout '{x}.log' sh script.sh >tasks
+  options=(-j1)
+  runs_once 4
+}
+
 @test "a missing edge is named where neither task declares the file" {
   { task --name writer --time 1h -c 'echo 2 >file' && task --name reader sh script.sh; } >tasks
   options=(-j1)
   fails 0 "'reader' read 'file', which 'writer' writes, and neither depends on the other; add --input file" resume
+  { task --name writer --time 1h --output other --stdout file -c 'echo 3 | tee other' && task --name reader sh script.sh; } >tasks
+  fails 0 "'reader' read 'file', which 'writer' writes" resume
 }
 
 @test "--clean leaves a dropped task's output that another was seen to read" {

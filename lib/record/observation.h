@@ -29,6 +29,7 @@ struct Observation {
   Strings absent;         // looked for, and not found
   std::vector<Listing> listed;
   Strings modules;     // that Python may have looked for in the listed directories; sorted
+  Strings suffixes;    // of the files that were read in directories which stand for them; sorted
   std::string escape;  // why the task may have used other files too, as in "it used io_uring"
 
   static void each_field(auto& self, auto&& field) {
@@ -39,6 +40,7 @@ struct Observation {
     field("absent", self.absent);
     field("listed", self.listed);
     field("modules", self.modules);
+    field("suffixes", self.suffixes);
     field("escape", self.escape);
   }
 };

@@ -118,7 +118,12 @@ TEST(OutputMap, FindsTheEdgeThatAReaderLacks) {
   EXPECT_EQ(path_lacked("follower", {.read = {{"out/a"}}}), "");
   EXPECT_EQ(path_lacked("stranger", {.read = {{"tree/inner"}}}), "tree/inner");
   EXPECT_EQ(path_lacked("stranger", {.read = {{"out/raw"}}}), "");
-  EXPECT_EQ(path_lacked("stranger", {.read = {{.path = "out", .listing = "of many files"}}}), "out");
+  EXPECT_EQ(path_lacked("stranger", {.read = {{.path = "out", .listing = "of many files"}}, .suffixes = {""}}), "out");
+  EXPECT_EQ(path_lacked("stranger", {.read = {{.path = "out", .listing = "of many files"}}, .suffixes = {".csv"}}), "");
+  EXPECT_EQ(path_lacked("stranger", {.listed = {{"tree"}}}), "tree");
+  EXPECT_EQ(path_lacked("stranger", {.absent = {"tree/meta"}, .listed = {{"."}, {"tree"}}}), "");
+  EXPECT_EQ(path_lacked("stranger", {.absent = {"tree"}, .listed = {{"."}}}), "tree");
+  EXPECT_EQ(path_lacked("stranger", {.absent = {"tree/__init__.py"}}), "");
   EXPECT_EQ(path_lacked("stranger", {.absent = {"out/a"}}), "out/a");
   EXPECT_EQ(path_lacked("stranger", {.absent = {"final"}}), "");
   EXPECT_EQ(path_lacked("stranger", {.examined = {{"out/a"}}}), "out/a");

@@ -8,6 +8,7 @@
 #include "fingerprint/file_clock.h"
 #include "resume/facts.h"
 #include "sys/ids.h"
+#include "task/disk_matches.h"
 #include "task/task_paths.h"
 
 namespace tu::run {
@@ -28,6 +29,16 @@ bool has_spent_an_input(const Report& ended) {
     return true;
   }
   return false;
+}
+
+bool may_have_recorded_new_files(const Report& ended) {
+  const Basis& basis = ended.outcome.basis;
+  const auto has_a_new_one = [now = since_epoch()](const Fingerprints& prints) {
+    return std::ranges::any_of(prints,
+                               [now](const Fingerprint& it) { return it.mtime && is_within_a_tick(*it.mtime, now); });
+  };
+  return ended.attempt.task.has_files() || (basis.named && has_a_new_one(*basis.named)) ||
+         (basis.observed && (has_a_new_one(basis.observed->read) || has_a_new_one(basis.observed->examined)));
 }
 
 class Engine {
@@ -63,7 +74,8 @@ class Engine {
     source_.close(tally_);
     if (run_.warns_of_patterns) unmatched_.warn();
     if (!tally_.system_error) notes_.remove();
-    if (run_.notes_starts && tally_.finished > 0) await_the_file_clock();
+    // A write in this tick of the clock could leave a file looking as it was recorded.
+    if (run_.notes_starts && may_have_recorded_new_files_) await_the_file_clock();
     return tally_;
   }
 
@@ -219,6 +231,7 @@ class Engine {
     const Outcome& outcome = ended.outcome;
     tally_.reader_gone = tally_.reader_gone || outcome.reader_gone;
     unmatched_.note(ended.attempt.task, outcome);
+    may_have_recorded_new_files_ = may_have_recorded_new_files_ || may_have_recorded_new_files(ended);
     Decision decision = after_attempt(ended.attempt, outcome.status, run_.settings.retry_grow);
     if (decision.retry && !outcome.basis.left.empty()) decision.retry->files.left = outcome.basis.left;
     const bool was_cancelled = cancelled_.erase(task.id) > 0 && outcome.status != Status::ok;
@@ -303,6 +316,7 @@ class Engine {
   std::set<TaskId> cancelled_;  // on request, and still running
   bool stopped_ = false;
   bool has_mentioned_gpus_ = false;
+  bool may_have_recorded_new_files_ = false;
 };
 
 }  // namespace

@@ -9,20 +9,31 @@
 
 namespace tu::run {
 
-bool belongs_to_the_log(std::string_view name, const std::string& log) {
-  const std::string own(log.empty() ? "" : base_name(normal_path(log)));
-  return !own.empty() && is_one_of(name, {own, own + ".slurm", '.' + own + ".live", '.' + own + ".cache"});
+// These come and go while a file is open: NFS's name for a deleted file, Vim's swap file, and Emacs's lock.
+static bool is_fleeting(std::string_view name) {
+  return name.starts_with(".nfs0") || (name.starts_with('.') && name.ends_with(".swp")) || name.starts_with(".#");
 }
 
 Strings names_listed(const std::string& directory, const std::string& log) {
+  Strings ours{std::string(kPythonCache), std::string(kSetAsideDirectory), ".run-task.slurm"};
+  if (!log.empty()) {
+    const std::string name(base_name(normal_path(log)));
+    ours = std::move(ours) + Strings{name, name + ".slurm", '.' + name + ".live", '.' + name + ".cache"};
+  }
   Strings names = try_list_directory(directory);
-  const std::string own(log.empty() ? "" : base_name(normal_path(log)));
-  // NFS gives a name of the last kind to a file that has been deleted while it is open.
-  std::erase_if(names, [&](const std::string& name) {
-    return is_one_of(name, {kPythonCache, kSetAsideDirectory, ".run-task.slurm"}) ||
-           (mentions(name, {own}) && belongs_to_the_log(name, log)) || name.starts_with(".nfs0");
+  std::erase_if(names, [&ours](const std::string& name) {
+    return std::ranges::count(ours, name) > 0 || suffix_of(name).starts_with(".attempt-") || is_fleeting(name);
   });
   return names;
+}
+
+std::string_view suffix_of(std::string_view path) {
+  const std::string_view name = base_name(path);
+  return name.substr(std::min(name.rfind('.'), name.size()));
+}
+
+bool is_installed_for_python(std::string_view path) {
+  return mentions(path, {"/site-packages/", "/lib/python3"}) && !path.ends_with("/site-packages");
 }
 
 std::string hash_of_names(const Strings& names) {
@@ -38,7 +49,8 @@ bool is_a_module_file(std::string_view name) {
 void keep_only_modules(Strings& names, const std::string& directory, const Strings& modules) {
   std::erase_if(names, [&](const std::string& name) {
     if (!std::ranges::binary_search(modules, module_of(name))) return true;
-    return !is_a_module_file(name) && !path_exists(sformat("{}/{}/__init__.py", directory, name));
+    return !is_a_module_file(name) &&
+           std::ranges::none_of(try_list_directory(directory + '/' + name), is_a_module_file);
   });
 }
 

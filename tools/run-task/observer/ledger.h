@@ -30,6 +30,7 @@ enum Use : uint8_t {
   kListed = 4,
   kMayBeWritten = 8,
   kMovedIn = 16,  // a directory, so all that lies under it is the task's own doing
+  kTested = 32,   // by stat() or the like, so the task may have a way to do without it
 };
 
 class Ledger {

@@ -97,7 +97,7 @@ void PythonImports::note_module(Search& search, std::string_view name) {
     if (entry == on_the_path_.end() || entry->second.empty()) continue;
     // A directory in which a module is found needs no second search to show that it is on the path.
     searches_through_[entry->second] += directory == search.directories.back() ? 2 : 1;
-    if (!is_in_an_installed_package(entry->second)) modules_.emplace(name);
+    if (!is_installed_for_python(entry->second)) modules_.emplace(name);
   }
   search = {};
 }

@@ -78,7 +78,8 @@ void Recorder::note_call(Tracee& thread, const Call& call) {
     case Action::hard_link:
       return note_move(thread, path, thread.path(call.second), call.action == Action::rename);
     default:
-      note(thread, path, kExamined, is_a_stat ? Link::followed : Link::itself);
+      note(thread, path, call.action == Action::read_link ? kExamined : kExamined | kTested,
+           is_a_stat ? Link::followed : Link::itself);
       // realpath() asks this of each part of a path, and then the program opens a path that has no links.
       if (call.action == Action::read_link && !text_of_link(path).empty()) note(thread, path, kRead, Link::itself);
   }
@@ -162,20 +163,21 @@ std::string Recorder::note(const Tracee& thread, const std::string& spelled, uin
   }
   const Walk walk = resolve(thread, spelled, link);
   const std::string& path = walk.path;
-  if (path.empty() || scope_.is_declared(path) || scope_.is_run_tasks(path)) return "";
+  if (path.empty() || scope_.is_run_tasks(path)) return "";
 
-  // Programs search many places for what is not there, so outside the task's directory only a real use counts.
-  // With PYTHONPYCACHEPREFIX, a look at a module's source is the only sign of its use.
-  const auto is_near = [this](const std::string& each) { return scope_.is_under_the_directory(each); };
-  const bool counts =
-      is_near(path) || std::ranges::any_of(walk.links, is_near) || (uses & kMayBeWritten) != 0 ||
-      ((uses != kExamined || path.ends_with(".py")) && Sighting::of(path).type != Sighting::Type::absent);
+  // Programs search many places for what is not there, so far from the task only what exists counts.
+  const auto is_near = [this](const std::string& each) { return scope_.is_near(each); };
+  const auto is_used = [&](Sighting::Type type) {
+    return type == Sighting::Type::file || (type != Sighting::Type::absent && (uses & (kRead | kListed)) != 0);
+  };
+  const bool counts = is_near(spelled) || is_near(path) || std::ranges::any_of(walk.links, is_near) ||
+                      (uses & kMayBeWritten) != 0 || is_used(Sighting::of(path).type);
   if (!counts) return "";
   for (const std::string& each : walk.links) {
     if (!scope_.is_the_systems(each) && !scope_.is_declared(each) && !scope_.is_run_tasks(each))
       ledger_.note(each, kRead);
   }
-  if (scope_.is_the_systems(path)) return "";
+  if (scope_.is_the_systems(path) || scope_.is_declared(path)) return "";
   ledger_.note(path, uses);
   return path;
 }

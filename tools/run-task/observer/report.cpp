@@ -122,18 +122,16 @@ class Reporter {
     return was(used, kListed) && imports_.was_only_searched(std::string(used.path), ledger_.names(used.number));
   }
 
-  // As with any file that is looked for, Python's search counts only under the task's directory.
   void find_modules() {
-    std::erase_if(used_, [this](const Used& used) {
-      return was_only_searched(used) &&
-             (!scope_.is_under_the_directory(used.path) || is_in_an_installed_package(used.path));
-    });
+    std::erase_if(used_,
+                  [this](const Used& used) { return was_only_searched(used) && is_installed_for_python(used.path); });
     if (std::ranges::none_of(used_, [this](const Used& used) { return was_only_searched(used); })) return;
     std::set<std::string> modules = imports_.modules();
     for (const std::string& word : setup_.task.cmd.words) add_imported_words(word, modules);
     Strings sources = setup_.inputs;
     for (const Used& used : used_) {
-      if (was(used, kRead) && scope_.is_under_the_directory(used.path)) sources.emplace_back(used.path);
+      if (was(used, kRead) && (used.path.ends_with(".py") || scope_.is_near(used.path)))
+        sources.emplace_back(used.path);
     }
     for (const std::string& source : sources) {
       if (may_be_the_users_python(source)) add_imported_words(try_read_file(source).value_or(""), modules);
@@ -144,7 +142,7 @@ class Reporter {
   // A script need have no suffix, and a shell script may hold a program for Python.
   static bool may_be_the_users_python(const std::string& path) {
     const bool has_a_fitting_name = path.ends_with(".py") || path.ends_with(".sh") || !mentions(base_name(path), {"."});
-    if (!has_a_fitting_name || is_in_an_installed_package(path)) return false;
+    if (!has_a_fitting_name || is_installed_for_python(path)) return false;
     const Sighting file = Sighting::of(path);
     return file.type == Type::file && file.size <= kMiB;
   }
@@ -160,7 +158,8 @@ class Reporter {
       Fingerprint& print = observed_.read.emplace_back(files_.take_read(path));
       const std::string first_hash = ledger_.first_hash(used.number);
       if (has_changed(used) || (!first_hash.empty() && first_hash != print.hash)) print.changed = true;
-    } else if (scope_.is_under_the_directory(used.path) || type_of(used) == Type::file) {
+      if (was(used, kTested) && scope_.is_near(used.path)) observed_.examined.push_back({path});
+    } else if (scope_.is_near(used.path) || type_of(used) == Type::file) {
       Fingerprint& print = observed_.examined.emplace_back(files_.take_examined(path));
       if (type_of(used) == Type::file && has_changed(used)) print.changed = true;
     }
@@ -190,6 +189,11 @@ class Reporter {
     const std::string path = scope_.recorded(fold.path);
     if (!entry_exists(std::string(fold.path))) return observed_.absent.push_back(path);
     Fingerprint& print = observed_.read.emplace_back(files_.take_read(path));
+    std::set<std::string, std::less<>> suffixes(observed_.suffixes.begin(), observed_.suffixes.end());
+    for (size_t i = fold.first; i < fold.end && suffixes.size() <= kMostSuffixes; ++i) {
+      if (was(used_[i], kRead) && type_of(used_[i]) == Type::file) suffixes.emplace(suffix_of(used_[i].path));
+    }
+    observed_.suffixes.assign(suffixes.begin(), suffixes.end());
     const auto differs = [this](const Used& used) {
       if (!was(used, kListed)) return has_changed(used);
       return names_known(used) != names_listed(std::string(used.path), setup_.log);

@@ -4,6 +4,8 @@
 #include <unordered_set>
 
 #include "model/observer_messages.h"
+#include "sys/paths.h"
+#include "task/task_paths.h"
 
 namespace tu::run {
 
@@ -15,6 +17,8 @@ class Scope {
   // The task's, with no links.
   const std::string& directory() const { return directory_; }
   bool is_under_the_directory(std::string_view path) const;
+  // Whether it is under that, or under run-task's own.
+  bool is_near(std::string_view path) const { return is_under_the_directory(path) || is_inside(path, run_directory_); }
   // As a record has it.
   std::string recorded(std::string_view path) const;
   // The path that one in a view of staged files stands for. Any other stays as it is.
@@ -33,6 +37,7 @@ class Scope {
   static bool holds(const Paths& paths, std::string_view path);
 
   std::string directory_;
+  std::string run_directory_ = absolute_path("");
   Paths inputs_;
   Paths outputs_;
   Paths own_files_;

@@ -14,11 +14,6 @@ namespace {
 
 using Change = FileFact::Change;
 
-std::string_view suffix_of(std::string_view name) {
-  const size_t dot = name.rfind('.');
-  return dot == std::string_view::npos ? "" : name.substr(dot);
-}
-
 class Comparison {
  public:
   Comparison(const Task& task, const Observation& then, const Files& own, const Surroundings& around,
@@ -92,14 +87,18 @@ class Comparison {
     if (!fingerprinter_.is_unchanged(then, now, file, own_)) note(Change::content, file);
   }
 
-  // All that the task can have learnt is whether the file exists and how large it is, so here its going is a change.
+  // As `find` and `ls -l` come upon their files.
+  bool was_shown_by_a_listing(std::string_view path) const {
+    return std::ranges::any_of(then_.listed, [path](const Listing& listing) {
+      return !listing.for_modules && listing.path == parent_key(path);
+    });
+  }
+
+  // The task has asked whether the file exists, so here its going is a change.
   void compare_examined(const Fingerprint& then, const File& file) {
     const bool exists = entry_exists(file.place);
     if (exists && !then.changed && (!then.bytes || fingerprinter_.is_unchanged(then, file))) return;
-    const auto showed_it = [&](const Listing& listing) {
-      return !listing.for_modules && listing.path == parent_key(then.path);
-    };
-    const bool was_asked_for = exists && std::ranges::none_of(then_.listed, showed_it);
+    const bool was_asked_for = exists && !was_shown_by_a_listing(then.path);
     if (!is_the_runs_doing(file, was_asked_for)) note(exists ? Change::content : Change::removed, file);
   }
 
@@ -126,22 +125,27 @@ class Comparison {
   }
 
   void compare_listing(const Listing& then, const File& directory) {
-    if (!is_directory(directory.place)) return;
+    if (!is_directory(directory.place)) {
+      if (!is_the_runs_doing(directory, false)) note(Change::removed, directory);
+      return;
+    }
     Strings names = names_listed(directory.place, settings_.kept_log);
     if (then.for_modules) keep_only_modules(names, directory.place, then_.modules);
     if (!then.hash.empty() && hash_of_names(names) != then.hash) note(Change::content, directory);
     if (!then.hash.empty() || names == then.names) return;
 
     const std::set<std::string_view> read = entries_read(then.path);
+    // A task that asks for a directory and reads nothing in it is after the names themselves.
+    const bool wants_the_names = read.empty() && then.path != "." && !was_shown_by_a_listing(then.path);
     Strings differing;
     std::ranges::set_symmetric_difference(names, then.names, std::back_inserter(differing));
     for (const std::string& name : differing) {
       const File file(directory_, directory.path == "." ? name : directory.path + '/' + name);
-      if (std::ranges::binary_search(names, name)) {
-        if (!is_the_runs_doing(file, is_like_those_read(name, then, read))) note(Change::added, file);
-      } else if (read.contains(name) || read.empty()) {  // otherwise the task saw the name, and passed it over
-        if (!is_the_runs_doing(file, read.contains(name) && !around_.is_made(file.key))) note(Change::removed, file);
-      }
+      const bool is_new = std::ranges::binary_search(names, name);
+      // An output of the graph that has gone is a deleted temp file, or is about to be made again.
+      const bool is_of_use =
+          is_new ? is_like_those_read(name, then, read) : read.contains(name) && !around_.is_made(file.key);
+      if (!is_the_runs_doing(file, wants_the_names || is_of_use)) note(is_new ? Change::added : Change::removed, file);
     }
   }
 

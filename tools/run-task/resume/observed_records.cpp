@@ -28,6 +28,7 @@ void add(Observation& all, const Observation& rank) {
   append(all.absent, rank.absent);
   append(all.listed, rank.listed);
   append(all.modules, rank.modules);
+  append(all.suffixes, rank.suffixes);
   if (all.escape.empty()) all.escape = rank.escape;
 }
 
@@ -66,6 +67,8 @@ void gather_observations(std::span<Record> ranks) {
   keep_distinct(all.absent, written, std::identity());
   keep_distinct(all.modules, {}, std::identity());
   std::ranges::sort(all.modules);
+  keep_distinct(all.suffixes, {}, std::identity());
+  std::ranges::sort(all.suffixes);
   // A full listing says more than Python's search of the same directory.
   std::ranges::stable_partition(all.listed, [](const Listing& listing) { return !listing.for_modules; });
   keep_distinct(all.listed, written, &Listing::path);

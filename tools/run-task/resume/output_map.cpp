@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "files/listings.h"
 #include "files/observed_files.h"
 #include "graph/adjacency.h"
+#include "sys/paths.h"
 #include "task/task_paths.h"
 
 namespace tu::run {
@@ -83,53 +85,78 @@ bool OutputMap::is_sure_to_be_there(const Output& output, int reader) const {
   return depends_on(reader, output.maker);
 }
 
+// Such a task could find the output made, not made or half made.
+bool OutputMap::is_unordered(const Output& output, int reader) const {
+  return !is_sure_to_be_there(output, reader) && !depends_on(output.maker, reader);
+}
+
+OutputMap::MissingEdge OutputMap::edge_to(const Output& output, int reader, std::string_view verb,
+                                          const File& file) const {
+  const std::string maker = quote(content_.tasks[output.maker].name);
+  if (depends_on(output.maker, reader)) {
+    return {file.path, sformat("it {} {}, which an earlier run left: that is an output of {}, which runs after it",
+                               verb, quote(file.path), maker)};
+  }
+  const std::string_view fault =
+      depends_on(reader, output.maker) ? "which may be deleted before it runs" : "on which it does not depend";
+  const std::string input = output.path_to(file);
+  return {file.path, sformat("it {} {}, {}{} output of {}, {}; add --input {}", verb, quote(file.path),
+                             input == file.path ? "" : "in ", output.is_temp ? "a temp" : "an", maker, fault,
+                             printable(shell_word(input)))};
+}
+
+std::string OutputMap::Output::path_to(const File& inside) const {
+  const std::string_view within = std::string_view(inside.key).substr(key.size());
+  if (inside.path.ends_with(within)) return inside.path.substr(0, inside.path.size() - within.size());
+  return inside.path;
+}
+
+// Of a directory that stands for very many files, only their suffixes are known.
+std::optional<OutputMap::MissingEdge> OutputMap::edge_into(const File& directory, int reader,
+                                                           const Strings& suffixes) const {
+  for (const Output& output : outputs_inside(directory.key)) {
+    const bool may_have_been_read =
+        suffixes.size() > kMostSuffixes || std::ranges::binary_search(suffixes, suffix_of(output.key));
+    if ((!may_have_been_read && !is_directory(std::string(output.key))) || !is_unordered(output, reader)) continue;
+    return MissingEdge{directory.path,
+                       sformat("it read too many files in {} to tell whether {} is among them, an output of {}, on "
+                               "which it does not depend; name the files with --input, as by a pattern",
+                               quote(directory.path), quote(output.key), quote(content_.tasks[output.maker].name))};
+  }
+  return std::nullopt;
+}
+
 std::optional<OutputMap::MissingEdge> OutputMap::missing_edge(const Task& task, const Observation& observed) const {
   if (outputs_.empty() || !numbers_.contains(task.name)) return std::nullopt;
   const int reader = numbers_.at(task.name);
   const std::string directory = real_directory_of(task);
-  const auto name_of = [this](const Output& output) { return quote(content_.tasks[output.maker].name); };
-  const auto is_unordered = [&](const Output& output) {
-    return !is_sure_to_be_there(output, reader) && !depends_on(output.maker, reader);
-  };
-  const auto lacking = [&](std::string_view verb, const std::string& path, const Output& output) {
-    const std::string_view fault =
-        depends_on(reader, output.maker) ? "which may be deleted before it runs" : "on which it does not depend";
-    return MissingEdge{path,
-                       sformat("it {} {}, {} output of {}, {}; add --input {}", verb, quote(path),
-                               output.is_temp ? "a temp" : "an", name_of(output), fault, printable(shell_word(path)))};
-  };
-
   for (const std::string& path : paths_read(observed)) {
-    const Output* output = output_around(file_key(directory, path));
-    if (output == nullptr || is_sure_to_be_there(*output, reader)) continue;
-    if (is_unordered(*output)) return lacking("read", path, *output);
-    return MissingEdge{path,
-                       sformat("it read {}, which an earlier run left: that is an output of {}, which runs after it",
-                               quote(path), name_of(*output))};
+    const File file(directory, path);
+    const Output* output = output_around(file.key);
+    if (output != nullptr && !is_sure_to_be_there(*output, reader)) return edge_to(*output, reader, "read", file);
   }
   for (const Fingerprint& print : observed.read) {
     if (print.listing.empty()) continue;
-    const std::span<const Output> inside = outputs_inside(file_key(directory, print.path));
-    const auto output = std::ranges::find_if(inside, is_unordered);
-    if (output == inside.end()) continue;
-    return MissingEdge{print.path,
-                       sformat("it used too many files in {} to tell whether one is an output of {}, on which "
-                               "it does not depend; name them with --input, as by a pattern",
-                               quote(print.path), name_of(*output))};
+    if (auto edge = edge_into({directory, print.path}, reader, observed.suffixes)) return edge;
   }
 
-  // `ls -l` and `find` examine whatever a listing shows them, but any other look at a file asks for that very one.
   std::unordered_set<std::string_view> listed;
-  for (const Listing& listing : observed.listed) {
-    if (!listing.for_modules) listed.insert(listing.path);
-  }
   Strings sought = observed.absent;
-  for (const Fingerprint& print : observed.examined) {
-    if (!listed.contains(parent_key(print.path))) sought.push_back(print.path);
+  for (const Fingerprint& print : observed.examined) sought.push_back(print.path);
+  for (const Listing& listing : observed.listed) {
+    if (listing.for_modules) continue;
+    listed.insert(listing.path);
+    sought.push_back(listing.path);
   }
-  for (const std::string& path : sought) {
-    const Output* output = output_around(file_key(directory, path));
-    if (output != nullptr && is_unordered(*output)) return lacking("looked for", path, *output);
+  for (size_t i = 0; i < sought.size(); ++i) {
+    const File file(directory, sought[i]);
+    const Output* output = output_around(file.key);
+    if (output == nullptr || !is_unordered(*output, reader)) continue;
+    // `ls -l`, `find` and Python look into whatever a listing shows them. Any other look asks for that very file.
+    const bool is_itself_absent = i < observed.absent.size() && file.key == output->key;
+    const bool was_shown =
+        listed.contains(parent_key(output->path_to(file))) || module_of(base_name(file.path)) == "__init__";
+    if (is_itself_absent || !was_shown) return edge_to(*output, reader, "looked for", file);
   }
   return std::nullopt;
 }

@@ -55,12 +55,18 @@ class OutputMap {
     std::string_view key;
     int maker;
     bool is_temp;
+
+    // The output as it is called by a task that has this path for it, or for a file in it.
+    std::string path_to(const File& inside) const;
   };
 
   const Output* output_around(std::string_view key) const;
   std::span<const Output> outputs_inside(const std::string& directory) const;
   bool depends_on(int task, int other) const;
   bool is_sure_to_be_there(const Output& output, int reader) const;
+  bool is_unordered(const Output& output, int reader) const;
+  MissingEdge edge_to(const Output& output, int reader, std::string_view verb, const File& file) const;
+  std::optional<MissingEdge> edge_into(const File& directory, int reader, const Strings& suffixes) const;
 
   Content content_;
   std::unordered_map<std::string_view, int> numbers_;

@@ -5,12 +5,17 @@
 
 namespace tu::run {
 
-// Caches that are meant to be shared lie outside the task's directory, and so have absolute paths.
+// What programs share on purpose lies outside the task's directory, as a cache does, or is hidden, as .git is.
+static bool may_be_a_result(std::string_view path) { return !path.starts_with('/') && !path.starts_with('.'); }
+
 void UndeclaredFiles::note(Node task, const Outcome& outcome) {
-  if (outcome.status != Status::ok || outcome.basis.writes.empty()) return;
+  const Basis& basis = outcome.basis;
+  if (outcome.status != Status::ok || !basis.observed || (basis.writes.empty() && basis.left.empty())) return;
   const std::string directory = real_directory_of(examiner_.graph().as_written(task));
-  for (const std::string& path : outcome.basis.writes) {
-    if (!path.starts_with('/')) writers_[file_key(directory, path)] = {task, path};
+  Strings paths = basis.writes;
+  for (const Fingerprint& redirection : basis.left) paths.push_back(redirection.path);
+  for (const std::string& path : paths) {
+    if (may_be_a_result(path)) writers_[file_key(directory, path)] = {task, path};
   }
 }
 
@@ -23,9 +28,11 @@ void UndeclaredFiles::warn_of_missing_edges() const {
     const std::optional<Observation> observed = past.last.ok() ? past.basis().observed : std::nullopt;
     if (!observed) continue;
     const std::string directory = real_directory_of(graph.as_written(task));
-    for (const std::string& path : paths_read(*observed)) {
+    for (const Fingerprint& read : observed->read) {
+      const std::string& path = read.path;
       const auto writer = writers_.find(file_key(directory, path));
-      if (writer == writers_.end() || writer->second.task == task) continue;
+      // An empty file that several tasks use is a lock.
+      if (writer == writers_.end() || writer->second.task == task || read.bytes == 0) continue;
       const std::string_view maker = graph.name(writer->second.task);
       const auto map = examiner_.output_map();
       if (map->depends_on(graph.name(task), maker) || map->depends_on(maker, graph.name(task))) continue;
