@@ -348,6 +348,7 @@ escapes() {
   eventually screen_shows go-2
 }
 
+# bats test_tags=native
 @test "the observer's time and memory are not the task's" {
   needs_plain_build
   mkdir data
