@@ -325,6 +325,24 @@ escapes() {
   same "$(run-task --observe --log log sh -c "$inherited")" "$(run-task --log log sh -c "$inherited")"
 }
 
+@test "a signal makes no call on a file fail, and still ends the wait for a FIFO" {
+  mkfifo ../never
+  run-task --observe --log log file-user under-signals file ../never
+  file-user without-notification run-task --observe --log log file-user under-signals file ../never
+}
+
+@test "with ptrace alone, as on an older kernel, the same files are seen" {
+  mkdir data
+  ln -s ../file data/link
+  script='cat "$(realpath data/link)"; [ -e flag ] || ls data; stat script.sh >made; grep Seccomp_filters /proc/self/status'
+  run-task --observe --log log sh -c "$script"
+  run -0 file-user without-notification run-task --observe --log log sh -c "$script"
+  holds log '.[0].observed == .[1].observed and .[1].reads == ["file", "data/link"] and .[1].writes == ["made"]'
+  # One filter is file-user's, and one is the observer's.
+  filters=$(sed -n 's/^Seccomp_filters:\t//p' /proc/self/status)
+  [[ -z $filters ]] || has "$output" "Seccomp_filters:"$'\t'"$((filters + 2))"
+}
+
 @test "limits and signals reach an observed task" {
   run -124 run-task --observe --log log --timeout 0.1 sh -c 'sleep 100 & kill -STOP $$'
   run-task --observe --log log sh -c 'trap "exit 5" TERM; touch ../ready; while :; do sleep 0.01; done' 3>&- &

@@ -27,7 +27,7 @@ ratio "a task that only computes: --observe / bare" ours bare '<=' 1.01
 mkdir data
 for part in {1..100}; do (mkdir "data/$part" && cd "data/$part" && seq 10000 | xargs touch); done
 rm log
-read_all="find data -type f -exec cat {} +"
+read_all="sh -c 'find data -type f | xargs cat'"
 race 1 bare="$read_all" ours="$observed --name all --resume $read_all" again="$observed --name all --resume $read_all 2>messages"
 grep -q 'up to date' messages
 row "reading 1M files: microseconds added for each" "$(awk "BEGIN { print ${seconds[ours]} - ${seconds[bare]} }")" ""

@@ -6,11 +6,13 @@
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstddef>
 #include <string>
 #include <thread>
@@ -27,18 +29,32 @@ int print(long fd) {
   return size < 0 || write(STDOUT_FILENO, text.data(), size) != size ? 1 : 0;
 }
 
-// Makes the call fail, as a container or a hardened machine does, if its first argument is this one.
-bool forbid(unsigned call, unsigned argument) {
+// Makes the call fail, as a container or a hardened machine does, if it has this argument in that place.
+bool forbid(unsigned call, unsigned argument, unsigned place = 0) {
   std::array<sock_filter, 6> rules{{
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 3),
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args)),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, static_cast<unsigned>(offsetof(seccomp_data, args) + 8 * place)),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, argument, 0, 1),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   }};
   const sock_fprog filter{rules.size(), rules.data()};
   return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
+}
+
+// With a timer whose handler does not ask for calls to be made again: no call on the file may fail, and the wait for
+// the FIFO must end.
+int use_under_signals(const char* file, const char* fifo) {
+  struct sigaction action {};
+  action.sa_handler = [](int /*signal*/) {};
+  const itimerval often{{0, 500}, {0, 500}};
+  if (sigaction(SIGALRM, &action, nullptr) != 0 || setitimer(ITIMER_REAL, &often, nullptr) != 0) return 2;
+  for (int i = 0; i < 5000; ++i) {
+    if (access(file, R_OK) != 0 || close(open(file, O_RDONLY)) != 0 || close(open("/dev/null", O_RDONLY)) != 0)
+      return 1;
+  }
+  return open(fifo, O_RDONLY) < 0 && errno == EINTR ? 0 : 1;
 }
 
 // Listens at the path, and runs the command meanwhile; or with no command, connects to the path.
@@ -68,6 +84,9 @@ int main(int argc, char** argv) {
   if (way == "without-ptrace" && forbid(SYS_ptrace, PTRACE_SEIZE)) execvp(argv[2], argv + 2);
   if (way == "without-seccomp" && forbid(SYS_seccomp, SECCOMP_SET_MODE_FILTER) && forbid(SYS_prctl, PR_SET_SECCOMP))
     execvp(argv[2], argv + 2);
+  // The flags are SECCOMP_FILTER_FLAG_NEW_LISTENER and SECCOMP_FILTER_FLAG_SPEC_ALLOW.
+  if (way == "without-notification" && forbid(SYS_seccomp, 8 | 4, 1)) execvp(argv[2], argv + 2);
+  if (way == "under-signals") return use_under_signals(path, argv[3]);
   if (way == "openat2") {
     const std::array<unsigned long long, 3> how{O_RDONLY};
     const long fd = syscall(kOpenat2, AT_FDCWD, path, how.data(), sizeof how);

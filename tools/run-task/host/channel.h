@@ -1,5 +1,5 @@
 // Messages between two of run-task's own processes, over a socket pair. The comments on the types are about run-task
-// and a supervisor; model/observer_messages.h says how a supervisor and its observer use three of them.
+// and a supervisor; model/observer_messages.h says how a supervisor and its observer use some of them.
 #pragma once
 
 #include <span>
@@ -20,6 +20,7 @@ enum class MessageType : char {
   // A command that a signal killed may have been seen to die before run-task has passed on the same
   // signal. So the supervisor asks, and run-task answers after any interrupts that it holds.
   sync,
+  listener,  // only to and from an observer: carries the descriptor of its notifications
 };
 
 struct Message {

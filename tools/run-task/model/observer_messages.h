@@ -2,6 +2,7 @@
 // two processes has a Channel to the supervisor:
 //
 //   the wrapper, which becomes the command     the tracer
+//   <- listener  if it has one                 -> listener  the same
 //   <- sync      it may be traced now
 //                                              -> settings  ObserverSetup
 //                                              <- sync      empty, or why it cannot trace

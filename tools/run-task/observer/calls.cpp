@@ -64,31 +64,52 @@ constexpr auto kCalls = std::to_array<Call>({
     {"open_by_handle_at", Action::escape},
 });
 
-int add_rule(scmp_filter_ctx filter, const Call& call, uint16_t place) {
-  const int number = seccomp_syscall_resolve_name(call.name);
-  if (number == __NR_SCMP_ERROR) return -ENOSYS;  // libseccomp is too old to know it
-  if (number < 0) return 0;                       // this architecture lacks it
-  if (call.action != Action::examine || call.flags == kNoArgument)
-    return seccomp_rule_add(filter, SCMP_ACT_TRACE(place), number, 0);
-  // The C library makes every fstat() such a call with AT_EMPTY_PATH, which is about a file that is open already.
-  const scmp_arg_cmp has_a_path{static_cast<unsigned>(call.flags), SCMP_CMP_MASKED_EQ, AT_EMPTY_PATH, 0};
-  return seccomp_rule_add_array(filter, SCMP_ACT_TRACE(place), number, 1, &has_a_path);
-}
+class Filter {
+ public:
+  // `otherwise` is the action for the calls of another architecture.
+  explicit Filter(uint32_t otherwise) {
+    if (!context_) return;
+    seccomp_attr_set(context_.get(), SCMP_FLTATR_API_SYSRAWRC, 1);
+    // Before Linux 5.16 a filter would otherwise turn on defences against speculation, which slow all computing down.
+    seccomp_attr_set(context_.get(), SCMP_FLTATR_CTL_SSB, 1);
+    error_ = -seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, otherwise);
+  }
+
+  void add(const Call& call, uint32_t action) {
+    const int number = seccomp_syscall_resolve_name(call.name);
+    if (number == __NR_SCMP_ERROR) error_ = ENOSYS;  // libseccomp is too old to know it
+    if (number < 0 || error_ != 0) return;           // any other negative number is a call that this architecture lacks
+    // The C library makes every fstat() such a call with AT_EMPTY_PATH, which is about a file that is open already.
+    const bool may_be_fstat = call.action == Action::examine && call.flags != kNoArgument;
+    const scmp_arg_cmp has_a_path{static_cast<unsigned>(call.flags), SCMP_CMP_MASKED_EQ, AT_EMPTY_PATH, 0};
+    error_ = -seccomp_rule_add_array(context_.get(), action, number, may_be_fstat ? 1 : 0, &has_a_path);
+  }
+
+  // Returns 0, or the errno value.
+  int load() { return error_ != 0 ? error_ : -seccomp_load(context_.get()); }
+  int listener() const { return seccomp_notify_fd(context_.get()); }
+
+ private:
+  std::unique_ptr<void, void (*)(void*)> context_{seccomp_init(SCMP_ACT_ALLOW), seccomp_release};
+  int error_ = ENOSYS;
+};
 
 }  // namespace
 
 std::span<const Call> observed_calls() { return kCalls; }
 
 int load_filter() {
-  const std::unique_ptr<void, void (*)(void*)> filter(seccomp_init(SCMP_ACT_ALLOW), seccomp_release);
-  if (!filter) return ENOSYS;
-  seccomp_attr_set(filter.get(), SCMP_FLTATR_API_SYSRAWRC, 1);
-  // Before Linux 5.16 a filter would otherwise turn on defences against speculation, which slow all computing down.
-  seccomp_attr_set(filter.get(), SCMP_FLTATR_CTL_SSB, 1);
-  int result = seccomp_attr_set(filter.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_TRACE(kForeignCall));
-  for (size_t place = 0; place < kCalls.size() && result == 0; ++place)
-    result = add_rule(filter.get(), kCalls[place], static_cast<uint16_t>(place));
-  return -(result != 0 ? result : seccomp_load(filter.get()));
+  Filter filter(SCMP_ACT_TRACE(kForeignCall));
+  for (uint32_t place = 0; place < kCalls.size(); ++place) filter.add(kCalls[place], SCMP_ACT_TRACE(place));
+  return filter.load();
+}
+
+Fd load_filter_that_notifies(bool (*is_wanted)(const Call&)) {
+  Filter filter(SCMP_ACT_ALLOW);
+  for (const Call& call : kCalls) {
+    if (is_wanted(call)) filter.add(call, SCMP_ACT_NOTIFY);
+  }
+  return filter.load() == 0 ? Fd(filter.listener()) : Fd();
 }
 
 }  // namespace tu::run

@@ -3,7 +3,8 @@
 
 #include <cstdint>
 #include <span>
-#include <string_view>
+
+#include "sys/fd.h"
 
 namespace tu::run {
 
@@ -47,5 +48,7 @@ constexpr uint16_t kForeignCall = UINT16_MAX;
 
 // Makes the calls of this process and its descendants stop for their tracer. Returns 0, or the errno value.
 int load_filter();
+// See notifications.h.
+Fd load_filter_that_notifies(bool (*is_wanted)(const Call&));
 
 }  // namespace tu::run

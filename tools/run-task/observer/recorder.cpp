@@ -41,17 +41,15 @@ bool hands_work_over(std::string_view program) {
 
 }  // namespace
 
-void Recorder::note_call(Tracee& thread, const Call& call) {
+void Recorder::note_call(const Tracee& thread, const Call& call) {
   if (call.action == Action::escape) return note_escape(sformat("it called {}", call.name));
   if (call.action == Action::change_view) {
     if (!containers_) containers_.emplace();
     if (call.first.path == kNoArgument) return;
-    thread.read_arguments();
     if (const std::string source = thread.path(call.first); !source.empty())
       containers_->note_mounted(resolve(thread, source, Link::followed).path);
     return;
   }
-  thread.read_arguments();
   if (call.action == Action::bind || call.action == Action::connect) return note_socket(thread, call);
   const std::string path = thread.path(call.first);
   if (path.empty()) return;
@@ -59,6 +57,9 @@ void Recorder::note_call(Tracee& thread, const Call& call) {
   const bool is_a_stat = call.action == Action::examine && (flags & AT_SYMLINK_NOFOLLOW) == 0;
   if (call.action == Action::list) return imports_.note_listing(thread, note(thread, path, kListed));
   is_a_stat ? imports_.note_stat(thread.id(), path) : imports_.note_other_call(thread.id(), path);
+  // Most of a compiler's calls end here.
+  const bool may_lead_elsewhere = containers_ || call.action == Action::execute || call.second.path != kNoArgument;
+  if (!may_lead_elsewhere && scope_.is_surely_the_systems(path)) return;
 
   switch (call.action) {
     case Action::open:

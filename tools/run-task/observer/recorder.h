@@ -14,7 +14,7 @@ class Recorder {
  public:
   explicit Recorder(const ObserverSetup& setup) : scope_(setup), ledger_(setup) {}
 
-  void note_call(Tracee& thread, const Call& call);
+  void note_call(const Tracee& thread, const Call& call);
   // The thread has started another program.
   void note_program(const Tracee& thread);
   void note_exit(pid_t thread) { imports_.note_exit(thread); }

@@ -22,6 +22,20 @@ void add_both_ends(const std::string& place, std::unordered_set<std::string>& pa
   if (!text_of_link(entry).empty()) paths.insert(walk_path(entry, true).path);
 }
 
+// As normal_path(), which is too slow for every call of a task.
+std::string without_dots(std::string_view path) {
+  std::string normal;
+  normal.reserve(path.size());
+  for (const std::string_view name : split(path, '/')) {
+    if (name == "..") {
+      normal.resize(normal.empty() ? 0 : normal.rfind('/'));
+    } else if (!name.empty() && name != ".") {
+      normal.append(1, '/').append(name);
+    }
+  }
+  return normal;
+}
+
 // Users keep data under /var and /run too, so there the owner decides. Services have accounts below 1000.
 bool is_a_services_file(const std::string& path) {
   constexpr uid_t kFirstUser = 1000;
@@ -66,7 +80,8 @@ bool Scope::is_surely_the_systems(const std::string& spelled) const {
       (spelled.starts_with("/proc/") && mentions(spelled, {"/fd/", "/cwd", "/root"})))
     return false;
   if (!run::is_the_systems(spelled)) return false;
-  return is_the_systems(mentions(spelled, {"/.", "//"}) ? normal_path(spelled) : spelled);
+  // Compilers ask thousands of times for paths such as /usr/lib/gcc/x86_64-linux-gnu/12/../../../../include/stdio.h.
+  return is_the_systems(mentions(spelled, {"/.", "//"}) ? without_dots(spelled) : spelled);
 }
 
 bool Scope::is_the_systems(const std::string& path) const {

@@ -12,14 +12,17 @@ namespace tu::run {
 // Its functions throw an Error if the thread cannot be inspected, as after prctl(PR_SET_DUMPABLE, 0).
 class Tracee {
  public:
+  using Arguments = std::array<uint64_t, 6>;
+
   explicit Tracee(pid_t id) : id_(id) {}
 
   pid_t id() const { return id_; }
   // The path of one of its entries in /proc.
   std::string proc(std::string_view name) const { return sformat("/proc/{}/{}", id_, name); }
 
-  // Call this at each stop, before any of the next three.
+  // For each call, one of these two comes before any of the next three.
   void read_arguments();
+  void set_arguments(const Arguments& arguments) { arguments_ = arguments; }
   uint64_t argument(int place) const { return arguments_.at(place); }
   // Fewer bytes come back from a bad address, and the thread's own call will then fail too.
   std::string bytes_at(uint64_t address, size_t size) const;
@@ -36,7 +39,7 @@ class Tracee {
 
   pid_t id_;
   Fd call_file_;
-  std::array<uint64_t, 6> arguments_{};
+  Arguments arguments_{};
 };
 
 }  // namespace tu::run

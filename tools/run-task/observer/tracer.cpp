@@ -1,5 +1,3 @@
-// A seccomp filter could notify us without ptrace, but only since Linux 5.5, and a signal would then make a plain
-// stat() fail with EINTR, which programs do not expect.
 #include "observer/tracer.h"
 
 #include <sys/ptrace.h>
@@ -12,6 +10,7 @@
 #include <thread>
 
 #include "host/wire.h"
+#include "observer/notifications.h"
 #include "observer/report.h"
 #include "process/launch.h"
 #include "sys/paths.h"
@@ -37,7 +36,18 @@ void stand_aside() {
 
 class Tracer {
  public:
-  explicit Tracer(const ObserverSetup& setup) : setup_(setup), recorder_(setup) {}
+  Tracer(const ObserverSetup& setup, Fd listener) : setup_(setup), listener_(std::move(listener)), recorder_(setup) {}
+
+  // On a thread of its own.
+  void follow_notifications() {
+    if (!listener_) return;
+    serve_notifications(listener_, [this](pid_t id, const Call& call, const auto& arguments, const auto& is_waiting) {
+      record(id, is_waiting, [&](Tracee& thread) {
+        thread.set_arguments(arguments);
+        recorder_.note_call(thread, call);
+      });
+    });
+  }
 
   void follow_to_the_end() {
     for (;;) {
@@ -62,27 +72,37 @@ class Tracer {
   void handle_stop(pid_t thread, int status) {
     const int event = status >> 16;
     const int signal = WSTOPSIG(status);
-    if (event == PTRACE_EVENT_SECCOMP || event == PTRACE_EVENT_EXEC) record(thread, event);
+    if (event == PTRACE_EVENT_SECCOMP || event == PTRACE_EVENT_EXEC) record_stop(thread, event);
+    if (event == 0 && listener_) restart_if_it_waited_for_us(thread);
     // A thread that a signal has stopped must stay so until SIGCONT. Any other stop of this event has SIGTRAP.
     const bool stays_stopped = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
     ptrace(stays_stopped ? PTRACE_LISTEN : PTRACE_CONT, thread, nullptr, static_cast<long>(event == 0 ? signal : 0));
   }
 
-  void record(pid_t id, int event) {
-    const std::lock_guard lock(mutex_);
+  void record_stop(pid_t id, int event) {
     unsigned long message = 0;
-    if (is_over_ || ptrace(PTRACE_GETEVENTMSG, id, nullptr, &message) != 0) return;
+    const auto is_stopped = [id, &message] { return ptrace(PTRACE_GETEVENTMSG, id, nullptr, &message) == 0; };
+    if (!is_stopped()) return;
     // A thread that starts a program takes the id of its process. The message is its former one.
-    if (event == PTRACE_EVENT_EXEC) threads_.erase(static_cast<pid_t>(message));
-    Tracee& thread = threads_.try_emplace(id, id).first->second;
-    try {
+    if (event == PTRACE_EVENT_EXEC) forget(static_cast<pid_t>(message));
+    record(id, is_stopped, [&](Tracee& thread) {
       if (event == PTRACE_EVENT_EXEC) return recorder_.note_program(thread);
       if (message >= observed_calls().size()) return recorder_.note_escape("it ran a program of another architecture");
+      thread.read_arguments();
       recorder_.note_call(thread, observed_calls()[message]);
+    });
+  }
+
+  // A thread that is no longer waiting has been killed or interrupted, and that is why it could not be inspected.
+  void record(pid_t id, const std::function<bool()>& is_waiting, const auto& note) {
+    const std::lock_guard lock(mutex_);
+    if (is_over_) return;
+    Tracee& thread = threads_.try_emplace(id, id).first->second;
+    try {
+      note(thread);
     } catch (const Error&) {
-      const bool has_been_killed = ptrace(PTRACE_GETEVENTMSG, id, nullptr, &message) != 0;
       const std::string name = try_read_file(thread.proc("comm")).value_or("a process");
-      if (!has_been_killed) recorder_.note_escape(sformat("{} could not be inspected", printable(trim(name))));
+      if (is_waiting()) recorder_.note_escape(sformat("{} could not be inspected", printable(trim(name))));
     }
   }
 
@@ -93,6 +113,7 @@ class Tracer {
   }
 
   const ObserverSetup& setup_;
+  Fd listener_;
   Recorder recorder_;
   std::unordered_map<pid_t, Tracee> threads_;
   std::mutex mutex_;
@@ -101,22 +122,25 @@ class Tracer {
 
 }  // namespace
 
-int trace_command(Channel supervisor) {
+void trace_command(Channel supervisor) {
   stand_aside();
-  const auto first = supervisor.receive();
-  if (!first) return 0;
-  const auto setup = wire::decode<ObserverSetup>(first->body);
-  Tracer tracer(setup);
+  std::optional<Message> message = supervisor.receive();
+  Fd listener = supervisor.take_descriptor();
+  if (message && message->type == MessageType::listener) message = supervisor.receive();
+  if (!message) _exit(0);
+  const auto setup = wire::decode<ObserverSetup>(message->body);
+  Tracer tracer(setup, std::move(listener));
+  std::thread([&tracer] { tracer.follow_notifications(); }).detach();
   const bool is_tracing = ptrace(PTRACE_SEIZE, setup.pid, nullptr, kOptions) == 0;
   supervisor.send(MessageType::sync, is_tracing ? "" : std::strerror(errno));
-  if (!is_tracing) return 0;
+  if (!is_tracing) _exit(0);
   std::thread reporter([&] {
     const auto has_supervisor_left = [&supervisor] { return readable(supervisor.fd()); };
     if (supervisor.receive()) supervisor.send(MessageType::outcome, wire::encode(tracer.report(has_supervisor_left)));
   });
   tracer.follow_to_the_end();
   reporter.join();
-  return 0;
+  _exit(0);
 }
 
 }  // namespace tu::run

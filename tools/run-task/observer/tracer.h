@@ -9,7 +9,7 @@ namespace tu::run {
 int wrap_command(Channel supervisor, pid_t tracer, const char* program, char** argv);
 
 // Traces the command and its descendants, and reports when it is asked to. A call under the filter fails where there is
-// no tracer, so this returns only once the last of them has ended, even if that is a daemon.
-int trace_command(Channel supervisor);
+// no tracer, so this ends the process only once the last of them has ended, even if that is a daemon.
+[[noreturn]] void trace_command(Channel supervisor);
 
 }  // namespace tu::run

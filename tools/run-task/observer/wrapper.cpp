@@ -3,7 +3,7 @@
 
 #include "host/wire.h"
 #include "model/observer_messages.h"
-#include "observer/calls.h"
+#include "observer/notifications.h"
 #include "observer/tracer.h"
 
 namespace tu::run {
@@ -11,6 +11,9 @@ namespace tu::run {
 int wrap_command(Channel supervisor, pid_t tracer, const char* program, char** argv) {
   // The tracer is no ancestor, so under Yama it needs permission. Without Yama this call fails, and does no harm.
   prctl(PR_SET_PTRACER, tracer);
+  // From here on nothing may open or examine a file, since the tracer is not listening yet.
+  if (const Fd listener = load_notifying_filter())
+    supervisor.send_descriptors(MessageType::listener, std::array{listener.get()});
   supervisor.send(MessageType::sync);
   if (!supervisor.receive()) return 125;
   fcntl(supervisor.fd(), F_SETFD, FD_CLOEXEC);

@@ -77,7 +77,12 @@ Launched ObserverLink::launch_command(Launch request, ObserverSetup setup) {
   Launched launched = launch(request);
   ends.second.reset();
   // A signal for the command may have ended the wrapper already, and is then reported as the command's.
-  if (!wrapper.receive()) return launched;
+  std::optional<Message> message = wrapper.receive();
+  if (message && message->type == MessageType::listener) {
+    tracer_.send_descriptors(MessageType::listener, std::array{wrapper.take_descriptor().get()});
+    message = wrapper.receive();
+  }
+  if (!message) return launched;
 
   setup.pid = launched.pid;
   tracer_.send(MessageType::settings, wire::encode(setup));
@@ -90,7 +95,7 @@ Launched ObserverLink::launch_command(Launch request, ObserverSetup setup) {
     throw refusal("ptrace", problem);
   }
   wrapper.send(MessageType::sync);
-  const std::optional<Message> message = wrapper.receive();
+  message = wrapper.receive();
   if (!message) return launched;
   wait_for(launched.pid);
   const auto failure = wire::decode<WrapperFailure>(message->body);

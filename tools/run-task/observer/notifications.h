@@ -1,0 +1,27 @@
+// A quicker way to hear of the calls that only read, which are nearly all of a compiler's or an interpreter's.
+//
+// A stop under ptrace wakes the tracer and then the thread, each on whatever CPU the scheduler chooses, and that often
+// leaves a CPU idle. Since Linux 6.6, seccomp's user notification hands over on one CPU, in a fraction of the time. A
+// second filter asks for it where it can be had. It takes precedence over the first, which still has every call.
+#pragma once
+
+#include <functional>
+
+#include "observer/tracee.h"
+
+namespace tu::run {
+
+// For the wrapper. Returns the descriptor on which the calls arrive, or nothing if it has loaded no filter.
+Fd load_notifying_filter();
+
+// For the tracer. Calls `note` while each call waits, and returns once no process is left to make one.
+// `is_waiting` tells whether the thread has been killed or interrupted meanwhile.
+using NoteCall = std::function<void(pid_t thread, const Call& call, const Tracee::Arguments& arguments,
+                                    const std::function<bool()>& is_waiting)>;
+void serve_notifications(const Fd& listener, const NoteCall& note);
+
+// For a thread that is about to take a signal. If that interrupted its wait for us, a plain stat() would fail with
+// EINTR, which programs do not expect. So the call is made again after the handler, as if the signal had come first.
+void restart_if_it_waited_for_us(pid_t thread);
+
+}  // namespace tu::run
