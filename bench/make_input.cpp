@@ -38,6 +38,11 @@ class Maker {
         const size_t to = width + i % (count - width);
         pair(below(to / width * width), to);
       }
+    } else if (shape == "deep") {  // each edge leads to one of the next 2,000 nodes
+      for (size_t i = 0; i < edges; ++i) {
+        const size_t from = below(count - 1);
+        pair(from, from + 1 + below(std::min<size_t>(count - from - 1, 2000)));
+      }
     } else if (shape == "chain" || shape == "ring") {
       std::vector<size_t> links(shape == "ring" ? count : count - 1);
       std::iota(links.begin(), links.end(), 0);

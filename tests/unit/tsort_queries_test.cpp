@@ -101,6 +101,48 @@ TEST(Queries, ReductionAgreesWithAPlainClosure) {
   }
 }
 
+std::vector<int64_t> plain_impact(const Adjacency& graph, std::span<const int64_t> weights) {
+  std::vector<int64_t> amounts(graph.size());
+  for (Node start = 0; start < graph.size(); ++start) {
+    std::vector<bool> is_reached(graph.size());
+    is_reached[start] = true;
+    for (std::vector<Node> ahead{start}; !ahead.empty();) {
+      const Node node = ahead.back();
+      ahead.pop_back();
+      for (const Node next : graph[node]) {
+        if (is_reached[next]) continue;
+        is_reached[next] = true;
+        amounts[start] += weights[next];
+        ahead.push_back(next);
+      }
+    }
+  }
+  return amounts;
+}
+
+// The graphs range from deep to shallow and from chains to thickets, and a third have cycles.
+TEST(Queries, ImpactAgreesWithASearchFromEachNode) {
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    Dice dice(seed);
+    const Node size = 1 + dice.below(seed % 5 == 0 ? 1200 : 60);
+    const Node span = 1 + dice.below(seed % 2 == 0 ? 12 : size);
+    Edges edges;
+    for (size_t left = dice.below(6 * size); left > 0; --left) {
+      const Node from = dice.below(size);
+      const Node to = std::min<Node>(from + 1 + dice.below(span), size - 1);
+      edges.push_back(seed % 3 == 0 && dice.below(20) == 0 ? Edge{to, from} : Edge{from, to});
+    }
+    std::vector<int64_t> weights(size, 1);
+    for (int64_t& weight : weights) weight = seed % 4 == 0 ? weight : int64_t{dice.below(3)} << dice.below(40);
+    const Adjacency graph(size, edges);
+    const std::vector<int64_t> expected = plain_impact(graph, weights);
+    for (const ImpactSettings& settings : {ImpactSettings(), {.most_words = 1}, {.memory = 1}}) {
+      const LargeVector<int64_t> amounts = impact(graph, weights, 1 + seed % 3, settings);
+      ASSERT_EQ(std::vector(amounts.begin(), amounts.end()), expected) << seed;
+    }
+  }
+}
+
 // Large enough for threads, for several blocks, and for levels both wide and narrow.
 TEST(Queries, EveryWayAgreesOnALargerGraph) {
   constexpr Node kSize = 5000;

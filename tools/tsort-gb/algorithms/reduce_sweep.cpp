@@ -2,8 +2,8 @@
 // reaches. The rows are filled from the last tier back, and only between the block's first tail and its last head.
 #include <algorithm>
 
+#include "algorithms/bit_rows.h"
 #include "algorithms/doubts.h"
-#include "algorithms/graphblas.h"
 #include "memory/prefetch.h"
 
 namespace tu::tsort {
@@ -48,7 +48,7 @@ class Sweeper {
         engine_(engine),
         words_(words),
         bit_(graph_.size(), kNoNode),
-        rows_(graph_.size() * words) {}
+        rows_(graph_.size(), words) {}
 
   void sweep(const Block& block) {
     first_ = block.first;
@@ -70,7 +70,7 @@ class Sweeper {
   }
 
  private:
-  uint64_t* row(Node node) const { return &rows_[(node - first_) * words_]; }
+  uint64_t* row(Node node) const { return rows_[node - first_]; }
 
   // A redundant edge adds nothing to what its tail reaches.
   template <class Visit>
@@ -106,36 +106,12 @@ class Sweeper {
     }
   }
 
-  // R(tier, :) = A(tier, :) (bitwise or).(bitwise and) R, where A's entries have every bit set
   void gather_by_product(Node begin, Node end) {
     grb::start(engine_.threads());
-    const size_t count = end - begin;
-    grb::Array<GrB_Index> offsets(count + 1);
-    grb::Array<GrB_Index> columns(graph_.offsets()[end] - graph_.offsets()[begin]);
-    size_t entries = 0;
-    for (Node node = begin; node < end; ++node) {
-      offsets[node - begin] = entries;
-      each_useful_successor(node, [&, first = first_](Node next) { columns[entries++] = next - first; });
-    }
-    offsets[count] = entries;
-    grb::Array<uint64_t> ones(1);
-    ones[0] = UINT64_MAX;
-    const grb::Matrix tier(GrB_UINT64, count, end_ - first_);
-    grb::check(GxB_Matrix_pack_CSR(tier.get(), offsets.typed(), columns.typed(), ones.untyped(), offsets.bytes(),
-                                   columns.bytes(), ones.bytes(), true, false, nullptr));
-
-    // The rows are lent, not copied. A product that adds into a full matrix is done in place.
-    grb::Array<uint64_t> sums(count * words_);
-    std::fill_n(&sums[0], count * words_, 0);
-    const grb::Matrix reached(GrB_UINT64, end_ - first_, words_);
-    const grb::Matrix product(GrB_UINT64, count, words_);
-    grb::check(GxB_Matrix_pack_FullR(reached.get(), rows_.untyped(), rows_.bytes(), false, nullptr));
-    grb::check(GxB_Matrix_pack_FullR(product.get(), sums.untyped(), sums.bytes(), false, nullptr));
-    grb::check(
-        GrB_mxm(product.get(), nullptr, GrB_BOR_UINT64, GxB_BOR_BAND_UINT64, tier.get(), reached.get(), nullptr));
-    grb::check(GxB_Matrix_unpack_FullR(reached.get(), rows_.untyped(), &rows_.bytes(), nullptr, nullptr));
-    grb::check(GxB_Matrix_unpack_FullR(product.get(), sums.untyped(), &sums.bytes(), nullptr, nullptr));
-    std::copy_n(&sums[0], count * words_, row(begin));
+    rows_.gather(begin - first_, end - first_, graph_.offsets()[end] - graph_.offsets()[begin],
+                 [this, first = first_](size_t own, const auto& visit) {
+                   each_useful_successor(static_cast<Node>(first + own), [&](Node next) { visit(next - first); });
+                 });
   }
 
   Doubts& doubts_;
@@ -145,7 +121,7 @@ class Sweeper {
 
   // The block in hand: each head's bit, and the nodes that its rows span.
   LargeVector<uint32_t> bit_;
-  grb::Array<uint64_t> rows_;
+  grb::BitRows rows_;
   Node first_ = 0;
   Node end_ = 0;
 };

@@ -81,13 +81,18 @@ void keep_needed_edges(Graph& graph, Adjacency& successors, const Groups& levels
   });
 }
 
+LargeVector<int64_t> times_of(const Graph& graph, Micros if_unknown) {
+  LargeVector<int64_t> times(graph.names.size());
+  for (Node node = 0; node < times.size(); ++node) {
+    const Micros time = graph.task(node).time;
+    times[node] = (time.count() < 0 ? if_unknown : time).count();
+  }
+  return times;
+}
+
 void keep_critical_path(Graph& graph, Adjacency& successors, const Groups& levels, Engine& engine) {
   successors.drop_repeats();
-  LargeVector<int64_t> weights(successors.size());
-  for (Node node = 0; node < weights.size(); ++node) {
-    const Micros time = graph.task(node).time;
-    weights[node] = (time.count() < 0 ? std::chrono::seconds(1) : time).count();
-  }
+  const LargeVector<int64_t> weights = times_of(graph, std::chrono::seconds(graph.is_measured ? 0 : 1));
   const Nodes path = critical_path(successors, levels, weights, engine);
   std::vector<bool> on_path(weights.size());
   Nodes next(weights.size(), kNoNode);

@@ -18,6 +18,9 @@ struct Neighbourhood {
 void reverse_edges(Graph& graph);
 void keep_neighbourhood(Graph& graph, const Neighbourhood& around, Engine& engine);
 
+// In microseconds, by node.
+LargeVector<int64_t> times_of(const Graph& graph, Micros if_unknown);
+
 // For an acyclic graph with these levels. Both drop the repeated edges of `successors`.
 void keep_needed_edges(Graph& graph, Adjacency& successors, const Groups& levels, Engine& engine);
 void keep_critical_path(Graph& graph, Adjacency& successors, const Groups& levels, Engine& engine);

@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "algorithms/queries.h"
 #include "cli/options.h"
 #include "cli/program.h"
+#include "cli/progress.h"
 #include "cli/stats.h"
 #include "writers/ready.h"
 #include "writers/writers.h"
@@ -19,6 +21,7 @@ void read_files(const Options& options, Graph& graph) {
       TextInput input(file);
       read_input(input, options.read, graph);
     }
+    if (!options.weights.empty()) read_weights(options.weights, graph);
   } catch (const Error&) {
     warn();  // a hint may explain the error
     throw;
@@ -40,6 +43,19 @@ void write(const Options& options, const Graph& graph, const Adjacency& successo
     writer.write(document, out);
     out.flush();
   }
+}
+
+LargeVector<int64_t> find_impact(const Graph& graph, const Adjacency& successors, unsigned threads) {
+  const LargeVector<int64_t> weights =
+      graph.is_measured ? times_of(graph, Micros(0)) : LargeVector<int64_t>(successors.size(), 1);
+  int64_t total = 0;
+  for (const int64_t weight : weights) total = capped_sum(total, weight);
+  if (total >= kLargestAmount) throw data_error("the times add up to more than the limit of 2^60 microseconds");
+  cli::Progress progress;
+  const auto show = [&progress](size_t done, size_t all) {
+    if (progress.due()) progress.show(sformat("tsort-gb: --impact: block {} of {}", done + 1, all));
+  };
+  return impact(successors, weights, threads, {.on_progress = show});
 }
 
 int run(const Options& options) {
@@ -75,8 +91,17 @@ int run(const Options& options) {
     stats.lap("query");
     sort();
   }
-  order_levels(sorted.levels, options.order, graph.names);
-  write(options, graph, successors, sorted);
+  if (options.impact) {
+    check_names_fit_lines({graph, sorted.levels, options.terminator});
+    const LargeVector<int64_t> amounts = find_impact(graph, successors, engine.threads());
+    stats.lap("impact");
+    Output out;
+    write_impact(graph, amounts, options.terminator, out);
+    out.flush();
+  } else {
+    order_levels(sorted.levels, options.order, graph.names);
+    write(options, graph, successors, sorted);
+  }
   stats.lap("write");
   if (options.stats) cli::say(stats.text(graph.names.size(), graph.edges.size(), sorted.levels.size(), engine));
   return cycles;

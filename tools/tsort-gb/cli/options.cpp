@@ -38,6 +38,8 @@ void declare(cli::Command& command, Options& options, Typed& typed) {
   command.integer("--depth", options.around.depth, 0, INT32_MAX, "only up to N edges away");
   command.flag("--reduce", options.reduce, "drop each edge that a longer path implies");
   command.flag("--critical-path", options.critical_path, "keep the heaviest chain, by the tasks' time");
+  command.flag("--impact", options.impact, "print how much follows from each node");
+  command.text("--weights", "LOG", options.weights, "weigh nodes by their tasks' measured times");
   command.section("Output");
   command.choice("--to", output_formats(), options.to, "default: names");
   command.choice("--order", {"input", "name"}, typed.order, "within a level (default: as GNU tsort)");
@@ -79,6 +81,12 @@ std::optional<Options> parse_options(int argc, char** argv) {
     throw usage_error("--depth goes with --ancestors or --descendants");
   if (typed.nul && options.to != "names" && options.to != "levels")
     throw usage_error("-0 goes with --to names or --to levels");
+  if (options.impact && (command.given("--to") || command.given("--order") || options.ready))
+    throw usage_error("--impact prints lines of its own, so it does not go with --to, --order or --ready");
+  if (!options.weights.empty() && !options.impact && !options.critical_path)
+    throw usage_error("--weights goes with --impact or --critical-path");
+  if (options.weights == "-" && std::ranges::count(options.files, "-") > 0)
+    throw usage_error("the graph and --weights cannot both come from stdin");
   if (options.ready && options.to != "names") throw usage_error("--ready prints only names");
   if (options.ready && std::ranges::count(options.files, "-") > 0) {
     throw usage_error("--ready reads finished nodes on stdin, so the graph must be in a file");

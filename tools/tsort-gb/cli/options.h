@@ -14,6 +14,8 @@ struct Options {
   Neighbourhood around;
   bool reduce = false;
   bool critical_path = false;
+  bool impact = false;
+  std::string weights;  // a log
   std::string to = "names";
   Order order = Order::gnu;
   char terminator = '\n';

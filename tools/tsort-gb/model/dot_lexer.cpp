@@ -27,6 +27,11 @@ std::string_view DotLexer::take(size_t size) {
   return taken;
 }
 
+Error DotLexer::unclosed(std::string_view what) {
+  rest_ = {};
+  return data_error(place_, sformat("{} is not closed", what));
+}
+
 void DotLexer::skip_blanks_and_comments() {
   for (;;) {
     take(rest_.find_first_not_of(" \t\r\n"));
@@ -34,7 +39,7 @@ void DotLexer::skip_blanks_and_comments() {
       saw_edge_comment_ = take(rest_.find('\n')).find(" -> ") != std::string_view::npos || saw_edge_comment_;
     } else if (rest_.starts_with("/*")) {
       const size_t end = rest_.find("*/", 2);
-      if (end == std::string_view::npos) throw data_error(place_, "a comment is not closed");
+      if (end == std::string_view::npos) throw unclosed("a comment");
       take(end + 2);
     } else if (rest_.starts_with("\xEF\xBB\xBF")) {  // of a file joined on with cat
       take(3);
@@ -66,14 +71,34 @@ void DotLexer::read_quoted(std::string& text) {
 void DotLexer::read_html(std::string& text) {
   size_t end = 1;
   for (size_t depth = 1; depth > 0; ++end) {
-    if (end == rest_.size()) throw data_error(place_, "an HTML string is not closed");
+    if (end == rest_.size()) throw unclosed("an HTML string");
     if (rest_[end] == '<') ++depth;
     if (rest_[end] == '>') --depth;
   }
   text = take(end).substr(1, end - 2);
 }
 
+// A token that reaches the end of what has been read may go on, or may fail only for that. It is then scanned again.
 DotToken DotLexer::next() {
+  constexpr size_t kLookAhead = 4;
+  while (source_ != nullptr) {
+    const DotLexer before = *this;
+    try {
+      DotToken token = scan();
+      if (rest_.size() >= kLookAhead) return token;
+    } catch (const Error&) {
+      if (rest_.size() >= kLookAhead) throw;
+    }
+    *this = before;
+    source_->consume(source_->buffered().size() - rest_.size());
+    const size_t wanted = 2 * rest_.size() + BufferedSource::kBlock;
+    rest_ = source_->peek(wanted);
+    if (rest_.size() < wanted) source_ = nullptr;
+  }
+  return scan();
+}
+
+DotToken DotLexer::scan() {
   skip_blanks_and_comments();
   DotToken token{.line = place_.line};
   if (rest_.empty()) return token;

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "error/error.h"
+#include "io/source.h"
 
 namespace tu::tsort {
 
@@ -24,16 +25,22 @@ class DotLexer {
  public:
   DotLexer(std::string_view text, Location start) : rest_(text), place_(start) {}
 
+  // This one reads only as far as it has come, so a fault early in a large file is found at once.
+  DotLexer(BufferedSource& source, Location start) : source_(&source), rest_(source.buffered()), place_(start) {}
+
   DotToken next();
   // Whether a comment like CMake's "// app -> base" has been passed.
   bool saw_edge_comment() const { return saw_edge_comment_; }
 
  private:
+  DotToken scan();
   std::string_view take(size_t size);
+  Error unclosed(std::string_view what);
   void skip_blanks_and_comments();
   void read_quoted(std::string& text);
   void read_html(std::string& text);
 
+  BufferedSource* source_ = nullptr;  // while it has more than `rest_`
   std::string_view rest_;
   Location place_;
   bool saw_edge_comment_ = false;

@@ -31,6 +31,7 @@ struct Graph {
   LargeVector<TaskText> tasks;                      // by node; may be shorter than `names`
   std::vector<std::pair<Node, Location>> promised;  // prerequisites that were new to the graph
   bool only_tasks = true;
+  bool is_measured = false;  // the times come from a log, so a node that has none weighs nothing
   Arena task_storage;
   FileLinks declared_files;  // until they have been turned into edges
   std::vector<std::string> warnings;

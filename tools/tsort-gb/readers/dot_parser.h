@@ -31,7 +31,7 @@ class DotParser {
  public:
   static constexpr size_t kDeepestNesting = 100;
 
-  DotParser(std::string_view text, Location start) : lexer_(text, start), file_(start.file), token_(lexer_.next()) {}
+  DotParser(BufferedSource& source, Location start) : lexer_(source, start), file_(start.file), token_(lexer_.next()) {}
 
   // The next graph of the file, if there is one.
   std::optional<DotGraph> next_graph();

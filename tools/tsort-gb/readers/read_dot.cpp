@@ -150,15 +150,16 @@ void add_drawing(const DotGraph& dot, bool saw_edge_comment, const ReadOptions& 
 }  // namespace
 
 void read_dot(TextInput& input, const ReadOptions& options, Graph& graph) {
-  std::string_view text = input.rest();
+  std::string_view text = input.bytes().peek(kMiB);
+  if (!opens_dot_graph(text) && find_digraph(text) == std::string_view::npos) text = input.rest();
   uint64_t first_line = 1;
   if (const size_t start = opens_dot_graph(text) ? std::string_view::npos : find_digraph(text);
       start != std::string_view::npos) {
     first_line = line_at(text, start);
     graph.warn(1, sformat("skipped {} before the graph", counted(first_line - 1, "line")));
-    text.remove_prefix(start);
+    input.bytes().consume(start);
   }
-  DotParser parser(text, {graph.files.back(), first_line});
+  DotParser parser(input.bytes(), {graph.files.back(), first_line});
   while (const auto dot = parser.next_graph()) add_drawing(*dot, parser.saw_edge_comment(), options, graph);
 }
 

@@ -22,6 +22,7 @@ constexpr std::array kReaders{
     Reader{"dot", read_dot, " dot gv "},
     Reader{"json", read_json, " json "},
     Reader{"tasks", read_tasks, " jsonl ndjson "},
+    Reader{"log", read_log, ""},
     Reader{"csv", read_csv, " csv tsv "},
     Reader{"dagman", read_dagman, ""},
     Reader{"wfcommons", read_wfcommons, ""},
@@ -67,6 +68,7 @@ std::string_view format_by_name(std::string_view path) {
 
 std::string_view guess_format(std::string_view head, std::string_view path) {
   if (opens_json_object(trim(head)) && looks_like_wfcommons(head)) return "wfcommons";
+  if (opens_json_object(trim(head)) && looks_like_task(trim(head)) && looks_like_a_log(trim(head))) return "log";
   if (opens_json_object(trim(head))) return looks_like_task(trim(head)) ? "tasks" : "json";
   const std::string_view by_name = format_by_name(path);
   if (holds_make_database(head)) return "make";

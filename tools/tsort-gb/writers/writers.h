@@ -27,6 +27,9 @@ std::vector<std::string> output_formats();
 
 void write_make(const Document& document, Output& out);
 
+// A line for each node, greatest amount first and then by name. Where the graph is measured, amounts are microseconds.
+void write_impact(const Graph& graph, std::span<const int64_t> amounts, char terminator, Output& out);
+
 void check_names_fit_lines(const Document& document);
 
 // For the writers.
