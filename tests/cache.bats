@@ -14,6 +14,18 @@ teardown() { [[ ! -d $PACK_CACHE_DIR ]] || chmod -R u+w "$PACK_CACHE_DIR"; }
 
 cached() { pack-cache list | cut -f 5 | sort | words; }
 
+@test "a cache of many small objects keeps within its size, whatever else removes them" {
+  export PACK_CACHE_SIZE=2M
+  for n in {1..200}; do { echo "$n" && head -c 20000 a; } >"small$n"; done
+  used() { pack-cache list | awk '{ bytes += $2 } END { print bytes }'; }
+  pack-cache put small{1..150} >/dev/null
+  (($(used) <= 2097152 && $(used) > 1800000))
+  pack-cache list | awk 'NR <= 50 { print $1 }' | xargs pack-cache remove
+  before=$(pack-cache list | wc -l)
+  pack-cache put small{151..200} >/dev/null
+  same "$(pack-cache list | wc -l)" $((before + 50))
+}
+
 @test "an id is its owner's MD5 and a hash of the content, and the copy is read-only" {
   id=$(pack-cache put a)
   same "${id:0:32} ${#id}" "$(printf 'Client|taskutils|%032d' 0 | md5sum | cut -c 1-32) 64"

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <set>
 #include <tuple>
 
 #include "cache/seal.h"
@@ -30,6 +31,13 @@ bool is_same_file(const Fd& file, const std::string& path) {
   struct stat held {};
   struct stat named {};
   return fstat(file.get(), &held) == 0 && stat(path.c_str(), &named) == 0 && held.st_ino == named.st_ino;
+}
+
+// Each of its entries is a directory, and so adds to its links.
+std::string state_of_directory(const std::string& path) {
+  struct stat info {};
+  if (stat(path.c_str(), &info) != 0) throw os_error(path);
+  return sformat("{} {}.{}", info.st_nlink, info.st_ctim.tv_sec, info.st_ctim.tv_nsec);
 }
 
 // Takes a number and the space after it off the front.
@@ -148,6 +156,7 @@ void Cache::discard(const std::vector<std::string>& ids) {
   for (const std::string& id : ids) rename_path(at("objects", id), at("incoming", "0-" + random_id()));
   sweep_incoming();
   if (ids.empty()) return;
+  unlink(at("used").c_str());
   for (const std::string& name : list_directory(at("sources"))) {
     const std::string source = at("sources", name);
     if (!is_locked(source) && !read_object(try_read_file(source).value_or(""))) unlink(source.c_str());
@@ -155,20 +164,40 @@ void Cache::discard(const std::vector<std::string>& ids) {
   sweep_views();
 }
 
+// The objects are counted again only if they have changed since the total was noted, as by a process that was killed.
+int64_t Cache::used_bytes() const {
+  const std::string noted = try_read_file(at("used")).value_or("");
+  std::string_view state = noted;
+  int64_t bytes = take_number(state);
+  if (state == state_of_directory(at("objects"))) return bytes;
+  bytes = 0;
+  for (const Object& object : read_objects()) bytes += object.bytes;
+  note_used(bytes);
+  return bytes;
+}
+
+void Cache::note_used(int64_t bytes) const {
+  replace_file(at("used"), sformat("{} {}", bytes, state_of_directory(at("objects"))));
+}
+
 // Evicts nothing unless that will be enough.
 void Cache::make_room(int64_t bytes) {
   const int64_t claimed = sweep_incoming();
-  std::vector<Object> objects = read_objects();
-  int64_t room = capacity_ - claimed;
-  for (const Object& object : objects) room -= object.bytes;
+  int64_t room = capacity_ - claimed - used_bytes();
   // The file system may be smaller than the cache, as in a container. A little of it is kept for the bookkeeping.
   if (struct statvfs space{}; statvfs(root_.c_str(), &space) == 0 && space.f_blocks > 0) {
     room = std::min(room, static_cast<int64_t>(space.f_bavail * space.f_frsize) - claimed - 64 * kKiB);
   }
+  if (room >= bytes) return;
+  std::vector<Object> objects = read_objects();
   std::ranges::sort(objects, {}, [](const Object& object) { return std::pair(object.hits, object.last_use); });
+  // Choosing costs a look at every object, so in a cache of many small ones it makes room for the next puts too.
+  constexpr int kSpareShare = 16;
   std::vector<std::string> victims;
   for (const Object& object : objects) {
-    if (room >= bytes || object.pinned) continue;
+    const bool is_spare =
+        victims.size() < objects.size() / kSpareShare && room + object.bytes <= bytes + capacity_ / kSpareShare;
+    if (object.pinned || (room >= bytes && !is_spare)) continue;
     victims.push_back(object.id);
     room += object.bytes;
   }
@@ -218,7 +247,9 @@ Cache::Pin Cache::put(const std::string& source, const std::string& kind,
     object = std::move(*same_content);
     remove_tree(draft);
   } else {
+    const int64_t used = used_bytes();
     rename_path(draft, at("objects", object.id));
+    note_used(used + object.bytes);
   }
   write_all(turn.get(), object.id, index);
   return pin(std::move(object), kind, true);
@@ -268,10 +299,13 @@ std::vector<Cache::Object> Cache::list() {
   return read_objects();
 }
 
-void Cache::remove(const std::string& id) {
+void Cache::remove(const std::vector<std::string>& ids) {
   const Fd all = lock_all();
-  if (object_called(id).pinned) throw data_error(id + " is pinned by a running task");
-  discard({id});
+  const std::set<std::string> distinct(ids.begin(), ids.end());
+  for (const std::string& id : distinct) {
+    if (object_called(id).pinned) throw data_error(id + " is pinned by a running task");
+  }
+  discard({distinct.begin(), distinct.end()});
 }
 
 size_t Cache::clear() {

@@ -5,6 +5,7 @@
 //   incoming/BYTES-X/    a copy being made, which takes up its room; locked by its maker
 //   objects/ID/          data, about (size, hits, name), seal, and as/NAME for get(); share-locked while pinned
 //   views/X/             one task's View; locked while in use
+//   used                 the bytes of all objects, with the state of objects/ for which that holds
 //   counts               gets and puts by kind
 //
 // An object appears and disappears by one rename, so a killed process leaves nothing half visible.
@@ -55,7 +56,8 @@ class Cache {
   Pin make_view_home(std::string_view key);
 
   std::vector<Object> list();
-  void remove(const std::string& id);
+  // Removes them all, or throws and removes none.
+  void remove(const std::vector<std::string>& ids);
   // Returns how many objects stay because they are pinned.
   size_t clear();
   std::vector<Count> counts();
@@ -74,6 +76,8 @@ class Cache {
   Pin pin(Object object, const std::string& kind, bool copied);
   int64_t sweep_incoming();
   void sweep_views();
+  int64_t used_bytes() const;
+  void note_used(int64_t bytes) const;
   void make_room(int64_t bytes);
   void discard(const std::vector<std::string>& ids);
 

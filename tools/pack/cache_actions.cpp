@@ -38,7 +38,6 @@ void run_cache_action(const CacheOptions& options) {
   for (const std::string& operand : options.operands) {
     if (options.action == "put") out << put(cache, operand, options.kind) << '\n';
     if (options.action == "path") out << cache.get(operand, options.kind).path << '\n';
-    if (options.action == "remove") cache.remove(operand);
     out.flush();
   }
   if (options.action == "list") {
@@ -46,6 +45,8 @@ void run_cache_action(const CacheOptions& options) {
       out << sformat("{}\t{}\t{}\t{}\t{}\n", object.id, object.bytes, object.hits, object.pinned ? "pinned" : "-",
                      printable(object.name));
     }
+  } else if (options.action == "remove") {
+    cache.remove(options.operands);
   } else if (options.action == "clear") {
     if (const size_t kept = cache.clear()) cli::warn("kept " + counted(kept, "pinned object"));
   } else if (options.action == "stats") {
