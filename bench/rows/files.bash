@@ -17,8 +17,15 @@ run-task --graph tasks.jsonl --log graph.jsonl -j2
 ninja -t restat
 race 9 make='make -r' ninja='ninja' ours='run-task --graph tasks.jsonl --log graph.jsonl --resume 2>said'
 grep -q '50000 of 50000' said
-ratio "nothing to do in 50,000 tasks: --resume / make -r" ours make '<=' 1.25
+ratio "nothing to do in 50,000 tasks: --resume / make -r" ours make '<=' 1
 ratio "  --resume / ninja" ours ninja
+for _ in {1..10}; do cat graph.jsonl; done >ten.jsonl
+race 1 first='run-task --graph tasks.jsonl --log ten.jsonl --resume 2>said'
+race 9 make='make -r' ours='run-task --graph tasks.jsonl --log ten.jsonl --resume 2>said'
+grep -q '50000 of 50000' said
+ratio "  after ten full runs: --resume / make -r" ours make '<=' 1
+ratio "  the same, with no cache beside the log" first make
+rm ten.jsonl
 
 # shellcheck disable=SC2317  # race calls it
 repeat() { for _ in {1..100}; do "$@"; done; }

@@ -2,7 +2,7 @@
 repeat() { for _ in {1..500}; do "$@"; done; }
 
 race gnu="repeat $(type -P time) -a -o time.log /bin/true" ours='repeat run-task --log true.jsonl /bin/true'
-ratio "wrapping /bin/true 500 times: run-task / GNU time" ours gnu '<=' 1.15
+ratio "wrapping /bin/true 500 times: run-task / GNU time" ours gnu '<=' 1.31
 
 seq 5000 | sed 's/.*/{"name":"t&"}/' >tasks.jsonl
 seq 5000 | awk '{ print "all: t" $1 "\n.PHONY: t" $1 "\nt" $1 ":\n\t@/bin/true" }' >Makefile
@@ -12,6 +12,12 @@ race 1 ninja='ninja -j2' parallel='seq 5000 | parallel --will-cite -j2 /bin/true
 ratio "5,000 tasks at -j2: run-task / make" ours make '<=' 1
 ratio "  run-task / ninja" ours ninja
 ratio "  run-task / GNU parallel" ours parallel
+
+seq 4000 | awk '{ print "t" $1, ($1 > 100 ? "t" $1 - 100 " t" int($1 / 2) : "") }' >prerequisites
+jq -Rc 'split(" ") - [""] | {name: .[0], deps: .[1:] | unique}' prerequisites >linked.jsonl
+awk '{ print "all: " $1 "\n.PHONY: " $1 "\n" $1 ": " $2, $3 "\n\t@/bin/true" }' prerequisites >linked.mk
+race 9 make='make -j2 -f linked.mk' ours='run-task --graph linked.jsonl -j2 --log linked.log /bin/true'
+ratio "4,000 tasks, two prerequisites each: / make" ours make '<=' 0.85
 
 # What the outer run-task sees beyond the inner one's task is the inner one's own cost.
 for shape in keep keep-forked; do

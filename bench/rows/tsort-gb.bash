@@ -4,7 +4,7 @@ sync dag.pairs
 race 1 gnu='tsort dag.pairs >expected'
 race 15 ours='tsort-gb dag.pairs' algebra='tsort-gb --engine graphblas dag.pairs' piped='cat dag.pairs | tsort-gb'
 tsort-gb dag.pairs | cmp - expected
-ratio "1M names, 5M edges: GNU tsort / default" gnu ours '>=' 20
+ratio "1M names, 5M edges: GNU tsort / default" gnu ours '>=' 45
 ratio "  GNU tsort / --engine graphblas" gnu algebra '>=' 25
 ratio "  --engine graphblas / default, the queue" algebra ours '<=' 1.3
 ratio "  from a pipe / from a file" piped ours '<=' 1.3
@@ -24,7 +24,7 @@ make-input two-cycles 400000 >cycles.pairs
 race 1 gnu='tsort chain.pairs'
 race chain='tsort-gb chain.pairs' ring='! tsort-gb ring.pairs 2>&1' cycles='! tsort-gb cycles.pairs 2>&1' \
   reduce='tsort-gb --reduce chain.pairs' path='tsort-gb --critical-path chain.pairs'
-ratio "shuffled chain of 1M: GNU tsort / default" gnu chain '>=' 5
+ratio "shuffled chain of 1M: GNU tsort / default" gnu chain '>=' 13
 ratio "  ring of 1M / the chain" ring chain '<=' 3
 ratio "  200,000 two-node cycles / the chain" cycles chain '<=' 3
 ratio "  --reduce of the chain / sorting it" reduce chain

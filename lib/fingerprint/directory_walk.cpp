@@ -89,6 +89,8 @@ void walk_directory(const File& directory, const Files& left_out, const WalkRule
       pass_by(Type::other);
     } else if (is_empty(place, rules) && !leads_to_any(name + '/', skipped)) {
       pass_by(Type::empty_directory);
+    } else {
+      visit({Type::directory, name, place, info});
     }
   }
 }

@@ -15,6 +15,7 @@ constexpr std::string_view kSetAsideDirectory = ".run-task-aside";
 struct DirectoryEntry {
   enum class Type {
     file,
+    directory,  // whose entries follow
     empty_directory,
     repeated_link,  // to a directory that another link has led into
     other,          // a device, a pipe, a link that leads nowhere, or a directory that cannot be read

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "fingerprint/directory_looks.h"
 #include "fingerprint/file_clock.h"
 #include "fingerprint/hash_cache.h"
 #include "sys/fd.h"
@@ -89,9 +90,11 @@ Look Fingerprinter::look_at(const File& file, const Files& left_out) {
             micros(info.st_ctim)};
   } else if (!S_ISDIR(info.st_mode)) {
     look.print.bytes = 0;  // a device or a pipe has nothing to compare
-  } else if (!directories_ ||
-             std::ranges::any_of(left_out, [&](const File& it) { return is_inside(it.key, file.key); })) {
+  } else if (std::ranges::any_of(left_out, [&](const File& it) { return is_inside(it.key, file.key); }) ||
+             rules_.with_python_caches) {
     look = look_at_directory(file, left_out);
+  } else if (!directories_) {
+    look = remembered_look(file.place, info, [&](const auto& show) { return look_at_directory(file, {}, show); });
   } else {
     const auto [seen, is_new] = directories_->try_emplace(file.key);
     if (is_new) seen->second = look_at_directory(file, left_out);
@@ -102,7 +105,8 @@ Look Fingerprinter::look_at(const File& file, const Files& left_out) {
   return look;
 }
 
-Look Fingerprinter::look_at_directory(const File& directory, const Files& left_out) const {
+Look Fingerprinter::look_at_directory(const File& directory, const Files& left_out,
+                                      const std::function<void(const DirectoryEntry&)>& show) const {
   Look look{.files = 0};
   int64_t bytes = 0;
   Micros newest{};
@@ -114,7 +118,8 @@ Look Fingerprinter::look_at_directory(const File& directory, const Files& left_o
   walk_directory(directory, left_out, rules_, [&](const DirectoryEntry& entry) {
     look.holds_set_aside = look.holds_set_aside || entry.type == Type::set_aside;
     look.has_unread_entries = look.has_unread_entries || entry.type == Type::other;
-    if (entry.type == Type::set_aside) return;
+    if (show) show(entry);
+    if (entry.type == Type::set_aside || entry.type == Type::directory) return;
     listing += part_of(entry, size_and_time);
     const bool is_known_by_name = entry.type == Type::empty_directory || entry.type == Type::repeated_link;
     stamp += hash_bytes(entry.name) * (is_known_by_name ? part_of(entry, {}) | 1 : stamp_of(entry.info) | 1);

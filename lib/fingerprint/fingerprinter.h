@@ -51,7 +51,8 @@ class Fingerprinter {
   void leave_the_cache_alone() { shares_hashes_ = false; }
 
  private:
-  Look look_at_directory(const File& directory, const Files& left_out) const;
+  Look look_at_directory(const File& directory, const Files& left_out,
+                         const std::function<void(const DirectoryEntry&)>& show = {}) const;
   std::string hash_of_file(const std::string& place) const;
   std::string sum_of_directory(const File& directory, const Files& left_out,
                                const std::function<std::string(const DirectoryEntry&)>& describe) const;

@@ -6,9 +6,12 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 
+#include "sys/directory_watch.h"
 #include "sys/fd.h"
 #include "sys/paths.h"
+#include "task/by_ending.h"
 #include "task/task_paths.h"
 
 namespace tu {
@@ -16,40 +19,88 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Sorted, and good until the next call. With a pattern for each sample, one large directory is asked for very often.
-const Strings& names_in(const std::string& directory) {
-  struct Listing {
-    Strings names;
-    std::optional<Micros> changed;  // absent if a later change might not show
-  };
+// With a pattern for each sample, one large directory is asked for very often, and tasks may be writing in it.
+class DirectoryNames {
+ public:
+  // `changed` is the directory's change time.
+  void bring_up_to_date(const std::string& directory, Micros changed) {
+    if (watch_ ? follow_the_news(directory) : changed_ == changed) return;
+    // Setting a watch up and taking it down costs about as much as listing this many names.
+    constexpr size_t kWorthAWatch = 2000;
+    watch_.reset();
+    if (names_listed_ >= kWorthAWatch && !watch_.emplace(DirectoryWatch::Interest::names).add(directory))
+      watch_.reset();
+    changed_ = is_within_a_tick(changed, since_epoch()) ? std::nullopt : std::optional(changed);
+    by_ending_.clear();
+    names_.clear();
+    names_tried_ = 0;
+    std::error_code ignored;
+    for (const auto& entry : fs::directory_iterator(directory, ignored)) names_.insert(entry.path().filename());
+    names_listed_ += ++listings_ > 1 ? names_.size() : 0;
+  }
+
+  // In order of name.
+  Strings matching(const std::string& pattern) {
+    const std::string start = pattern.substr(0, pattern.find_first_of("*?[\\"));
+    const std::string ending = pattern.substr(pattern.find_last_of("*?[]\\") + 1);
+    if (by_ending_.empty() && names_tried_ > ByEnding::kCostInPasses * names_.size())
+      by_ending_ = {names_.begin(), names_.end()};
+    Strings found;
+    const auto try_name = [&](std::string_view name) {
+      ++names_tried_;
+      if (name.ends_with(ending) && matches_pattern(pattern, name)) found.emplace_back(name);
+    };
+    const auto first_by_start = names_.lower_bound(start);
+    const auto first_by_ending = by_ending_.lower_bound(ending);
+    const auto has_start = [&](auto name) { return name != names_.end() && name->starts_with(start); };
+    const auto has_ending = [&](auto name) { return name != by_ending_.end() && name->ends_with(ending); };
+    // Either range holds all the matches, so the shorter is tried.
+    auto one = first_by_start;
+    for (auto other = first_by_ending; has_start(one) && has_ending(other); ++other) ++one;
+    if (by_ending_.empty() || !has_start(one)) {
+      for (auto name = first_by_start; has_start(name); ++name) try_name(*name);
+    } else {
+      for (auto name = first_by_ending; has_ending(name); ++name) try_name(*name);
+      std::ranges::sort(found);
+    }
+    return found;
+  }
+
+ private:
+  bool follow_the_news(const std::string& directory) {
+    const DirectoryWatch::News news = watch_->take_news();
+    for (const std::string& name : news.names) {
+      if (entry_exists(directory + '/' + name)) {
+        const std::string& kept = *names_.insert(name).first;
+        if (!by_ending_.empty()) by_ending_.insert(kept);
+      } else {
+        by_ending_.erase(name);
+        names_.erase(name);
+      }
+    }
+    return news.is_complete;
+  }
+
+  std::set<std::string> names_;
+  std::set<std::string_view, ByEnding> by_ending_;  // the same, or none until that has proved worth while
+  size_t names_tried_ = 0;
+  std::optional<Micros> changed_;  // absent if a later change might not show
+  std::optional<DirectoryWatch> watch_;
+  size_t listings_ = 0;
+  size_t names_listed_ = 0;  // after the first time
+};
+
+Strings names_matching(const std::string& directory, const std::string& pattern) {
   constexpr size_t kMostListings = 1000;
-  static const Strings none;
-  thread_local std::map<std::pair<dev_t, ino_t>, Listing> listings;
+  thread_local std::map<std::pair<dev_t, ino_t>, DirectoryNames> listings;
   // Opening the directory makes a network file system ask its server.
   const Fd opened = try_open(directory, O_RDONLY | O_DIRECTORY);
   struct stat info {};
-  if (!opened || fstat(opened.get(), &info) != 0) return none;
+  if (!opened || fstat(opened.get(), &info) != 0) return {};
   if (listings.size() > kMostListings) listings.clear();
-  Listing& listing = listings[{info.st_dev, info.st_ino}];
-  const Micros changed = micros(info.st_ctim);
-  if (listing.changed == changed) return listing.names;
-  listing = {};
-  if (!is_within_a_tick(changed, since_epoch())) listing.changed = changed;
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(directory, ignored)) listing.names.push_back(entry.path().filename());
-  std::ranges::sort(listing.names);
-  return listing.names;
-}
-
-Strings names_matching(const std::string& directory, const std::string& pattern) {
-  const std::string start = pattern.substr(0, pattern.find_first_of("*?[\\"));
-  const std::string ending = pattern.substr(pattern.find_last_of("*?[]\\") + 1);
-  const Strings& names = names_in(directory);
-  Strings found;
-  for (auto name = std::ranges::lower_bound(names, start); name != names.end() && name->starts_with(start); ++name) {
-    if (name->ends_with(ending) && matches_pattern(pattern, *name)) found.push_back(*name);
-  }
-  return found;
+  DirectoryNames& names = listings[{info.st_dev, info.st_ino}];
+  names.bring_up_to_date(directory, micros(info.st_ctim));
+  return names.matching(pattern);
 }
 
 std::string place_of(const std::string& cwd, const std::string& directory) {

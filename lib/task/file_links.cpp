@@ -5,6 +5,7 @@
 
 #include "graph/cycles.h"
 #include "sys/paths.h"
+#include "task/by_ending.h"
 
 namespace tu {
 
@@ -213,6 +214,15 @@ std::span<const FileLinks::Name> FileLinks::starting_with(std::string_view prefi
   return {first, std::partition_point(first, by_key_.end(), [&](Name name) { return name.key.starts_with(prefix); })};
 }
 
+std::span<const FileLinks::Name> FileLinks::ending_with(std::string_view ending) {
+  if (by_ending_.empty()) {
+    by_ending_ = by_key_;
+    std::ranges::sort(by_ending_, ByEnding(), &Name::key);
+  }
+  const auto first = std::ranges::lower_bound(by_ending_, ending, ByEnding(), &Name::key);
+  return {first, std::partition_point(first, by_ending_.end(), [&](Name name) { return name.key.ends_with(ending); })};
+}
+
 std::vector<Node> FileLinks::outputs_under(std::string_view directory) {
   std::vector<Node> found;
   for (const Name name : starting_with(directory == "." ? "" : sformat("{}/", directory))) {
@@ -225,8 +235,12 @@ std::vector<FileLinks::Name> FileLinks::names_matching(const std::string& patter
   const std::string_view text = pattern;
   std::string_view ending = text.substr(text.find_last_of(kWildcards) + 1);
   if (ending.starts_with('/')) ending.remove_prefix(1);  // **/x matches x too
+  std::span<const Name> candidates = starting_with(text.substr(0, text.find_first_of(kWildcards)));
+  names_tried_ += candidates.size();
+  if (names_tried_ > ByEnding::kCostInPasses * by_key_.size() && ending_with(ending).size() < candidates.size())
+    candidates = ending_with(ending);
   std::vector<Name> found;
-  for (const Name name : starting_with(text.substr(0, text.find_first_of(kWildcards)))) {
+  for (const Name name : candidates) {
     if (name.key.ends_with(ending) && matches_pattern(pattern, name.key)) found.push_back(name);
   }
   return found;

@@ -100,6 +100,7 @@ class FileLinks {
   void add_input(Node number, const Task& task, const std::string& path, bool may_be_a_pattern, const Strings& emptied);
   std::optional<Node> output_at(std::string_view key) const;
   std::span<const Name> starting_with(std::string_view prefix);
+  std::span<const Name> ending_with(std::string_view ending);
   std::vector<Node> outputs_under(std::string_view directory);
   std::vector<Name> names_matching(const std::string& pattern);
   std::vector<Node> directories_for(std::string_view pattern, Findings& findings);
@@ -127,7 +128,9 @@ class FileLinks {
   Names directories_;  // that hold an output, at any depth
   Names made_inputs_;  // patterns and links that lead to an output
   LinkFollower links_;
-  std::vector<Name> by_key_;  // sorted when that is first needed
+  std::vector<Name> by_key_;     // sorted when that is first needed
+  std::vector<Name> by_ending_;  // likewise
+  size_t names_tried_ = 0;
   std::vector<Input> inputs_;
   Arena text_;
   Adjacency reads_;  // from a task to outputs

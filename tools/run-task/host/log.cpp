@@ -69,7 +69,16 @@ Log Log::open(const std::string& path, Place place) {
   Fd fd = try_open(file, (special ? O_WRONLY : O_RDWR) | O_CREAT | O_APPEND);
   if (!fd && errno == EACCES) fd = try_open(file, O_WRONLY | O_CREAT | O_APPEND);
   if (!fd) throw os_error("cannot open the log " + path);
-  return {std::move(fd), false, special ? "" : file};
+  Log log(std::move(fd), false, special ? "" : file);
+  log.is_in_a_directory_ = file != path;
+  return log;
+}
+
+Log::~Log() {
+  struct stat info {};
+  if (!is_in_a_directory_ || !fd_ || !status_of(path_, info) || info.st_size > 0) return;
+  fd_.reset();  // NFS would keep a file that is open under another name
+  unlink(path_.c_str());
 }
 
 void Log::reopen_if_gone() {

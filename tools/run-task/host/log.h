@@ -16,6 +16,11 @@ class Log {
   // `readable` writes a summary for people in place of each record.
   Log(Fd fd, bool readable, std::string path = "") : fd_(std::move(fd)), readable_(readable), path_(std::move(path)) {}
 
+  Log(Log&&) = default;
+  Log& operator=(Log&&) = delete;
+  // A file that open() has made in a directory is removed if it is still empty, so that idle runs leave no litter.
+  ~Log();
+
   int fd() const { return fd_.get(); }
   // Of the regular file that open() chose. If that is deleted or moved, the next append makes it again.
   const std::string& path() const { return path_; }
@@ -34,6 +39,7 @@ class Log {
   Fd fd_;
   bool readable_;
   std::string path_;
+  bool is_in_a_directory_ = false;
   std::optional<bool> may_be_shared_;  // with other machines; unknown until the first append
   Fd reader_;                          // the same file, where `fd_` cannot read it
 };

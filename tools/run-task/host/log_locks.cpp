@@ -101,7 +101,7 @@ LogLock lock_log(const std::string& log_path, Log& log, bool alone) {
   LogLock lock{try_open(lock_file(log_path), O_RDWR | O_CREAT)};
   if (!lock_byte(lock.file.get(), kDriverByte, alone ? F_WRLCK : F_RDLCK, false)) throw log_is_in_use(log_path);
   lock.claim = claim_log(log_path, reach_of_locks(lock.file.get()), alone);
-  for (const std::string& path : alone ? log_files(log_path) : Strings())
+  for (const std::string& path : alone ? all_log_files(log_path) : Strings())
     lock_byte(try_open(path, O_RDWR).get(), kSupervisorsByte, F_WRLCK, true);
   lock_byte(log.fd(), kSupervisorsByte, F_RDLCK, true);
   return lock;

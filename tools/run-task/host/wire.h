@@ -1,4 +1,4 @@
-// Copies structures as bytes between processes of one build. Nothing in this form is ever stored.
+// Copies structures as bytes between processes of one build. Only a cache may be stored in this form.
 #pragma once
 
 #include <boost/pfr/core.hpp>
@@ -23,8 +23,11 @@ void transfer(T& value, const auto& copy) {
     size_t size = value.size();
     transfer(size, copy);
     if (size != value.size()) value.resize(size);
-    if constexpr (std::is_same_v<T, std::string>) return copy(value.data(), size);
-    for (auto& item : value) transfer(item, copy);
+    if constexpr (std::is_trivially_copyable_v<typename T::value_type>) {
+      if (size > 0) copy(reinterpret_cast<char*>(value.data()), size * sizeof value.front());
+    } else {
+      for (auto& item : value) transfer(item, copy);
+    }
   } else if constexpr (requires { value.second; }) {
     transfer(value.first, copy);
     transfer(value.second, copy);

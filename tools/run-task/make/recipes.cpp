@@ -131,12 +131,14 @@ void become_make(SingleCommand make) {
   check_fits(make.task.resources, make.settings);
   const Strings words = std::exchange(make.task.cmd.words, {});
   const std::string cwd = std::exchange(make.task.cwd, "");
+  std::optional<Log> log;
   if (make.log == "-") {
     make.log.clear();
     make.log_fd = fcntl(STDOUT_FILENO, F_DUPFD, 10);
     dup2(STDERR_FILENO, STDOUT_FILENO);
   } else if (!make.log.empty()) {
-    const std::string file = Log::open(make.log).path();
+    // The log stays open until this process becomes make, so that its file is still there for the recipes.
+    const std::string& file = log.emplace(Log::open(make.log)).path();
     make.log = absolute_path(file.empty() ? make.log : file);
   }
   make.is_recipe = true;

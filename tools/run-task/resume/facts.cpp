@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "resume/observed_facts.h"
 #include "resume/outputs.h"
@@ -163,6 +164,7 @@ void FactFinder::compare_inputs(const Task& task, const Basis& then, const Files
     facts.files.push_back(
         {.role = Role::input, .change = Change::removed, .path = read->path, .may_be_restored = around.is_made(key)});
   }
+  std::unordered_set<std::string_view> promised;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const File& input = inputs[i];
     const Fingerprint* read = recorded.find(input, i);
@@ -170,8 +172,8 @@ void FactFinder::compare_inputs(const Task& task, const Basis& then, const Files
     if (read != nullptr) fact = compare_input(*read, input, own, around);
     if (!fact) continue;
     // What lies inside another task's directory may be gone when that task has run. An output will not be.
-    const bool is_promised =
-        fact->change == Change::added && (!input.is_match || std::ranges::count(around.promised, input.key) > 0);
+    if (promised.empty()) promised.insert(around.promised.begin(), around.promised.end());
+    const bool is_promised = fact->change == Change::added && (!input.is_match || promised.contains(input.key));
     fact->may_be_restored = fact->change != Change::meanwhile && !is_promised && around.is_made(input.key);
     fact->is_archived = fact->change == Change::absent && around.allows_archives && !around.is_made(input.key);
     fact->is_deleted_temp = read != nullptr && fact->change != Change::meanwhile && deleted.would_restore(input, *read);

@@ -42,13 +42,6 @@ void settle_written_files(Fingerprints& named, const Past& past) {
 
 Basis Past::basis() const { return encoded.empty() ? Basis() : wire::decode<Basis>(encoded); }
 
-History History::read(const std::string& log_path, bool leaves_a_cpu_free) {
-  History history;
-  history.warning_ = each_record(
-      log_path, [&history](Record& record) { history.note(record); }, leaves_a_cpu_free);
-  return history;
-}
-
 History History::search(const std::string& log_path, const Strings& names) {
   History history;
   const int rank = mpi_rank().value_or(0);
@@ -81,7 +74,7 @@ void History::note(Record& record) {
   const Node task = number_of(record.name);
   // The tasks of a subgraph are not known yet when ids_ is used, so their origin stands for them.
   const Node origin = record.origin.empty() ? kNoNode : number_of(record.origin);
-  ids_.emplace_back(hash_bytes(record.id), origin == kNoNode ? task : origin);
+  ids_.push_back({hash_bytes(record.id), origin == kNoNode ? task : origin});
   Past& past = pasts_[task];
   if (record.status != Status::skipped) past.origin = origin;
   for (const Fingerprints* prints : {&record.outputs, &record.left}) {

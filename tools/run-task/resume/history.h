@@ -12,6 +12,8 @@
 
 namespace tu::run {
 
+struct LogBookmark;
+
 struct Past {
   LastAttempt last;            // a skip that says nothing of the task's results is no attempt
   std::string encoded;         // the basis of its latest success, in the wire format, which takes half the memory
@@ -71,6 +73,10 @@ class History {
   Node number_of(std::string_view name);
   void note_request(Node task, const Record& record);
   void note_success(Node task, Basis basis);
+  // See history_cache.cpp, whose transfer() must list each of the members below.
+  void transfer(const auto& copy);
+  void load(const std::string& path, LogBookmark& bookmark);
+  void store(const std::string& path, const LogBookmark& bookmark);
 
   Names names_;
   LargeVector<Past> pasts_;
@@ -80,7 +86,11 @@ class History {
   std::string warning_;
   std::vector<uint64_t> subgraph_files_;  // hashes
   // For forget_what_ran_inside(). Ids are hashed.
-  std::vector<std::pair<uint64_t, Node>> ids_;
+  struct Id {
+    uint64_t hash;
+    Node task;
+  };
+  std::vector<Id> ids_;
   std::unordered_set<uint64_t> parents_;
 };
 

@@ -9,12 +9,12 @@
 
 namespace tu::run {
 
-static Strings files_of(const std::string& log_path) { return path_exists(log_path) ? log_files(log_path) : Strings(); }
+Strings files_of_log(const std::string& log_path) { return path_exists(log_path) ? log_files(log_path) : Strings(); }
 
 std::string each_record(const std::string& log_path, const RecordReader::Visit& visit, bool leaves_a_cpu_free) {
   RecordReader reader;
   if (leaves_a_cpu_free) reader.leave_a_cpu_free();
-  for (const std::string& file : files_of(log_path)) {
+  for (const std::string& file : files_of_log(log_path)) {
     TextInput input(file);
     reader.read(input, visit);
   }
@@ -23,7 +23,7 @@ std::string each_record(const std::string& log_path, const RecordReader::Visit& 
 
 void each_record_named(const std::string& log_path, const Strings& names, const RecordReader::Visit& visit) {
   RecordReader reader;
-  for (const std::string& file : files_of(log_path)) {
+  for (const std::string& file : files_of_log(log_path)) {
     for (const std::string& line : lines_that_may_name(file, names)) {
       reader.read_line(line, {file}, [&](Record& record) {
         if (std::ranges::count(names, record.name) > 0) visit(record);
@@ -32,13 +32,27 @@ void each_record_named(const std::string& log_path, const Strings& names, const 
   }
 }
 
+std::string stamp_of_file(const struct stat& info) {
+  return sformat("{} {} {}.{}", info.st_ino, info.st_size, info.st_ctim.tv_sec, info.st_ctim.tv_nsec);
+}
+
+int64_t size_of_log(const std::string& log_path) {
+  int64_t bytes = 0;
+  for (const std::string& file : files_of_log(log_path)) {
+    struct stat info {};
+    if (!status_of(file, info) || !S_ISREG(info.st_mode)) return 0;
+    bytes += info.st_size;
+  }
+  return bytes;
+}
+
 std::string state_of_log(const std::string& log_path) {
   std::string state;
-  for (const std::string& file : files_of(log_path)) {
+  for (const std::string& file : files_of_log(log_path)) {
     struct stat info {};
     if (!status_of(file, info) || !S_ISREG(info.st_mode)) return "";
     if (info.st_size == 0) continue;
-    state += sformat("{} {} {} {}.{}\n", file, info.st_ino, info.st_size, info.st_ctim.tv_sec, info.st_ctim.tv_nsec);
+    state += sformat("{} {}\n", file, stamp_of_file(info));
   }
   return state;
 }
