@@ -105,6 +105,18 @@ END
   holds log 'map(.inputs[0].hash) | unique | length == 8'
 }
 
+@test "one link among many inputs of a directory still makes its edge" {
+  mkdir in
+  seq -f 'in/%g' 600 | xargs touch
+  ln -s ../made in/601
+  {
+    run-task --vary n=1..601 --print-tasks --input 'in/{n}' true
+    run-task --print-tasks --name maker --output made touch made
+  } >tasks
+  run-task --graph tasks --log log --only n=601
+  same "$(outcomes)" "maker:ok n=601:ok"
+}
+
 @test "patterns that differ only in their endings each find their own files and makers" {
   mkdir raw
   for n in {1..40}; do echo "b$n" >"raw/b_$n.fq" && echo "a$n" >"raw/a_$n.fq"; done

@@ -1,7 +1,6 @@
 #include "record/record_reader.h"
 
-#include "sys/environment.h"
-#include "sys/parallel.h"
+#include "json/json_lines.h"
 
 namespace tu {
 
@@ -18,51 +17,14 @@ void RecordReader::read(const std::string& path, const Visit& visit) {
 }
 
 void RecordReader::read(TextInput& input, const Visit& visit) {
-  struct Batch {
-    std::string text;
-    std::vector<size_t> ends;
-    uint64_t first_line = 0;
-    std::vector<Record> records;
-    std::vector<bool> parsed;
-    JsonParser parser;
-    std::string_view line(size_t i) const {
-      return std::string_view(text).substr(0, ends[i]).substr(i == 0 ? 0 : ends[i - 1]);
-    }
-  };
-  std::vector<Batch> batches(std::clamp<size_t>(allowed_cpus().size() - free_cpus_, 1, 4));
-  const auto fill = [&](unsigned index) {
-    Batch& batch = batches[index];
-    batch.text.clear();
-    batch.ends.clear();
-    batch.first_line = input.where().line + 1;
-    for (std::optional<std::string_view> line; batch.ends.size() < 256 && (line = input.next_line());)
-      batch.ends.push_back(batch.text.append(*line).size());
-    return !batch.ends.empty();
-  };
-  const auto parse = [&](unsigned index) {
-    Batch& batch = batches[index];
-    batch.records.resize(batch.ends.size());
-    batch.parsed.assign(batch.ends.size(), true);
-    for (size_t i = 0; i < batch.ends.size(); ++i) {
-      try {
-        parse_record(batch.parser.parse(batch.line(i)), batch.records[i]);
-      } catch (const Error&) {
-        batch.parsed[i] = false;  // read_line() will meet the error again, in its turn
-      }
-    }
-  };
-  run_pipeline(static_cast<unsigned>(batches.size()), fill, parse, [&](unsigned index) {
-    Batch& batch = batches[index];
-    for (size_t i = 0; i < batch.ends.size(); ++i) {
-      constexpr size_t kAhead = 4;
-      if (preview_ && i + kAhead < batch.ends.size()) preview_(batch.records[i + kAhead]);
-      if (batch.parsed[i]) {
-        ++records_;
-        visit(batch.records[i]);
-      } else {
-        read_line(batch.line(i), {input.name(), batch.first_line + i}, visit);
-      }
-    }
+  const auto parse = [](const Json& object, Record& record) { parse_record(object, record); };
+  read_json_lines<Record>(input, free_cpus_, parse, [&](LineBatch<Record>& batch, size_t i) {
+    constexpr size_t kAhead = 4;
+    if (const Record* soon = preview_ ? batch.parsed(i + kAhead) : nullptr) preview_(*soon);
+    Record* record = batch.parsed(i);
+    if (record == nullptr) return read_line(batch.line(i), batch.where(i), visit);
+    ++records_;
+    visit(*record);
   });
 }
 

@@ -1,5 +1,6 @@
 #include "task/task_paths.h"
 
+#include <dirent.h>
 #include <fnmatch.h>
 #include <unistd.h>
 
@@ -98,11 +99,37 @@ std::string LinkFollower::real_key(std::string_view key) {
   return real == directory ? std::string(key) : file_key(real, std::string(key.substr(directory.size() + 1)));
 }
 
+static bool may_hold_links(const std::string& directory) {
+  const auto close_it = [](DIR* listing) { closedir(listing); };
+  const std::unique_ptr<DIR, decltype(close_it)> listing(opendir(directory.c_str()));
+  if (!listing) return true;
+  errno = 0;
+  while (const dirent* entry = readdir(listing.get())) {
+    if (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN) return true;
+  }
+  return errno != 0;
+}
+
+// Where a good part of a large directory is asked about, one listing is quicker than a question for each name.
+bool LinkFollower::may_be_a_link(std::string_view key) {
+  constexpr int64_t kFewNames = 256;
+  constexpr int64_t kBytesListedInTheTimeOfAName = 500;
+  const std::string_view directory = parent_key(key);
+  auto known = censuses_.find(directory);
+  if (known == censuses_.end()) known = censuses_.emplace(directory, Census()).first;
+  Census& census = known->second;
+  if (struct stat info{}; ++census.names_asked == kFewNames && status_of(known->first, info))
+    census.bytes = info.st_size;
+  if (!census.has_links && census.bytes > 0 && census.names_asked * kBytesListedInTheTimeOfAName > census.bytes)
+    census.has_links = may_hold_links(known->first);
+  return census.has_links.value_or(true);
+}
+
 Strings LinkFollower::chain(std::string_view key) {
   constexpr size_t kMostLinks = 40;  // as in the kernel
   Strings keys{real_key(key)};
   std::array<char, PATH_MAX> target;
-  while (keys.size() <= kMostLinks) {
+  while (keys.size() <= kMostLinks && may_be_a_link(keys.back())) {
     refresh_directories_of(keys.back());
     const ssize_t size = readlink(keys.back().c_str(), target.data(), target.size());
     if (size <= 0) break;

@@ -1,6 +1,8 @@
 // The paths that tasks declare: where they lead, and when two are the same.
 #pragma once
 
+#include <map>
+#include <optional>
 #include <unordered_map>
 
 #include "task/task.h"
@@ -35,7 +37,15 @@ class LinkFollower {
   const std::string& real_directory(std::string_view key);
 
  private:
+  struct Census {
+    int64_t names_asked = 0;
+    int64_t bytes = 0;  // of the directory itself
+    std::optional<bool> has_links;
+  };
+  bool may_be_a_link(std::string_view key);
+
   std::unordered_map<std::string, std::string> directories_;
+  std::map<std::string, Census, std::less<>> censuses_;
 };
 
 inline bool has_wildcard(std::string_view path) { return path.find_first_of("*?[") != std::string_view::npos; }

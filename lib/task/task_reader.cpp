@@ -89,22 +89,22 @@ void read_keys(const Json& object, Task& task, bool outline_only,
 
 }  // namespace
 
-void read_task_lines(TextInput& input, const std::function<void(Json, std::string_view)>& visit) {
-  JsonParser parser;
-  while (const auto line = input.next_line()) {
-    const std::string_view text = trim(*line);
-    if (text.empty()) continue;
-    try {
-      if (text[0] != '{') {
-        const bool may_be_a_graph = text.find_first_of(" \t,:") != std::string_view::npos;
-        throw data_error(sformat("expected one JSON object a line; run-task --each makes tasks of a list{}",
-                                 may_be_a_graph ? ", and tsort-gb --to tasks of other graphs" : ""));
-      }
-      visit(parser.parse(text), text);
-    } catch (const Error& error) {
-      throw error.kind() == ErrorKind::data ? error.at(input.where().text()) : error;
-    }
+void read_task_line(std::string_view line, const Location& where, JsonParser& parser, const VisitTaskLine& visit) try {
+  const std::string_view text = trim(line);
+  if (text.empty()) return;
+  if (text[0] != '{') {
+    const bool may_be_a_graph = text.find_first_of(" \t,:") != std::string_view::npos;
+    throw data_error(sformat("expected one JSON object a line; run-task --each makes tasks of a list{}",
+                             may_be_a_graph ? ", and tsort-gb --to tasks of other graphs" : ""));
   }
+  visit(parser.parse(text), text);
+} catch (const Error& error) {
+  throw error.kind() == ErrorKind::data ? error.at(where.text()) : error;
+}
+
+void read_task_lines(TextInput& input, const VisitTaskLine& visit) {
+  JsonParser parser;
+  while (const auto line = input.next_line()) read_task_line(*line, input.where(), parser, visit);
 }
 
 Task parse_task(const Json& object, const Task& defaults, const std::function<void(std::string_view)>& on_unknown_key) {

@@ -9,8 +9,10 @@
 
 namespace tu {
 
-// Calls `visit` with each task's object and its text.
-void read_task_lines(TextInput& input, const std::function<void(Json, std::string_view)>& visit);
+// It gets a task's object and its text.
+using VisitTaskLine = std::function<void(Json, std::string_view)>;
+void read_task_lines(TextInput& input, const VisitTaskLine& visit);
+void read_task_line(std::string_view line, const Location& where, JsonParser& parser, const VisitTaskLine& visit);
 
 // Lays the keys of `object` over `defaults`. Maps and `slurm_args` merge; other keys replace.
 Task parse_task(const Json& object, const Task& defaults = {},

@@ -1,4 +1,6 @@
 // run-task-driver: what run-task becomes in order to run many tasks. It takes the same arguments.
+#include <malloc.h>
+
 #include "cli/loaded.h"
 #include "cli/modes.h"
 #include "process/launch.h"
@@ -7,6 +9,7 @@ int main(int argc, char** argv) {
   using namespace tu;
   return cli::run_program("run-task", [&] {
     remember_inheritance();
+    mallopt(M_TOP_PAD, 4 * kMiB);  // a thread's heap would otherwise grow by one system call for each page
     const auto options = run::parse_options(argc, argv);
     if (!options) return 0;
     const std::unique_ptr<run::SlurmClient> slurm = run::command_client();

@@ -51,7 +51,7 @@ void History::transfer(const auto& copy) {
 
 void History::load(const std::string& path, LogBookmark& bookmark) {
   constexpr size_t kChecksumSize = 32;
-  const std::string bytes = try_read_file(path).value_or("");
+  const std::string bytes = read_tail(path, SIZE_MAX);
   std::string_view body = std::string_view(bytes).substr(std::min(bytes.size(), kChecksumSize));
   if (!bytes.starts_with(checksum_of(body))) return;
   const auto take = [&body](char* piece, size_t size) { body.remove_prefix(body.copy(piece, size)); };

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cli/program.h"
+#include "json/json_lines.h"
 #include "model/expand.h"
 #include "model/file_numbers.h"
 #include "model/requests.h"
@@ -40,27 +41,52 @@ Task TaskStream::complete(const Json& object, const std::function<void(std::stri
 
 void TaskStream::read(TextInput input, const std::function<void(const Task&)>& visit) {
   file_ = input.name();
+  Location where;
   std::set<std::string, std::less<>> unknown_keys;
   const std::function<void(std::string_view)> warn_once = [&](std::string_view key) {
     if (unknown_keys.size() >= 20 || !unknown_keys.emplace(key).second) return;
     if (std::ranges::count(task_keys(), key) > 0) {
-      return cli::warn(sformat("{}: the key {} is ignored, as it is no {}", input.where().text(), quote(key),
+      return cli::warn(sformat("{}: the key {} is ignored, as it is no {}", where.text(), quote(key),
                                key == "subgraph" ? "string" : "array"));
     }
-    cli::warn(
-        sformat("{}: unknown key {} is ignored{}", input.where().text(), quote(key), suggestion(key, task_keys())));
+    cli::warn(sformat("{}: unknown key {} is ignored{}", where.text(), quote(key), suggestion(key, task_keys())));
+  };
+  struct Parsed {
+    Task task;
+    bool has_its_own_command = false;
+    Strings unknown_keys;
   };
   const Task no_defaults;
+  const auto parse = [&](const Json& object, Parsed& parsed) {
+    parsed.unknown_keys.clear();
+    parsed.task = complete(object, [&parsed](std::string_view key) { parsed.unknown_keys.emplace_back(key); });
+    parsed.has_its_own_command = object.find("cmd").has_value();
+    check_file_numbers(parsed.task, parsed.has_its_own_command ? defaults_.task : no_defaults);
+  };
+  JsonParser parser;
   StringMap checked_patterns;
-  read_task_lines(input, [&](const Json& object, std::string_view line) {
-    const Task task = complete(object, warn_once);
-    const bool has_its_own_command = object.find("cmd").has_value();
-    check_file_numbers(task, has_its_own_command ? defaults_.task : no_defaults);
-    if (task.result_patterns != checked_patterns) check_patterns(checked_patterns = task.result_patterns);
-    uses_default_command_ = uses_default_command_ || !has_its_own_command;
-    lines_.push_back(text_.keep(line));
-    line_numbers_.push_back(static_cast<uint32_t>(input.where().line));
-    visit(task);
+  read_json_lines_ahead<Parsed>(input, parse, [&](LineBatch<Parsed>& batch, size_t i) {
+    where = batch.where(i);
+    const Parsed* parsed = batch.parsed(i);
+    // The line is blank or faulty. Reading it again gives its warnings, and then its error.
+    if (parsed == nullptr) {
+      return read_task_line(batch.line(i), where, parser, [&](const Json& object, std::string_view /*text*/) {
+        complete(object, warn_once);
+        Parsed again;
+        parse(object, again);
+      });
+    }
+    const Task& task = parsed->task;
+    std::ranges::for_each(parsed->unknown_keys, warn_once);
+    uses_default_command_ = uses_default_command_ || !parsed->has_its_own_command;
+    lines_.push_back(text_.keep(trim(batch.line(i))));
+    line_numbers_.push_back(static_cast<uint32_t>(where.line));
+    try {
+      if (task.result_patterns != checked_patterns) check_patterns(checked_patterns = task.result_patterns);
+      visit(task);
+    } catch (const Error& error) {
+      throw error.kind() == ErrorKind::data ? error.at(where.text()) : error;
+    }
   });
 }
 
