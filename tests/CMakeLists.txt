@@ -18,7 +18,7 @@ add_unit_tests(run-tests run-cli unit/run_test.cpp unit/orders_test.cpp unit/pol
                unit/judge_test.cpp unit/mentions_test.cpp unit/nesting_test.cpp unit/site_test.cpp
                unit/results_test.cpp unit/fakes.cpp)
 add_unit_tests(observer-tests "run-observer;run-resume" unit/observer_test.cpp)
-add_unit_tests(profile-tests profile-logic unit/profile_test.cpp unit/bound_test.cpp)
+add_unit_tests(profile-tests profile-cli unit/profile_test.cpp unit/bound_test.cpp)
 add_test(NAME unit COMMAND unit-tests)
 
 # Its use of memory must be known, so no sanitizer may add to it.

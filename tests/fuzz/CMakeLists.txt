@@ -14,6 +14,6 @@ endfunction()
 
 add_fuzzer(lib taskutils)
 add_fuzzer(tsort tsort-cli)
-add_fuzzer(profile "profile-hdf5-logic;profile-logic;HDF5::HDF5")
+add_fuzzer(profile "profile-hdf5-database;profile-cli")
 add_fuzzer(pack pack-logic)
 add_fuzzer(run run-cli)

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "lanes.h"
-#include "links.h"
+#include "analysis/lanes.h"
+#include "analysis/links.h"
 #include "support.h"
 
 namespace tu::profile {

@@ -1,8 +1,8 @@
 // What to change in a run, with the evidence, and where a replay can tell it, the gain.
 #pragma once
 
+#include "analysis/runs.h"
 #include "io/output.h"
-#include "runs.h"
 
 namespace tu::profile {
 

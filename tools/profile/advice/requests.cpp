@@ -2,7 +2,7 @@
 #include <unordered_map>
 
 #include "advice/study.h"
-#include "views/columns.h"
+#include "terminal/columns.h"
 
 namespace tu::profile {
 namespace {

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "advice/study.h"
-#include "views/columns.h"
+#include "terminal/columns.h"
 
 namespace tu::profile {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "views/columns.h"
+#include "terminal/columns.h"
 
 namespace tu::profile {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "advice/advice.h"
-#include "replay.h"
+#include "analysis/replay.h"
 
 namespace tu::profile {
 

@@ -1,7 +1,7 @@
 // Sizes one job for a whole graph, by playing a recorded run again through run-task's own scheduler.
+#include "analysis/replay.h"
 #include "cli/program.h"
 #include "error/error.h"
-#include "replay.h"
 #include "sizing/predict.h"
 #include "task/slurm_request.h"
 #include "text/text.h"

@@ -7,7 +7,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "selection.h"
+#include "history/selection.h"
 
 namespace tu::profile {
 

@@ -1,8 +1,8 @@
 // profile predict: requests for one task, for a stream of tasks, or for a whole recorded run.
 #pragma once
 
+#include "history/selection.h"
 #include "io/output.h"
-#include "selection.h"
 
 namespace tu::profile {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <set>
 
-#include "change.h"
-#include "views/columns.h"
+#include "analysis/change.h"
+#include "terminal/columns.h"
 
 namespace tu::profile {
 namespace {

@@ -1,8 +1,8 @@
 // What changed between two runs, by kind.
 #pragma once
 
+#include "history/selection.h"
 #include "io/output.h"
-#include "selection.h"
 
 namespace tu::profile {
 

@@ -4,9 +4,9 @@
 #include <unordered_map>
 
 #include "sys/environment.h"
+#include "terminal/columns.h"
 #include "text/text.h"
 #include "text/timestamps.h"
-#include "views/columns.h"
 
 namespace tu::profile {
 

@@ -1,7 +1,7 @@
 // What failed, and why.
 #pragma once
 
-#include "history.h"
+#include "history/history.h"
 #include "io/output.h"
 
 namespace tu::profile {

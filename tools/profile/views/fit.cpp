@@ -4,8 +4,8 @@
 
 #include "error/error.h"
 #include "sizing/cpus.h"
+#include "terminal/columns.h"
 #include "text/text.h"
-#include "views/columns.h"
 
 namespace tu::profile {
 namespace {

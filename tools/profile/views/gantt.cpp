@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "lanes.h"
-#include "runs.h"
+#include "analysis/lanes.h"
+#include "analysis/runs.h"
 #include "sys/environment.h"
+#include "terminal/columns.h"
 #include "text/text.h"
-#include "views/columns.h"
 
 namespace tu::profile {
 namespace {

@@ -1,7 +1,7 @@
 // A timeline for a terminal: a row for each task, or for each lane when there are many.
 #pragma once
 
-#include "history.h"
+#include "history/history.h"
 #include "io/output.h"
 
 namespace tu::profile {

@@ -4,11 +4,11 @@
 #include <numeric>
 
 #include "advice/advice.h"
-#include "lanes.h"
-#include "load.h"
+#include "analysis/lanes.h"
+#include "analysis/load.h"
 #include "report_page.h"
+#include "terminal/columns.h"
 #include "text/text.h"
-#include "views/columns.h"
 #include "views/fit.h"
 #include "views/report_findings.h"
 #include "views/summary.h"

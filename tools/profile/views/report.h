@@ -1,7 +1,7 @@
 // One HTML page that needs no network. The page is in page/, and this gives it its data.
 #pragma once
 
-#include "history.h"
+#include "history/history.h"
 #include "io/output.h"
 
 namespace tu::profile {

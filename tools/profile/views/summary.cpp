@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "terminal/columns.h"
 #include "text/text.h"
 #include "text/timestamps.h"
-#include "views/columns.h"
 
 namespace tu::profile {
 namespace {

@@ -1,7 +1,7 @@
 // Why a run was slow, and what it needed.
 #pragma once
 
-#include "figures.h"
+#include "analysis/figures.h"
 #include "io/output.h"
 #include "json/json_writer.h"
 

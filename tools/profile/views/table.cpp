@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "views/columns.h"
+#include "terminal/columns.h"
 #include "views/table_cells.h"
 
 namespace tu::profile {

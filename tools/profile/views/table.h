@@ -1,8 +1,8 @@
 // profile table: a row for each task, with its parameters and results, or for each group of tasks.
 #pragma once
 
+#include "history/selection.h"
 #include "io/output.h"
-#include "selection.h"
 
 namespace tu::profile {
 

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "record/record_reader.h"
+#include "terminal/columns.h"
 #include "text/timestamps.h"
-#include "views/columns.h"
 
 namespace tu::profile {
 namespace {

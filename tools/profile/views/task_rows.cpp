@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "selection.h"
+#include "history/selection.h"
 #include "sys/ids.h"
 #include "views/differences.h"
 

@@ -5,10 +5,10 @@
 #include <map>
 #include <numeric>
 
+#include "analysis/lanes.h"
+#include "analysis/load.h"
+#include "analysis/runs.h"
 #include "cli/program.h"
-#include "lanes.h"
-#include "load.h"
-#include "runs.h"
 #include "sys/parallel.h"
 #include "text/text.h"
 #include "views/trace_events.h"

@@ -1,7 +1,7 @@
 // Chrome trace JSON, for Perfetto and chrome://tracing.
 #pragma once
 
-#include "history.h"
+#include "history/history.h"
 #include "io/output.h"
 
 namespace tu::profile {

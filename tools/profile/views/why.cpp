@@ -5,8 +5,8 @@
 
 #include "sys/ids.h"
 #include "sys/paths.h"
+#include "terminal/columns.h"
 #include "text/timestamps.h"
-#include "views/columns.h"
 #include "why/lineage.h"
 
 namespace tu::profile {

@@ -1,8 +1,8 @@
 // profile why: the task that made a file, and those behind it, as text or as JSON.
 #pragma once
 
+#include "history/selection.h"
 #include "io/output.h"
-#include "selection.h"
 
 namespace tu::profile {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "graph/names.h"
+#include "history/selection.h"
 #include "record/last_attempt.h"
-#include "selection.h"
 #include "why/packed_record.h"
 
 namespace tu::profile {

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "id_table.h"
+#include "history/id_table.h"
 #include "task/task_paths.h"
 #include "why/attempts.h"
 

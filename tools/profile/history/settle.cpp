@@ -1,12 +1,13 @@
+// Works out what --run last and --latest stand for, which takes a first reading of the logs.
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <list>
 
+#include "history/selection.h"
 #include "io/source.h"
 #include "record/record_reader.h"
-#include "selection.h"
 #include "sys/ids.h"
 
 namespace tu::profile {

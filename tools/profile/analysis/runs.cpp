@@ -1,4 +1,4 @@
-#include "runs.h"
+#include "analysis/runs.h"
 
 #include <algorithm>
 #include <unordered_map>

@@ -1,4 +1,4 @@
-#include "load.h"
+#include "analysis/load.h"
 
 #include <algorithm>
 #include <map>

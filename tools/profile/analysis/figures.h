@@ -1,7 +1,7 @@
 // The figures of a summary. Those that cannot be known are absent.
 #pragma once
 
-#include "runs.h"
+#include "analysis/runs.h"
 
 namespace tu::profile {
 

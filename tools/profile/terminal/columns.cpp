@@ -1,4 +1,4 @@
-#include "views/columns.h"
+#include "terminal/columns.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "replay.h"
+#include "analysis/replay.h"
 
 #include <algorithm>
 #include <map>

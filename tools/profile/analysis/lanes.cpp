@@ -1,4 +1,4 @@
-#include "lanes.h"
+#include "analysis/lanes.h"
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,4 @@
-#include "wait.h"
+#include "history/wait.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

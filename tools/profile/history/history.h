@@ -6,7 +6,7 @@
 #include <span>
 
 #include "graph/adjacency.h"
-#include "selection.h"
+#include "history/selection.h"
 
 namespace tu::profile {
 

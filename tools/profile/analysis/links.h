@@ -5,7 +5,7 @@
 // same parent; failing that, as after --resume, from the last to end in any run.
 #pragma once
 
-#include "history.h"
+#include "history/history.h"
 
 namespace tu::profile {
 

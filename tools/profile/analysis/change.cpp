@@ -1,4 +1,4 @@
-#include "change.h"
+#include "analysis/change.h"
 
 #include <cmath>
 #include <iterator>

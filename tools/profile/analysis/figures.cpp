@@ -1,10 +1,10 @@
-#include "figures.h"
+#include "analysis/figures.h"
 
 #include <algorithm>
 #include <map>
 #include <tuple>
 
-#include "load.h"
+#include "analysis/load.h"
 #include "text/text.h"
 
 namespace tu::profile {

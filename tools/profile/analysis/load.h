@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "history.h"
+#include "history/history.h"
 
 namespace tu::profile {
 

@@ -1,11 +1,12 @@
 #include <algorithm>
 
 #include "advice/advice.h"
+#include "analysis/replay.h"
+#include "cli/options.h"
 #include "cli/program.h"
-#include "options.h"
-#include "replay.h"
+#include "history/wait.h"
 #include "sys/environment.h"
-#include "views/columns.h"
+#include "terminal/columns.h"
 #include "views/diff.h"
 #include "views/errors.h"
 #include "views/fit.h"
@@ -14,7 +15,6 @@
 #include "views/summary.h"
 #include "views/trace.h"
 #include "views/why.h"
-#include "wait.h"
 
 namespace tu::profile {
 namespace {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "options.h"
+#include "cli/options.h"
 #include "task/task_options.h"
 
 namespace tu::profile {

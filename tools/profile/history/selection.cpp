@@ -1,4 +1,4 @@
-#include "selection.h"
+#include "history/selection.h"
 
 #include <fnmatch.h>
 #include <sys/stat.h>
@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "cli/program.h"
-#include "id_table.h"
+#include "history/id_table.h"
 #include "record/record_reader.h"
 #include "sys/ids.h"
 #include "task/kind.h"

@@ -4,7 +4,7 @@
 #include <queue>
 #include <vector>
 
-#include "history.h"
+#include "history/history.h"
 
 namespace tu::profile {
 

@@ -2,7 +2,7 @@
 
 #include "cli/command.h"
 #include "formats/formats.h"
-#include "selection.h"
+#include "history/selection.h"
 #include "sizing/predict.h"
 #include "views/table.h"
 
@@ -26,7 +26,7 @@ struct Options {
 // Nothing when the help or the version was asked for.
 std::optional<Options> parse_options(int argc, char** argv);
 
-// Each folder declares its own subcommands, with these in common.
+// The subcommands of import and export, and those of sizing, are declared in files of their own.
 void declare_formats(cli::Command& profile, Options& options);
 void declare_sizing(cli::Command& profile, Options& options);
 void check_prediction(const Selection& history, PredictOptions& wanted);

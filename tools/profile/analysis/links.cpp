@@ -1,4 +1,4 @@
-#include "links.h"
+#include "analysis/links.h"
 
 #include <algorithm>
 #include <numeric>

@@ -4,7 +4,7 @@
 // them. So a recipe that only runs a sub-make is seen through, and no time counts twice.
 #pragma once
 
-#include "links.h"
+#include "analysis/links.h"
 
 namespace tu::profile {
 

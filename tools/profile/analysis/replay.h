@@ -1,7 +1,7 @@
 // Plays a recorded run again through run-task's own scheduler, on an invented clock.
 #pragma once
 
-#include "runs.h"
+#include "analysis/runs.h"
 #include "schedule/dependencies.h"
 
 namespace tu::profile {

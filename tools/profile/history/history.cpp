@@ -1,11 +1,11 @@
-#include "history.h"
+#include "history/history.h"
 
 #include <algorithm>
 #include <numeric>
 #include <tuple>
 
 #include "error/error.h"
-#include "id_table.h"
+#include "history/id_table.h"
 #include "record/record_reader.h"
 #include "schedule/shortage.h"
 #include "sys/ids.h"

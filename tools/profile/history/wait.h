@@ -1,7 +1,7 @@
 // Follows a log until some tasks have ended.
 #pragma once
 
-#include "selection.h"
+#include "history/selection.h"
 
 namespace tu::profile {
 
