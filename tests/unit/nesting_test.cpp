@@ -1,4 +1,4 @@
-#include "sources/nesting.h"
+#include "graphs/nesting.h"
 
 #include <set>
 

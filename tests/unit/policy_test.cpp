@@ -2,7 +2,7 @@
 #include "model/policy.h"
 
 #include "fakes.h"
-#include "sources/plan.h"
+#include "planning/plan.h"
 
 namespace tu::run {
 namespace {

@@ -9,9 +9,9 @@
 
 #include "cli/program.h"
 #include "io/text_input.h"
+#include "lists/list_mistakes.h"
+#include "lists/task_text.h"
 #include "process/launch.h"
-#include "sources/list_mistakes.h"
-#include "sources/task_text.h"
 #include "sys/paths.h"
 #include "task/task_paths.h"
 

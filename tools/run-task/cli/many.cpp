@@ -9,8 +9,8 @@
 #include "host/identity.h"
 #include "host/log_locks.h"
 #include "live/live_runs.h"
+#include "planning/clean.h"
 #include "resources/capacity.h"
-#include "sources/clean.h"
 #include "sys/environment.h"
 
 namespace tu::run {

@@ -1,9 +1,9 @@
 // What run-task has been asked to do. It is settled here, once, and nothing changes it afterwards.
 #pragma once
 
+#include "graphs/choice.h"
+#include "lists/task_list.h"
 #include "model/attempt.h"
-#include "sources/choice.h"
-#include "sources/task_list.h"
 
 namespace tu::run {
 

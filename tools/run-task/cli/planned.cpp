@@ -3,7 +3,7 @@
 #include "engine/engine.h"
 #include "executors/executors.h"
 #include "fingerprint/file_clock.h"
-#include "sources/strays.h"
+#include "planning/strays.h"
 
 namespace tu::run {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/loaded.h"
+#include "planning/strays.h"
 #include "slurm/client.h"
-#include "sources/strays.h"
 
 namespace tu::run {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/program.h"
-#include "sources/strays.h"
+#include "planning/strays.h"
 
 namespace tu::run {
 

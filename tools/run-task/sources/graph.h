@@ -5,11 +5,11 @@
 #include <set>
 
 #include "engine/source.h"
+#include "graphs/known_graph.h"
+#include "planning/plan.h"
+#include "planning/temp_files.h"
+#include "planning/undeclared_files.h"
 #include "sources/forecast.h"
-#include "sources/known_graph.h"
-#include "sources/plan.h"
-#include "sources/temp_files.h"
-#include "sources/undeclared_files.h"
 
 namespace tu::run {
 

@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include "lists/task_list.h"
 #include "sources/graph.h"
-#include "sources/task_list.h"
 
 namespace tu::run {
 
