@@ -113,7 +113,7 @@ TEST(Bound, ASteadyClimbIsFollowedAndNoiseIsNot) {
     const Bound bound(climbing, 0.05);
     EXPECT_GT(bound.at({}), 210 * 1.05) << seed;
     const Bound steady(level, 0.05);
-    false_alarms += steady.surge().runs > 0 || steady.forgotten() > 0 ? 1 : 0;
+    false_alarms += steady.recent_rise().runs > 0 || steady.forgotten() > 0 ? 1 : 0;
   }
   EXPECT_LE(false_alarms, 1);
 }

@@ -133,8 +133,9 @@ void Bound::bound_ties(const Observations& observations, double risk) {
       trials.push_back({run->used, run->weight, scores.back()});
     }
     const double margin = cheapest_margin(trials, risk).value;
-    const Surge surge = runs.front()->start != runs.back()->start ? find_surge(scores, margin, risk) : Surge();
-    ties_[numerics] = {std::exp(surge.runs > 0 ? surge.margin : margin), surge};
+    const RecentRise recent_rise =
+        runs.front()->start != runs.back()->start ? find_recent_rise(scores, margin, risk) : RecentRise();
+    ties_[numerics] = {std::exp(recent_rise.runs > 0 ? recent_rise.margin : margin), recent_rise};
   }
 }
 
@@ -245,10 +246,10 @@ void Bound::choose(const Observations& observations, double risk) {
   std::vector<double> scores;
   scores.reserve(chosen_trials.size());
   for (const Trial& trial : chosen_trials) scores.push_back(trial.score());
-  if (spans_time(observations)) surge_ = find_surge(scores, open_margin_, risk);
-  if (surge_.runs == 0) return;
-  open_margin_ = surge_.margin;
-  chosen_.margin = {surge_.margin};
+  if (spans_time(observations)) recent_rise_ = find_recent_rise(scores, open_margin_, risk);
+  if (recent_rise_.runs == 0) return;
+  open_margin_ = recent_rise_.margin;
+  chosen_.margin = {recent_rise_.margin};
 }
 
 bool Bound::uses_numerics() const {
@@ -300,13 +301,13 @@ double Bound::evaluate(const Point& numerics, bool with_margin) const {
 double Bound::at(const Point& numerics) const {
   const auto tie = ties_.find(numerics);
   if (tie == ties_.end()) return evaluate(numerics, true);
-  // Its own runs may all be from before a surge that the others show.
-  return std::max(tie->second.bound, surge_.runs > 0 ? typical(numerics) : 0);
+  // Its own runs may all be from before a rise that the others show.
+  return std::max(tie->second.bound, recent_rise_.runs > 0 ? typical(numerics) : 0);
 }
 
-const Surge& Bound::surge(const Point& numerics) const {
+const RecentRise& Bound::recent_rise(const Point& numerics) const {
   const auto tie = ties_.find(numerics);
-  return tie != ties_.end() && tie->second.surge.runs > 0 ? tie->second.surge : surge_;
+  return tie != ties_.end() && tie->second.recent_rise.runs > 0 ? tie->second.recent_rise : recent_rise_;
 }
 
 std::string Bound::describe(std::string_view numerics) const {

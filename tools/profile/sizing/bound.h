@@ -28,8 +28,8 @@ class Bound {
   // What is expected, with no margin.
   double typical(const Point& numerics) const { return evaluate(numerics, false); }
   // Of the runs from which at() answers.
-  const Surge& surge(const Point& numerics) const;
-  const Surge& surge() const { return surge_; }
+  const RecentRise& recent_rise(const Point& numerics) const;
+  const RecentRise& recent_rise() const { return recent_rise_; }
 
   bool is_calibrated() const { return calibrated_; }
   bool is_padded() const { return !trend_; }
@@ -54,7 +54,7 @@ class Bound {
   };
   struct Tie {
     double bound;
-    Surge surge;
+    RecentRise recent_rise;
   };
   struct Power {
     double value = 0;
@@ -83,7 +83,7 @@ class Bound {
   std::optional<Trend> trend_;  // none for a padded maximum
   Candidate chosen_;
   double open_margin_ = 0;  // for where no ceiling holds
-  Surge surge_;
+  RecentRise recent_rise_;
   std::map<Point, Tie> ties_;
   std::vector<Power> powers_;  // of each numeric, for beyond the range
   Neighbours neighbours_{{}};

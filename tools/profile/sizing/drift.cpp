@@ -75,7 +75,7 @@ Ramp fit_ramp(std::span<const double> values) {
   return {slope, explained, explained * (count - 2) / std::max(total - explained, 1e-12)};
 }
 
-Surge find_climb(std::span<const double> scores, double margin, double risk) {
+RecentRise find_climb(std::span<const double> scores, double margin, double risk) {
   const Ramp ramp = fit_ramp(scores);
   if (ramp.slope <= 0 || ramp.t_squared < kClearSlope * kClearSlope) return {};
   if (ramp.explained < 0.9 * fit_step(scores).explained) return {};
@@ -83,10 +83,10 @@ Surge find_climb(std::span<const double> scores, double margin, double risk) {
   for (size_t i = 0; i < scores.size(); ++i)
     ahead.push_back(scores[i] + ramp.slope * (kHorizon * static_cast<double>(scores.size()) - static_cast<double>(i)));
   const double needed = quantile(ahead, 1 - risk);
-  return needed > margin ? Surge{scores.size(), needed} : Surge();
+  return needed > margin ? RecentRise{scores.size(), needed} : RecentRise();
 }
 
-Surge find_burst(std::span<const double> scores, double margin, double risk) {
+RecentRise find_burst(std::span<const double> scores, double margin, double risk) {
   size_t worst = 0;
   double least_chance = kByChance;
   size_t misses = 0;
@@ -121,9 +121,9 @@ size_t start_of_new_level(std::span<const double> errors, size_t fewest) {
   return rose || fell ? split : 0;
 }
 
-Surge find_surge(std::span<const double> scores, double margin, double risk) {
-  const Surge climb = find_climb(scores, margin, risk);
-  const Surge burst = find_burst(scores, margin, risk);
+RecentRise find_recent_rise(std::span<const double> scores, double margin, double risk) {
+  const RecentRise climb = find_climb(scores, margin, risk);
+  const RecentRise burst = find_burst(scores, margin, risk);
   return burst.runs == 0 || (climb.runs > 0 && climb.margin > burst.margin) ? climb : burst;
 }
 

@@ -94,7 +94,7 @@ double Model::bound_for(const NumberMap& numerics, Strings* doubts) const {
     if (point[i] < least || point[i] > most)
       doubts->push_back(sformat("{} is beyond the range seen, {:g} to {:g}", quote(numerics_[i]), least, most));
   }
-  if (const size_t runs = bound_->surge(point).runs; runs > 0 && doubts != nullptr)
+  if (const size_t runs = bound_->recent_rise(point).runs; runs > 0 && doubts != nullptr)
     doubts->push_back(sformat("use has risen over the latest {}, and the margin is widened", counted(runs, "run")));
   const auto failed = unmet_.find(point);
   return std::max(bound_->at(point), failed != unmet_.end() ? failed->second * kBeyondLowerBound : 0);

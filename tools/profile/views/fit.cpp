@@ -25,7 +25,7 @@ void describe(const Uses& uses, Resource resource, double risk, Output& out) {
   if (!model.is_calibrated()) text += sformat("; the risk cannot be promised with fewer than {}", runs_needed(risk));
   if (const size_t forgotten = model.bound().forgotten(); forgotten > 0)
     text += sformat("; the first {} are left out, since use then moved to a new level", forgotten);
-  if (const size_t rising = model.bound().surge().runs; rising > 0)
+  if (const size_t rising = model.bound().recent_rise().runs; rising > 0)
     text += sformat("; use has risen over the latest {}, so the risk cannot be promised", rising);
   const auto checked = cross_validate(uses, risk, model.bound().since());
   if (checked)
@@ -52,7 +52,7 @@ void describe(const Uses& uses, double risk, JsonWriter& json) {
       .field("lower_bounds", model.lower_bounds());
   json.field("calibrated", model.is_calibrated())
       .field("forgotten", model.bound().forgotten())
-      .field("rising", model.bound().surge().runs > 0);
+      .field("rising", model.bound().recent_rise().runs > 0);
   if (const auto checked = cross_validate(uses, risk, model.bound().since())) {
     json.field("miss_rate", checked->miss_rate)
         .field("request_over_use", checked->request_over_use)

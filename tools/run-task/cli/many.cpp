@@ -124,7 +124,7 @@ class AttendedRun {
   }
 
   Amounts needs_of(const Task& task) {
-    return place_ == Place::workers && !options_.dry_run ? crew_plan(options_).needs_of(task)
+    return place_ == Place::workers && !options_.dry_run ? pool_options(options_).needs_of(task)
                                                          : capacity_->needs_of(task);
   }
 

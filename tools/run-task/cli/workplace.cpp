@@ -20,17 +20,17 @@ void Workplace::open(Place place, const MakeExecutor& here, Jobserver* jobserver
                                 : here(settings_, log_, jobserver);
   if (place != Place::here) steps_ = step_executor(*local_, slurm_, settings_, state_directory(options_.log));
   if (place == Place::workers)
-    workers_ = worker_executor(crew_.emplace(crew_plan(options_), settings_, log_, *local_), *steps_, settings_);
+    workers_ = worker_executor(pool_.emplace(pool_options(options_), settings_, log_, *local_), *steps_, settings_);
 }
 
 void Workplace::check_fits(const Task& task) const {
-  if (!crew_ || crew_->could_run(task, crew_->plan().needs_of(task))) return;
+  if (!pool_ || pool_->could_run(task, pool_->options().needs_of(task))) return;
   throw data_error(sformat("{} asks for more CPUs, memory or GPUs than any node of the allocation has",
                            task.name.empty() ? "each task" : quote(task.name)));
 }
 
 Tally Workplace::run(Source& source) {
-  const auto count_capacity = [this] { return crew_ ? crew_->capacity() : capacity_.total(); };
+  const auto count_capacity = [this] { return pool_ ? pool_->capacity() : capacity_.total(); };
   const bool is_watched = isatty(settings_.stdout_to_stderr ? STDERR_FILENO : STDOUT_FILENO) != 0;
   const DeliveryRules rules{.keeps_order = options_.keep_order,
                             .wants_lines = options_.line_buffer || settings_.tag || is_watched,

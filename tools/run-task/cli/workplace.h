@@ -9,7 +9,7 @@
 
 namespace tu::run {
 
-inline CrewPlan crew_plan(const Options& options) { return {options.slots, options.task.slurm_args}; }
+inline PoolOptions pool_options(const Options& options) { return {options.slots, options.task.slurm_args}; }
 
 class Workplace {
  public:
@@ -35,7 +35,7 @@ class Workplace {
   std::optional<Log> nowhere_;
   std::unique_ptr<Executor> local_;
   std::unique_ptr<Executor> steps_;
-  std::optional<Crew> crew_;
+  std::optional<WorkerPool> pool_;
   std::unique_ptr<Executor> workers_;
 };
 

@@ -54,7 +54,7 @@ class Engine {
       source_.advance(tally_, running_.size());
       follow_deadline();
       start_what_fits();
-      if (obey(board_.tend())) continue;
+      if (obey(live_status_.update())) continue;
       executor_.advance(tally_, false);
       if (tally_.is_interrupted()) stop("");
       std::vector<int> awaited = source_.awaited();
@@ -63,11 +63,11 @@ class Engine {
         executor_.advance(tally_, true);
         if (!executor_.has_work_left()) break;
       }
-      const int timeout_ms = soonest({progress_ms, source_.milliseconds_to_wait(), board_.milliseconds_to_wait(),
+      const int timeout_ms = soonest({progress_ms, source_.milliseconds_to_wait(), live_status_.milliseconds_to_wait(),
                                       wind_down_.milliseconds_to_wait()});
       const std::vector<Report> reports = executor_.wait(std::move(awaited), timeout_ms);
       tally_.cancellation = executor_.cancellation();
-      if (executor_.take_news()) board_.note_news();
+      if (executor_.take_news()) live_status_.note_news();
       for (const Report& report : reports) handle(report);
       if (shows_progress && run_.progress->due()) show_progress();
     }
@@ -104,7 +104,7 @@ class Engine {
     }
     task.since = now;
     queue_.push(task);
-    board_.set_state(task.id, static_cast<char>(kReady + task.needs.kinds()));
+    live_status_.set_state(task.id, static_cast<char>(kReady + task.needs.kinds()));
   }
 
   // The end of a task that is refused may make others ready.
@@ -136,7 +136,7 @@ class Engine {
     if (!task) mention_idle_gpus();
     const int shortages = task ? kLacksSlot : queue_.shortages();
     shortage_clock_.note(shortages, now);
-    board_.set_shortages(shortages);
+    live_status_.set_shortages(shortages);
   }
 
   void start(const ReadyTask& task, Clock::time_point now) {
@@ -164,7 +164,7 @@ class Engine {
     queue_.start(task);
     running_[task.id] = task;
     source_.started(task.id);
-    board_.set_state(task.id, kStarted);
+    live_status_.set_state(task.id, kStarted);
   }
 
   // Of a task that is neither running nor in the queue.
@@ -189,7 +189,7 @@ class Engine {
     }
     if (!unstarted.empty()) queue_.remove_if([&](const ReadyTask& task) { return unstarted.contains(task.id); });
     for (const TaskId task : unstarted) {
-      if (board_.state(task) != kOver) give_up(task, cancelled_record(next_attempt(task), run_.settings));
+      if (live_status_.state(task) != kOver) give_up(task, cancelled_record(next_attempt(task), run_.settings));
     }
     return requests.all || !requests.tasks.empty();
   }
@@ -223,7 +223,7 @@ class Engine {
     if (report.event == Report::Event::queued) return;
     const ReadyTask task = running_.extract(report.task).mapped();
     queue_.finish(task);
-    board_.set_state(task.id, kOver);
+    live_status_.set_state(task.id, kOver);
     if (report.event == Report::Event::ended) follow_policy(task, report);
   }
 
@@ -255,7 +255,7 @@ class Engine {
 
   void conclude(TaskId task, const std::string& name, const Outcome& outcome, Skip skipped) {
     tally_.count(outcome.status);
-    board_.set_state(task, kOver);
+    live_status_.set_state(task, kOver);
     skip(source_.finish(task, outcome, skipped), dependant_record, name);
     if (skipped >= Skip::everything) stop(name);
     if (skipped != Skip::running_too) return;
@@ -285,7 +285,7 @@ class Engine {
         continue;
       }
       tally_.count(Status::skipped);
-      board_.set_state(task, kOver);
+      live_status_.set_state(task, kOver);
       // A log that has failed would send them all to stderr, where they would bury the records that matter.
       if (!tally_.system_error) append_record(lines, record_of(attempt, run_.settings, cause));
       if (lines.size() > kLargestAppend) tally_.note_system_error(run_.log.append_lines(std::exchange(lines, "")));
@@ -308,7 +308,8 @@ class Engine {
   std::map<TaskId, Attempt> retries_;  // that wait in the queue
   Tally tally_;
   UnmatchedPatterns unmatched_;
-  Board board_{run_.settings.watched_log, source_, [this] { return executor_.activities(); }, !run_.is_on_a_node};
+  LiveStatus live_status_{run_.settings.watched_log, source_, [this] { return executor_.activities(); },
+                          !run_.is_on_a_node};
   StartNotes notes_{run_.notes_starts ? run_.settings.kept_log : ""};
   ShortageClock shortage_clock_;
   WindDown wind_down_{run_.settings};

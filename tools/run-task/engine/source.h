@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/tally.h"
-#include "live/board.h"
+#include "live/live_status.h"
 #include "model/policy.h"
 #include "resume/output_map.h"
 #include "resume/start_notes.h"

@@ -5,7 +5,7 @@
 #include "resources/jobserver.h"
 #include "schedule/dependencies.h"
 #include "slurm/journal.h"
-#include "workers/crew.h"
+#include "workers/worker_pool.h"
 
 namespace tu::run {
 
@@ -20,8 +20,8 @@ std::unique_ptr<Executor> step_executor(Executor& local, SlurmClient& slurm, con
 void end_abandoned_steps(SlurmClient& slurm, const std::string& directory, const std::function<Log&()>& log,
                          const std::function<bool(const std::string& id)>& is_abandoned);
 
-// Inside one too: has the crew's workers run the attempts, and `steps` those that must be steps.
-std::unique_ptr<Executor> worker_executor(Crew& crew, Executor& steps, const Settings& settings);
+// Inside one too: has the pool's workers run the attempts, and `steps` those that must be steps.
+std::unique_ptr<Executor> worker_executor(WorkerPool& pool, Executor& steps, const Settings& settings);
 
 struct DeliveryRules {
   bool keeps_order = false;

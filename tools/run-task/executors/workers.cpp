@@ -6,7 +6,7 @@
 #include "engine/deadline.h"
 #include "executors/executors.h"
 #include "resume/outputs.h"
-#include "workers/crew_output.h"
+#include "workers/worker_output.h"
 
 namespace tu::run {
 namespace {
@@ -20,19 +20,19 @@ constexpr int kGlanceMs = 20;
 
 class WorkerExecutor : public Executor {
  public:
-  WorkerExecutor(Crew& crew, Executor& steps, const Settings& settings)
-      : crew_(crew), steps_(steps), settings_(settings) {}
+  WorkerExecutor(WorkerPool& pool, Executor& steps, const Settings& settings)
+      : pool_(pool), steps_(steps), settings_(settings) {}
 
   ~WorkerExecutor() override {
     try {
-      dismiss_the_crew();
+      stop_workers();
     } catch (const std::exception& error) {
       cli::warn(error.what());
     }
   }
 
   void start(TaskId task, Attempt attempt) override {
-    const Amounts needs = crew_.plan().needs_of(attempt.task);
+    const Amounts needs = pool_.options().needs_of(attempt.task);
     started_[task] = {std::move(attempt), needs};
     unplaced_.push_back(task);
   }
@@ -98,10 +98,10 @@ class WorkerExecutor : public Executor {
   };
 
   // Their last output is still to come. A reader that has stopped does not hold up a cancelled run.
-  void dismiss_the_crew() {
+  void stop_workers() {
     for (WorkerNode& node : nodes_) node.send(FrameType::finish, 0);
     const auto is_open = [](const WorkerNode& node) { return node.is_alive() && !node.hello().host.empty(); };
-    Clock::time_point patience = std::min(Clock::now() + 30s, crew_.deadline());
+    Clock::time_point patience = std::min(Clock::now() + 30s, pool_.deadline());
     while (std::ranges::any_of(nodes_, is_open) && Clock::now() < patience) {
       exchange({}, kGlanceMs);
       if (cancellation() != 0) patience = std::min(patience, Clock::now() + kTimeToAnswer);
@@ -110,7 +110,7 @@ class WorkerExecutor : public Executor {
       if (is_open(node)) node.kill_srun();
     }
     // A run that was not stopped may exit with 0, so it must not lose output for the deadline's sake.
-    patience = has_stopped_ ? std::max(crew_.deadline(), Clock::now() + 100ms) : Clock::time_point::max();
+    patience = has_stopped_ ? std::max(pool_.deadline(), Clock::now() + 100ms) : Clock::time_point::max();
     while (output_.is_writing() && Clock::now() < patience) {
       exchange({}, kGlanceMs);
       if (cancellation() != 0) patience = std::min(patience, Clock::now() + 1s);
@@ -133,7 +133,7 @@ class WorkerExecutor : public Executor {
     unplaced_.remove_if([&](TaskId task) {
       Started& started = started_.at(task);
       if (is_too_late_for(started.attempt)) return false;  // it is skipped when the deadline stops the run
-      const bool as_a_step = crew_.plan().becomes_a_step(started.attempt.task);
+      const bool as_a_step = pool_.options().becomes_a_step(started.attempt.task);
       if (started.attempt.task.resources.gpu_count() > 0) {
         gpus_are_reserved = gpus_are_reserved || gpus_are_with_the_others(as_a_step);
         if (gpus_are_reserved) return false;
@@ -147,9 +147,9 @@ class WorkerExecutor : public Executor {
   }
 
   bool give_to_a_worker(TaskId task, Started& started, std::vector<bool>& reserved) {
-    started.node = crew_.place(started.attempt.task, started.needs, reserved);
+    started.node = pool_.place(started.attempt.task, started.needs, reserved);
     if (!started.node) {
-      if (crew_.could_run(started.attempt.task, started.needs)) return false;
+      if (pool_.could_run(started.attempt.task, started.needs)) return false;
       end_without_a_worker(task, Status::failed, "node", "no worker is left that has room for it");
       return true;
     }
@@ -222,7 +222,7 @@ class WorkerExecutor : public Executor {
   void expect_its_end(TaskId task) {
     const Clock::time_point at_once = Clock::now() + kTimeToAnswer;
     const auto [entry, is_new] = cancelled_.try_emplace(task, at_once + settings_.kill_after);
-    entry->second = std::min({entry->second, is_new ? entry->second : at_once, crew_.deadline()});
+    entry->second = std::min({entry->second, is_new ? entry->second : at_once, pool_.deadline()});
   }
 
   // Not while one has a task that is still wanted.
@@ -299,7 +299,7 @@ class WorkerExecutor : public Executor {
   // If it is srun that was killed, Slurm needs a moment to end the step, and nothing may run twice at once.
   void note_death(size_t node) {
     for (const auto& [task, started] : started_) {
-      if (started.node == node) lost_.emplace_back(std::min(Clock::now() + 2s, crew_.deadline()), task);
+      if (started.node == node) lost_.emplace_back(std::min(Clock::now() + 2s, pool_.deadline()), task);
     }
   }
 
@@ -340,11 +340,11 @@ class WorkerExecutor : public Executor {
     }
   }
 
-  Crew& crew_;
-  std::deque<WorkerNode>& nodes_ = crew_.nodes();
+  WorkerPool& pool_;
+  std::deque<WorkerNode>& nodes_ = pool_.nodes();
   Executor& steps_;
   const Settings& settings_;
-  CrewOutput output_{nodes_, settings_};
+  WorkerOutput output_{nodes_, settings_};
   Signals signals_;
   Interrupt last_signal_;
   int cancellation_ = 0;
@@ -364,8 +364,8 @@ class WorkerExecutor : public Executor {
 
 }  // namespace
 
-std::unique_ptr<Executor> worker_executor(Crew& crew, Executor& steps, const Settings& settings) {
-  return std::make_unique<WorkerExecutor>(crew, steps, settings);
+std::unique_ptr<Executor> worker_executor(WorkerPool& pool, Executor& steps, const Settings& settings) {
+  return std::make_unique<WorkerExecutor>(pool, steps, settings);
 }
 
 }  // namespace tu::run

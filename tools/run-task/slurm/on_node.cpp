@@ -24,11 +24,11 @@ static Settings settings_here(Settings settings) {
   return settings;
 }
 
-// The engine's own records would repeat those that the job or the step leaves. `board` is where it shows itself.
-static void run_here(Attempt attempt, Executor& executor, const std::string& board, double retry_grow,
+// The engine's own records would repeat those that the job or the step leaves. --status finds it beside `watched_log`.
+static void run_here(Attempt attempt, Executor& executor, const std::string& watched_log, double retry_grow,
                      Run::OnAttemptEnd on_attempt_end, Run::MayRetry may_retry, bool has_its_own_stderr) {
   SingleSource source(std::move(attempt));
-  const Settings settings{.retry_grow = retry_grow, .watched_log = board};
+  const Settings settings{.retry_grow = retry_grow, .watched_log = watched_log};
   Log nowhere = Log::open("/dev/null");
   run_to_the_end({.source = source,
                   .executor = executor,

@@ -13,11 +13,11 @@ namespace tu::run {
 class Roster {
  public:
   virtual ~Roster() = default;
-  // How many are known so far.
+  // How many tasks are known so far.
   virtual size_t known() const { return 0; }
   virtual std::string name_of(size_t /*task*/) const { return ""; }
   virtual std::span<const Node> dependants_of(size_t /*task*/) const { return {}; }
-  // Whether one that has not become ready still may.
+  // Whether a task that has not become ready still may.
   virtual bool is_open(size_t /*task*/) const { return false; }
 };
 
@@ -26,13 +26,13 @@ struct CancelRequests {
   std::vector<size_t> tasks;
 };
 
-class Board {
+class LiveStatus {
  public:
   using Activities = std::function<std::vector<Activity>()>;
 
-  // With no `log_path` it only keeps the states. One that is `cancellable` is a driver's, and no step's or job's.
-  Board(std::string log_path, const Roster& roster, Activities activities, bool cancellable);
-  ~Board();
+  // With no `log_path`, the states are only kept in memory. A driver is `cancellable`; a step or a job is not.
+  LiveStatus(std::string log_path, const Roster& roster, Activities activities, bool cancellable);
+  ~LiveStatus();
 
   char state(size_t task) const;
   void set_state(size_t task, char state);
@@ -40,9 +40,9 @@ class Board {
   // Something may have changed in the activities.
   void note_news() { has_news_ = true; }
 
-  // Does what is due.
-  CancelRequests tend();
-  // Until more is; -1 for never.
+  // Writes the status if that is due, and returns the requests that --cancel has made since the last call.
+  CancelRequests update();
+  // Until update() has work to do again; -1 for never.
   int milliseconds_to_wait() const;
 
  private:

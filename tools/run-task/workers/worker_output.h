@@ -9,9 +9,9 @@
 
 namespace tu::run {
 
-class CrewOutput {
+class WorkerOutput {
  public:
-  CrewOutput(std::deque<WorkerNode>& nodes, const Settings& settings)
+  WorkerOutput(std::deque<WorkerNode>& nodes, const Settings& settings)
       : nodes_(nodes),
         writers_{OutputWriter(settings.stdout_to_stderr ? STDERR_FILENO : STDOUT_FILENO), OutputWriter(STDERR_FILENO)} {
   }

@@ -1,4 +1,4 @@
-#include "live/board.h"
+#include "live/live_status.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,10 +17,10 @@ using namespace std::chrono_literals;
 // Snapshots may take this part of the time.
 constexpr int kTimesItsCost = 100;
 
-Board::Board(std::string log_path, const Roster& roster, Activities activities, bool cancellable)
+LiveStatus::LiveStatus(std::string log_path, const Roster& roster, Activities activities, bool cancellable)
     : log_path_(std::move(log_path)), roster_(roster), activities_(std::move(activities)), cancellable_(cancellable) {}
 
-Board::~Board() {
+LiveStatus::~LiveStatus() {
   if (stem_.empty()) return;
   unlink((stem_ + ".now").c_str());
   unlink((stem_ + ".cancel").c_str());
@@ -30,26 +30,26 @@ Board::~Board() {
   rmdir(stem_.substr(0, stem_.rfind('/')).c_str());
 }
 
-char Board::state(size_t task) const {
+char LiveStatus::state(size_t task) const {
   const char noted = task < states_.size() ? states_[task] : kBlocked;
   return noted != kBlocked || (task < roster_.known() && roster_.is_open(task)) ? noted : kOver;
 }
 
-void Board::set_state(size_t task, char state) {
+void LiveStatus::set_state(size_t task, char state) {
   if (task >= states_.size()) states_.resize(task + 1, kBlocked);
   states_[task] = state;
   has_news_ = true;
 }
 
-Clock::time_point Board::next_snapshot() const { return written_ + (has_news_ ? rest_ : kHeartbeat); }
+Clock::time_point LiveStatus::next_snapshot() const { return written_ + (has_news_ ? rest_ : kHeartbeat); }
 
-int Board::milliseconds_to_wait() const {
+int LiveStatus::milliseconds_to_wait() const {
   if (log_path_.empty()) return -1;
   const auto left = std::min(next_snapshot(), next_look_) - Clock::now();
   return static_cast<int>(std::max<int64_t>(0, std::chrono::ceil<std::chrono::milliseconds>(left).count()));
 }
 
-CancelRequests Board::tend() {
+CancelRequests LiveStatus::update() {
   const Clock::time_point now = Clock::now();
   if (log_path_.empty()) return {};
   if (now >= next_snapshot()) {
@@ -67,7 +67,7 @@ CancelRequests Board::tend() {
   return cancellable_ && tasks_file_ ? read_requests() : CancelRequests();
 }
 
-void Board::open() {
+void LiveStatus::open() {
   struct stat log {};
   if (!status_of(log_path_, log) || !(S_ISREG(log.st_mode) || S_ISDIR(log.st_mode))) throw os_error(log_path_);
   const std::string directory = live_directory(log_path_);
@@ -90,7 +90,7 @@ void Board::open() {
   listed_ = 0;
 }
 
-void Board::extend_roster() {
+void LiveStatus::extend_roster() {
   std::string lines;
   for (; listed_ < roster_.known(); ++listed_) {
     const std::span<const Node> dependants = roster_.dependants_of(listed_);
@@ -101,7 +101,7 @@ void Board::extend_roster() {
   write_all(tasks_file_.get(), lines, stem_);
 }
 
-void Board::write_snapshot() {
+void LiveStatus::write_snapshot() {
   if (!tasks_file_) open();
   extend_roster();
   const Clock::time_point start = Clock::now();
@@ -122,7 +122,7 @@ void Board::write_snapshot() {
   rest_ = std::clamp<Micros>(micros(written_ - start) * kTimesItsCost, 100ms, listed_ < 10'000 ? 200ms : 1000ms);
 }
 
-CancelRequests Board::read_requests() {
+CancelRequests LiveStatus::read_requests() {
   CancelRequests requests;
   // Opening it again makes a network file system ask its server.
   const Fd file = try_open(stem_ + ".cancel", O_RDONLY | O_NOFOLLOW | O_NONBLOCK);

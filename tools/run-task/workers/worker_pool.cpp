@@ -1,4 +1,4 @@
-#include "workers/crew.h"
+#include "workers/worker_pool.h"
 
 #include <algorithm>
 #include <numeric>
@@ -15,7 +15,7 @@ static bool suits(const WorkerNode& node, const Task& task, const Amounts& needs
 }
 
 // A step is counted against the whole allocation, so that the workers leave as many CPUs idle.
-Amounts CrewPlan::needs_of(const Task& task) const {
+Amounts PoolOptions::needs_of(const Task& task) const {
   const Resources& wanted = task.resources;
   const int64_t cpus = int64_t{wanted.cpus.value_or(1)} * wanted.ranks.value_or(1);
   if (becomes_a_step(task)) return {slots ? 1 : cpus};
@@ -33,7 +33,8 @@ static void warn_of_missing_cpus(const std::deque<WorkerNode>& nodes, const std:
   }
 }
 
-Crew::Crew(CrewPlan plan, Settings settings, const Log& log, Executor& signals) : plan_(std::move(plan)) {
+WorkerPool::WorkerPool(PoolOptions options, Settings settings, const Log& log, Executor& signals)
+    : options_(std::move(options)) {
   settings.returns_records = true;
   settings.stdout_to_stderr = false;
   settings.erase_progress = false;
@@ -41,7 +42,7 @@ Crew::Crew(CrewPlan plan, Settings settings, const Log& log, Executor& signals) 
   raise_descriptor_limit();
   const std::vector<AllocatedNode> allocated = allocated_nodes();
   for (const Strings& step : worker_steps(allocated))
-    nodes_.emplace_back(step + plan_.slurm_args + worker_command(), settings, log.fd());
+    nodes_.emplace_back(step + options_.slurm_args + worker_command(), settings, log.fd());
   std::vector<int64_t> cpus(allocated.size());
   std::ranges::transform(allocated, cpus.begin(), &AllocatedNode::cpus);
   await_hellos(cpus, signals);
@@ -53,17 +54,17 @@ Crew::Crew(CrewPlan plan, Settings settings, const Log& log, Executor& signals) 
   warn_of_missing_cpus(nodes_, cpus);
 }
 
-Amounts Crew::limit_for(const std::vector<int64_t>& cpus, size_t node) const {
+Amounts WorkerPool::limit_for(const std::vector<int64_t>& cpus, size_t node) const {
   const int64_t all = std::accumulate(cpus.begin(), cpus.end(), int64_t{0});
   const int64_t for_the_node =
       env_integer("SLURM_MEM_PER_NODE").value_or(env_integer("SLURM_MEM_PER_CPU").value_or(0) * cpus[node]);
-  return {.slots = plan_.slots ? divide_up(*plan_.slots * cpus[node], all) : cpus[node],
+  return {.slots = options_.slots ? divide_up(*options_.slots * cpus[node], all) : cpus[node],
           .cpus = cpus[node],
           .mem = for_the_node > 0 ? for_the_node * kMiB : kLargestAmount};
 }
 
 // Once one has answered, the rest get another minute, or half the time that is left. srun itself says why it waits.
-void Crew::await_hellos(const std::vector<int64_t>& cpus, Executor& signals) {
+void WorkerPool::await_hellos(const std::vector<int64_t>& cpus, Executor& signals) {
   Clock::time_point patience = deadline_;
   while (signals.cancellation() == 0 && Clock::now() < patience) {
     std::vector<int> silent;
@@ -81,20 +82,20 @@ void Crew::await_hellos(const std::vector<int64_t>& cpus, Executor& signals) {
   }
 }
 
-Amounts Crew::capacity() const {
+Amounts WorkerPool::capacity() const {
   Amounts total;
   for (const WorkerNode& node : nodes_) total.add(node.capacity());
-  if (plan_.slots) total.slots = *plan_.slots;
+  if (options_.slots) total.slots = *options_.slots;
   return total;
 }
 
-bool Crew::could_run(const Task& task, const Amounts& needs) const {
+bool WorkerPool::could_run(const Task& task, const Amounts& needs) const {
   if (came_too_late_) return true;
-  if (plan_.becomes_a_step(task)) return needs.fits_in(capacity());
+  if (options_.becomes_a_step(task)) return needs.fits_in(capacity());
   return std::ranges::any_of(nodes_, [&](const WorkerNode& node) { return suits(node, task, needs); });
 }
 
-std::optional<size_t> Crew::place(const Task& task, const Amounts& needs, std::vector<bool>& reserved) const {
+std::optional<size_t> WorkerPool::place(const Task& task, const Amounts& needs, std::vector<bool>& reserved) const {
   std::optional<size_t> best;
   std::tuple<bool, int64_t, int64_t> best_rank;
   for (size_t place = 0; place < nodes_.size(); ++place) {

@@ -8,7 +8,7 @@
 
 namespace tu::run {
 
-struct CrewPlan {
+struct PoolOptions {
   std::optional<int> slots;  // of all the nodes; by default their CPUs
   Strings slurm_args;        // for the workers' steps. A task with more becomes a step itself
 
@@ -18,13 +18,13 @@ struct CrewPlan {
   Amounts needs_of(const Task& task) const;
 };
 
-class Crew {
+class WorkerPool {
  public:
-  // Returns when each has said what its node has, or has failed, or the deadline has come.
-  // `signals` is only waited on, so as to hear of one.
-  Crew(CrewPlan plan, Settings settings, const Log& log, Executor& signals);
+  // Returns when each worker has said what its node has, or has failed, or the deadline has come.
+  // `signals` runs nothing. Waiting on it lets a signal end this wait.
+  WorkerPool(PoolOptions options, Settings settings, const Log& log, Executor& signals);
 
-  const CrewPlan& plan() const { return plan_; }
+  const PoolOptions& options() const { return options_; }
   std::deque<WorkerNode>& nodes() { return nodes_; }
   Clock::time_point deadline() const { return deadline_; }
   Amounts capacity() const;
@@ -39,7 +39,7 @@ class Crew {
   void await_hellos(const std::vector<int64_t>& cpus, Executor& signals);
   Amounts limit_for(const std::vector<int64_t>& cpus, size_t node) const;
 
-  CrewPlan plan_;
+  PoolOptions options_;
   Clock::time_point deadline_ = Clock::time_point::max();
   bool came_too_late_ = false;
   std::deque<WorkerNode> nodes_;
