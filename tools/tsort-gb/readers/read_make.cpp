@@ -1,5 +1,6 @@
 // Make's explicit rules, as compilers write them. Nothing is evaluated: where the graph would
 // depend on a variable, a condition or another file, the line is refused.
+#include "readers/make_targets.h"
 #include "readers/readers.h"
 #include "text/text.h"
 
@@ -183,16 +184,6 @@ class MakeReader {
 
 }  // namespace
 
-bool is_special_target(std::string_view name) {
-  return name == kMakeGoal ||
-         is_one_of(name, {".PHONY", ".SUFFIXES", ".DEFAULT", ".PRECIOUS", ".INTERMEDIATE", ".NOTINTERMEDIATE",
-                          ".SECONDARY", ".SECONDEXPANSION", ".DELETE_ON_ERROR", ".IGNORE", ".LOW_RESOLUTION_TIME",
-                          ".SILENT", ".EXPORT_ALL_VARIABLES", ".NOTPARALLEL", ".ONESHELL", ".POSIX", ".WAIT"});
-}
-
-void read_make(TextInput& input, const ReadOptions& /*options*/, Graph& graph) {
-  if (holds_make_database(input.rest())) return read_make_database(input, graph);
-  MakeReader(input, graph).read();
-}
+void read_makefile(TextInput& input, Graph& graph) { MakeReader(input, graph).read(); }
 
 }  // namespace tu::tsort

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "readers/make_targets.h"
 #include "readers/readers.h"
 #include "text/text.h"
 

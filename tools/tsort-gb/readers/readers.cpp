@@ -10,6 +10,10 @@
 namespace tu::tsort {
 namespace {
 
+void read_make(TextInput& input, const ReadOptions& /*options*/, Graph& graph) {
+  (holds_make_database(input.rest()) ? read_make_database : read_makefile)(input, graph);
+}
+
 struct Reader {
   std::string_view format;
   void (*read)(TextInput&, const ReadOptions&, Graph&);

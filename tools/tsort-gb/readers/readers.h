@@ -18,7 +18,6 @@ struct ReadOptions {
 
 // Each adds to `graph`, whose last file is the one being read.
 void read_pairs(TextInput& input, const ReadOptions& options, Graph& graph);
-void read_make(TextInput& input, const ReadOptions& options, Graph& graph);
 void read_dot(TextInput& input, const ReadOptions& options, Graph& graph);
 void read_json(TextInput& input, const ReadOptions& options, Graph& graph);
 void read_tasks(TextInput& input, const ReadOptions& options, Graph& graph);
@@ -26,7 +25,8 @@ void read_log(TextInput& input, const ReadOptions& options, Graph& graph);
 void read_csv(TextInput& input, const ReadOptions& options, Graph& graph);
 void read_dagman(TextInput& input, const ReadOptions& options, Graph& graph);
 void read_wfcommons(TextInput& input, const ReadOptions& options, Graph& graph);
-// What `make -p` prints. read_make() hands it on.
+// The format "make" is either of these: explicit rules, or what `make -p` prints.
+void read_makefile(TextInput& input, Graph& graph);
 void read_make_database(TextInput& input, Graph& graph);
 
 // Whether a text, or the start of one, is in that format.
@@ -36,9 +36,6 @@ bool looks_like_a_log(std::string_view head);
 bool looks_like_wfcommons(std::string_view head);
 // The name of the graph format that it is in, if that is one which has no reader.
 std::string_view unread_format(std::string_view head, std::string_view extension);
-
-// Such as .PHONY: it is no node.
-bool is_special_target(std::string_view name);
 
 std::vector<std::string> input_formats();
 void read_input(TextInput& input, const ReadOptions& options, Graph& graph);
