@@ -19,7 +19,7 @@ class Study {
   const Item& item(size_t task) const { return history[run.outermost[task]]; }
   // Whether so much of the run's time is worth a word.
   bool matters(Micros gain) const;
-  // Of all tasks' waiting, how long was for this shortage; with 0, for no stated one.
+  // How long all tasks together waited for this shortage; with 0, for no stated one.
   int64_t wait_for(int shortage) const;
   // Adds what a replay of `changed` gives, and says it, if it matters.
   bool add_gain(Advice& advice, const Replay& changed, const Amounts& its_capacity) const;
@@ -38,9 +38,9 @@ class Study {
 };
 
 using Findings = std::vector<Advice>;
-// Of the whole run: slots, CPUs, the critical path and stragglers.
+// Finds advice for the whole run: on slots, CPUs, the critical path and stragglers.
 void study_schedule(const Study& study, Findings& findings);
-// Of one kind: what it asked for against what it used, and its retries.
+// Finds advice for one kind: on what it asked for against what it used, and on its retries.
 void study_requests(const Study& study, const Kind& kind, Findings& findings);
 
 // As an option takes them, rounded up.

@@ -297,7 +297,7 @@ class Table {
     std::ranges::sort(record.categories);
     std::ranges::sort(record.numerics);
     if (is_hex(record.id, 32)) return;
-    // Of what the row says, not of how it is spelled or where it stands.
+    // The id comes from what the row says, and not from how it is spelled or where it stands.
     std::string content;
     append_record(content, record);
     record.id = repeats_.id_for(stable_id({"csv", options_.kind, content}));

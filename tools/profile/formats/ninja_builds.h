@@ -10,7 +10,7 @@ struct NinjaCommand {
   Micros start;  // these two since its build began
   Micros end;
   // Some moment of the command, since the epoch: when it wrote its output or, from version 6 of the log, started.
-  // It is older for an output that the command left alone, and 0 for one that does not exist.
+  // The stamp is older for an output that the command left alone, and 0 for one that does not exist.
   Micros stamp;
   std::string output;
   uint64_t hash;  // of the command line

@@ -100,7 +100,7 @@ void read_times(const SacctFields& row, Record& record) {
   record.wall = row.duration("elapsedraw");
   if (!record.wall) record.wall = row.duration("elapsed");
   if (!record.wall && record.start && end >= record.start) record.wall = *end - *record.start;
-  // One that was cancelled in the queue may show the moment of that as its start, but has no node.
+  // A job that was cancelled in the queue may show the moment of that as its start, but has no node.
   if (record.status == Status::cancelled && record.host.empty() && record.wall.value_or(Micros(0)) == Micros(0)) {
     record.start = record.wall = std::nullopt;
     record.noted = end;

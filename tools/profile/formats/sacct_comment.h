@@ -10,7 +10,7 @@ void read_comment_pairs(std::string_view comment, Record& record);
 
 // Snakemake names all the jobs of a run by one UUID, perhaps after a prefix.
 bool is_snakemake_job_name(std::string_view name);
-// Its comment is rule_NAME or rule_NAME_wildcards_VALUES, or in early releases NAME. False for any other.
+// Snakemake's comment is rule_NAME or rule_NAME_wildcards_VALUES, or in early releases NAME. Any other gives false.
 bool read_snakemake_comment(std::string_view comment, Record& record);
 
 }  // namespace tu::profile

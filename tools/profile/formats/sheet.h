@@ -22,7 +22,7 @@ class Sheet {
   // none is.
   Sheet(TextInput& input, const std::function<bool(const Strings&)>& is_header, std::string_view expected,
         std::optional<char> decimal_mark, Oddities& oddities);
-  // Of rows that were read in another way.
+  // A sheet of rows that were read in another way.
   Sheet(std::string name, Strings headings, Rows rows, std::optional<char> decimal_mark);
 
   const Strings& headings() const { return headings_; }

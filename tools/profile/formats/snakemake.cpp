@@ -33,7 +33,7 @@ Sheet read_json_lines(TextInput& input, Oddities& oddities) {
   return {input.name(), headings, std::move(rows), '.'};
 }
 
-// Of a flat dictionary, as Python or JSON writes one.
+// The members of a flat dictionary, as Python or JSON writes one.
 StringMap members_of(std::string_view dictionary) {
   const auto bare = [](std::string_view text) {
     text.remove_prefix(std::min(text.find_first_not_of("{ '\""), text.size()));

@@ -25,7 +25,7 @@ int64_t cost_of_opening(const ColumnShape& column, std::string_view piece) {
   return (fits(column, piece) ? 0 : kUnlikely) + (has_line_end && column.holds == Holds::name ? 1 : 0);
 }
 
-// Of two columns that could hold a piece, one that is not read is taken to.
+// If the text fits two columns, it goes to the one that is not imported.
 int64_t cost_of_continuing(const ColumnShape& column, std::string_view piece) {
   if (column.holds == Holds::value) return kImpossible;
   if (column.holds == Holds::list) return piece.empty() ? kImpossible : 1 + cost_of_opening(column, piece);

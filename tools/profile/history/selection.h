@@ -9,7 +9,7 @@
 
 namespace tu::profile {
 
-// Of a name: which of its attempts ran last.
+// Which of a name's attempts ran last.
 struct LatestAttempt {
   Micros start;
   uint64_t run;  // a hash
@@ -45,7 +45,8 @@ bool is_selected(const Selection& selection, const Record& record);
 // A guess from the files' sizes, for making room beforehand. Under a filter, their sizes say nothing.
 size_t likely_records(const Selection& selection);
 
-// Of records with one id, the first is taken. `preview` sees most records a little early, so as to prefetch for them.
+// Where records share an id, the first is taken. `preview` sees most records a little early, so as to prefetch for
+// them.
 void read_selection(const Selection& selection, const std::function<void(Record&)>& visit,
                     const std::function<void(const Record&)>& preview = {},
                     const std::function<void(const Record&)>& visit_unselected = {});

@@ -96,7 +96,7 @@ class Watcher {
 
 }  // namespace
 
-// It polls, because a log is often written from other hosts, which no notification would report.
+// This polls, because a log is often written from other hosts, which no notification would report.
 int wait_for_tasks(const Selection& selection, const Strings& names, std::optional<Micros> timeout) {
   using namespace std::chrono_literals;
   Watcher watcher(selection, names);

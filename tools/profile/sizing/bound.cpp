@@ -301,7 +301,7 @@ double Bound::evaluate(const Point& numerics, bool with_margin) const {
 double Bound::at(const Point& numerics) const {
   const auto tie = ties_.find(numerics);
   if (tie == ties_.end()) return evaluate(numerics, true);
-  // Its own runs may all be from before a rise that the others show.
+  // The runs with these numerics may all be from before a rise that the others show.
   return std::max(tie->second.bound, recent_rise_.runs > 0 ? typical(numerics) : 0);
 }
 

@@ -27,7 +27,7 @@ class Bound {
   double at(const Point& numerics) const;
   // What is expected, with no margin.
   double typical(const Point& numerics) const { return evaluate(numerics, false); }
-  // Of the runs from which at() answers.
+  // The recent rise among the runs from which at() answers.
   const RecentRise& recent_rise(const Point& numerics) const;
   const RecentRise& recent_rise() const { return recent_rise_; }
 

@@ -26,7 +26,7 @@ StringMap only_with_keys(StringMap categories, const std::set<std::string>& keys
 }
 
 // sacct's figure may include the file cache, which fills whatever a job is given, so requests sized by it creep upward.
-// It is dropped where we measured the same job, or enough like it.
+// A figure from sacct is dropped where we measured the same job, or enough jobs like it.
 void prefer_own_figures(Uses& uses) {
   if (std::ranges::none_of(uses, &Use::from_sacct)) return;
   std::set<std::pair<const StringMap*, std::string>> measured_jobs;

@@ -47,7 +47,7 @@ class Experience {
   // `also` sees each record too.
   static Experience read(const Selection& selection, const std::function<void(const Record&)>& also = {});
 
-  // Of the kinds that records have as their own.
+  // The groups of the kinds that records have as their own.
   std::vector<Group> groups() const;
   // The group of a task with these categories.
   Group group_for(const std::string& kind, const StringMap& categories) const;

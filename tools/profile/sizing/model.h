@@ -39,7 +39,7 @@ struct Residual {
   const Use* use;
   double error;
 };
-// Of the uses that have those numerics.
+// The residuals of the uses that have those numerics.
 std::vector<Residual> residuals_of(const Uses& uses);
 
 // Five-fold. Nothing if there are too few runs to hold any out. Runs that started before `since` do not count.

@@ -9,7 +9,7 @@ class OutputSizes {
  public:
   void add(const Record& record);
 
-  // Of each of the task's outputs, and then of its temp files; nothing where the history does not say.
+  // The size of each of the task's outputs, and then of its temp files; nothing where the history does not say.
   std::vector<std::optional<double>> estimate(const Task& task, const std::string& kind, double risk);
   // When it was last made.
   std::optional<double> last_size(const std::string& path) const;

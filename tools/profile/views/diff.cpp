@@ -62,7 +62,7 @@ struct Tasks {
   }
 };
 
-// Of one log: the names that had succeeded before a run began.
+// The names that had succeeded, in the same log, before a run began.
 std::set<std::string> done_before(const Selection& selection, const Tasks& run) {
   std::set<std::string> names;
   if (!run.start) return names;

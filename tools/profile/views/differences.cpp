@@ -57,7 +57,7 @@ struct Trial {
 };
 using Trials = std::vector<const Trial*>;
 
-// Those that some of the trials have, and those that all have.
+// The arguments that only some of the trials have, and those that all have.
 struct Census {
   std::set<Argument> unshared;
   std::set<Argument> shared;

@@ -28,7 +28,7 @@ std::string describe_attempts(const RunFigures& figures) {
 }
 
 void write_critical_path(const History& history, const Run& run, Output& out) {
-  // Of a long path, the heaviest steps, still in order.
+  // A long path shows only its heaviest steps, still in order.
   std::vector<int64_t> times;
   for (const Step& step : run.critical_path) times.push_back(step.time);
   std::ranges::sort(times, std::greater<>());

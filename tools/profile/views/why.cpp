@@ -126,7 +126,7 @@ class TextWriter {
     return sformat(" ({})", state_name(file.state));
   }
 
-  // Of a long list, the files that are no longer as they were are shown first.
+  // In a long list, the files that are no longer as they were are shown first.
   void write_files(std::string_view label, const TracedFiles& files, bool are_inputs = false) {
     constexpr size_t kMostFiles = 10;
     std::vector<const TracedFile*> shown;

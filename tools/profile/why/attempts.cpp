@@ -43,7 +43,7 @@ void keep_only_own_redirections(Record& record) {
   }
 }
 
-// Of the fingerprints of one path, the last has what the ranks left between them.
+// Where a path has several fingerprints, the last has what the ranks left between them.
 void keep_last_of_each_path(Fingerprints& prints) {
   std::unordered_map<std::string, size_t> places;
   Fingerprints kept;

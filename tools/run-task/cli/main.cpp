@@ -12,7 +12,7 @@ namespace tu::run {
 
 static std::string driver_path() { return installed_path("libexec/taskutils/run-task-driver"); }
 
-// It reads the log in a process of its own, because a command's memory mark starts from ours.
+// The driver reads the log in a process of its own, because a command's memory mark starts from ours.
 static int ask_driver(const Strings& arguments, std::optional<Attempt>& first) {
   Pipe answer = make_pipe();
   Launch request{

@@ -23,7 +23,7 @@ class Planned {
   Planned(const Options& options, KnownGraph& known, std::optional<History> history, Remake remake,
           bool has_live_jobs = false);
 
-  // For those that were left.
+  // Whether the task reads a stray file that has been left in place for now.
   bool reads_strays(Node task) const {
     return presumed_.contains(task) && presumed_.at(task).reason == Reason::input_removed;
   }
@@ -32,7 +32,7 @@ class Planned {
   const Plan& plan() const { return *plan_; }
   GraphExaminer& examiner() { return graph_examiner_; }
 
-  // Its tasks, for the engine. Call it once.
+  // Gives the planned tasks to the engine. Call it once.
   GraphSource source(Purpose purpose, Log& log) { return {known_, graph_examiner_, *plan_, purpose, log}; }
   // A task that is to run and to make a subgraph, if there is any.
   std::optional<Node> maker_to_run() const;

@@ -14,7 +14,7 @@
 namespace tu::run {
 namespace {
 
-// Of timeouts in which -1 is never.
+// The shortest of some timeouts, in which -1 means never.
 int soonest(std::initializer_list<int> timeouts) {
   return std::min(timeouts, [](int a, int b) { return static_cast<unsigned>(a) < static_cast<unsigned>(b); });
 }
@@ -167,7 +167,7 @@ class Engine {
     live_status_.set_state(task.id, kStarted);
   }
 
-  // Of a task that is neither running nor in the queue.
+  // Records the end of a task that is neither running nor in the queue.
   void give_up(TaskId task, const Record& record, Skip skipped = Skip::dependants) {
     tally_.note_system_error(run_.log.append(record));
     tally_.out_of_time = tally_.out_of_time || record.error.type == "deadline";

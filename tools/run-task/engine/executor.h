@@ -36,7 +36,7 @@ class Executor {
   virtual int cancellation() const { return 0; }
   // Ends one attempt, whose end is then reported as usual. A second call does not wait for --kill-after.
   virtual void cancel(TaskId /*task*/, Interrupt::Cause /*cause*/) {}
-  // Of the attempts that have been started, as far as it knows.
+  // What the attempts that have been started are doing, as far as the executor knows.
   virtual std::vector<Activity> activities() const { return {}; }
   // Whether those have changed since the last call, other than by a start or an end.
   virtual bool take_news() { return false; }
@@ -45,7 +45,7 @@ class Executor {
   // Whether an earlier run has started it. It cannot be skipped then, and start() only takes it up.
   virtual bool has_inherited(const Task& /*task*/) const { return false; }
 
-  // For one that has work of its own after the attempts: do what can be done without waiting, and say whether wait()
+  // An executor may have work of its own after the attempts. It does what needs no waiting, and says whether wait()
   // must still be called though nothing is running.
   virtual void advance(Tally& /*tally*/, bool /*have_all_ended*/) {}
   virtual bool has_work_left() const { return false; }

@@ -24,7 +24,7 @@ class Source : public Roster {
  public:
   // The tasks that have become ready since the last call.
   virtual std::vector<ReadyTask> take_ready() = 0;
-  // Those that take_ready() has come upon. The engine logs their records, and finishes them.
+  // The tasks that take_ready() has found cannot run. The engine logs their records, and finishes them.
   virtual std::vector<Refused> take_refused() { return {}; }
   // Until take_ready() may have more though no task has ended; -1 for never.
   virtual int milliseconds_to_wait() const { return -1; }
@@ -34,7 +34,7 @@ class Source : public Roster {
   virtual void started(TaskId /*task*/) {}
   // The task holds back its dependants no longer.
   virtual void release(TaskId /*task*/) {}
-  // Its last attempt has ended. Returns the dependants that now will never start.
+  // The task's last attempt has ended. Returns the dependants that now will never start.
   virtual std::vector<TaskId> finish(TaskId /*task*/, const Outcome& /*outcome*/, Skip /*skip*/) { return {}; }
   // Nothing new will start. Returns the tasks that are therefore to be recorded as skipped.
   virtual std::vector<TaskId> stop() { return {}; }

@@ -45,11 +45,11 @@ struct Tally {
     cli::say(problem);
   }
 
-  // Of such a source's input.
+  // Notes an error in the input of a source that reads its tasks during the run.
   void note_read_error(const Error& error) {
     error.kind() == ErrorKind::data ? note_bad_input(error.what()) : note_system_error(error.what());
   }
-  // Of the run's stdout.
+  // Notes an error in writing the run's stdout.
   void note_write_error(const Error& error) {
     if (error.code() != EPIPE) return note_system_error(error.what());
     reader_gone = true;

@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 
 // For a reader that has stopped, once the run has been cancelled.
 constexpr Micros kPatience = 1s;
-// Of tasks that are written in one go. Their records wait for the last, and a kill before that repeats their output.
+// The most output that is written in one go. Its tasks' records wait for the end, so a kill before that repeats it.
 constexpr off_t kLargestBatch = kMiB;
 constexpr std::string_view kSpool = "a temporary file (TMPDIR says where)";
 

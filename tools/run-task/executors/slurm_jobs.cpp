@@ -215,9 +215,9 @@ class JobExecutor : public Executor {
       const std::string name = job.attempt.task.name;
       if (!started_.contains(name)) return false;
       no_submission_before_ = {};
-      // It may have been skipped for the earlier run's failures.
+      // The task may have been skipped because of the earlier run's failures.
       auto inherited = inherited_.extract(name);
-      // Its counts of the users of temp files were for the earlier run's ledger.
+      // The job's counts of the users of temp files were for the earlier run's ledger.
       if (inherited) {
         job.attempt.files.temps.clear();
         inherited.mapped().attempt.files.temps.clear();
@@ -247,7 +247,7 @@ class JobExecutor : public Executor {
     to_cancel_.clear();
   }
 
-  // It first returns, so that the engine stops and every task has been either taken up or skipped.
+  // The first call only returns, so that the engine stops and every task has been either taken up or skipped.
   void cancel_all() {
     if (!stopped_) return;
     ended_.splice(ended_.end(), journal_->cancel_all());

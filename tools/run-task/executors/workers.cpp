@@ -62,7 +62,7 @@ class WorkerExecutor : public Executor {
       end_without_a_worker(task, Status::cancelled, "cancelled", "cancelled before it started");
   }
 
-  // Those with no node yet have not started, so they are skipped.
+  // Tasks that have no node yet have not started, so they are skipped.
   void stop() override {
     has_stopped_ = true;
     for (const TaskId task : std::exchange(unplaced_, {})) {
@@ -97,7 +97,7 @@ class WorkerExecutor : public Executor {
     std::string output_error;
   };
 
-  // Their last output is still to come. A reader that has stopped does not hold up a cancelled run.
+  // The workers' last output is still to come. A reader that has stopped does not hold up a cancelled run.
   void stop_workers() {
     for (WorkerNode& node : nodes_) node.send(FrameType::finish, 0);
     const auto is_open = [](const WorkerNode& node) { return node.is_alive() && !node.hello().host.empty(); };
@@ -214,7 +214,7 @@ class WorkerExecutor : public Executor {
       started_.erase(report.task);
       reports_.push_back(std::move(report));
     }
-    // One may have come just as it looked.
+    // The executor of steps may have taken a signal that was meant for the whole run, so the workers are told.
     if (cancellation_ == 0 && steps_.cancellation() != 0) pass_on_to_workers(steps_.cancellation());
   }
 

@@ -22,7 +22,7 @@ class NamedFiles {
  public:
   explicit NamedFiles(const std::string& log_path);
 
-  // One for each word that could name a file, whether or not there is such a file now. It leaves out the system's own
+  // A file for each word that could name one, whether or not there is such a file now. It leaves out the system's own
   // files, the log, and what the task declares.
   std::vector<NamedFile> candidates(const Task& task, const Files& inputs, const Files& outputs);
 

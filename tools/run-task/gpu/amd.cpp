@@ -9,7 +9,7 @@
 namespace tu::run {
 namespace {
 
-// Of a file whose lines are a name and a number. 0 if it is absent.
+// Looks a number up in a file whose lines are a name and a number. An absent name gives 0.
 uint64_t property(std::string_view properties, std::string_view name) {
   uint64_t value = 0;
   for (const std::string_view line : split(properties, '\n')) {

@@ -11,7 +11,7 @@ class GpuDriver {
  public:
   virtual ~GpuDriver() = default;
   virtual CardList list() = 0;
-  // Of a card that list() gave.
+  // How a card that list() gave is being used.
   virtual CardUse use_of(const Card& /*card*/) { return {}; }
 };
 
@@ -24,7 +24,7 @@ std::unique_ptr<GpuDriver> amd_driver(const std::string& root);
 
 // From the output of `nvidia-smi -L`.
 std::vector<Card> parse_nvidia_list(std::string_view listing);
-// Of the device at an address such as 00000000:3B:00.0. Negative if unknown.
+// The NUMA node of the device at an address such as 00000000:3B:00.0. It is negative if unknown.
 int numa_node_of(std::string_view bus_address);
 
 }  // namespace tu::run

@@ -26,7 +26,7 @@ void add_details(std::vector<Card>& cards) {
 
 class NvidiaSmiDriver : public GpuDriver {
  public:
-  // It is slow, and says nothing that changes.
+  // nvidia-smi is slow, and says nothing that changes, so its first answer is kept.
   CardList list() override { return list_; }
 
  private:

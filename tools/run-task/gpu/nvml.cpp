@@ -211,7 +211,7 @@ class NvmlDriver : public GpuDriver {
     std::vector<Process> items;
     const Result result =
         fetch(items, [&](Process* into, unsigned* count) { return list_processes(function, device, into, count); });
-    // One that both computes and draws is in two lists, with the same memory.
+    // A process that both computes and draws is in two lists, with the same memory.
     for (const Process& item : items) {
       ProcessUse& process = processes[item.pid];
       process.pid = static_cast<int>(item.pid);

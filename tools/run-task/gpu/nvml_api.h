@@ -42,7 +42,7 @@ struct ProcessV1 {
   uint64_t memory;
 };
 
-// For those that end in _v2 and _v3.
+// A process, as the functions whose names end in _v2 and _v3 give it.
 struct ProcessV2 {
   unsigned pid;
   uint64_t memory;

@@ -16,7 +16,7 @@ inline Estimate estimate_of(const Task& task, const NeedsOf& needs_of) {
 
 // What holds for the tasks of a subgraph as it does for the graph's own.
 struct GraphRules {
-  // Those of --graph. The options of a list describe its own tasks, and are no defaults.
+  // The defaults that --graph's options give. The options of a list describe its own tasks, and are no defaults.
   std::optional<Task> defaults;
   std::optional<int> most_cpus;
   NamePatterns patterns;
@@ -25,7 +25,7 @@ struct GraphRules {
 };
 
 struct KnownGraph {
-  // Of the last tasks, as far as no GraphSource has taken them.
+  // The estimates for the newest tasks, until a GraphSource takes them.
   std::vector<Estimate> estimates;
   TaskGraph graph;
   Choice choice;

@@ -27,7 +27,7 @@ class Nesting {
   int depth_of(Node task) const;
 
   // The place of each task when every subgraph stands straight after its maker, whichever of them joined first.
-  // It is empty where that is the order of their numbers.
+  // The result is empty where that is the order of the tasks' numbers.
   Nodes places() const;
 
   // What depends on a maker also waits for the last tasks of its subgraph. These are the edges for that.

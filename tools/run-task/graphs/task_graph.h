@@ -14,7 +14,7 @@ class TaskGraph {
  public:
   // Sees each task once, in order, and may refuse it with a data error.
   using Inspect = std::function<void(const Task&)>;
-  // It may be called from several threads.
+  // Makes the task of a number. Several threads may call it at once.
   using MakeTask = std::function<Task(Node)>;
 
   struct Subgraph {
@@ -39,12 +39,12 @@ class TaskGraph {
   const FileLinks& files() const { return files_; }
   bool uses_default_command() const { return parts_[0].stream && parts_[0].stream->uses_default_command(); }
   bool declares_inputs(Node task) const { return declares_inputs_[task]; }
-  // Those that the task names in `deps`, or waits for as the last of a subgraph, and does not read from.
+  // The tasks that this one names in `deps`, or waits for as the last of a subgraph, and does not read from.
   std::span<const Node> followed_by(Node task) const { return followed_[task]; }
   std::vector<Node> prerequisites_of(Node task) const;
   std::vector<Node> temps_made_by(Node task) const;
-  // Those that it reads, and those of the tasks that it follows, which it may read without saying so.
-  // Likewise those of its maker, if it has no other prerequisite.
+  // The temp files that the task reads, and those of the tasks that it follows, which it may read without saying so.
+  // Its subgraph's maker counts as such a task, if it has no other prerequisite.
   std::vector<Node> temps_used_by(Node task) const;
 
   const Nesting& nesting() const { return nesting_; }
@@ -64,7 +64,7 @@ class TaskGraph {
 
   // With the defaults applied and expanded.
   Task as_written(Node number) const;
-  // Its `deps` name all its prerequisites.
+  // The task, with all its prerequisites in `deps`.
   Task task(Node number) const;
 
   // Throws a data error if the task lacks an input that none makes.

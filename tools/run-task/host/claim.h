@@ -21,7 +21,7 @@ class Claim {
   Claim() = default;
   // A link that leads nowhere would trip a task's `grep -R` or `cp -rL`, so one that lasts leads to an empty file.
   enum class Span { moment, lasting };
-  // It is yet to be taken. `reach` is that of a lock which this process holds for as long as the claim.
+  // The claim is not taken yet. `reach` is that of a lock which this process holds for as long as the claim.
   Claim(std::string path, LockReach reach, Span span = Span::lasting);
   Claim(Claim&& other) noexcept;
   Claim& operator=(Claim&& other) noexcept;

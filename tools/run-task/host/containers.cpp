@@ -44,7 +44,7 @@ void watch_for_containers(const Task& task, const std::string& attempt_id, Envir
                   environment.get("RUN_TASK_CONTAINERS").value_or("") + list_of(attempt_id) + '\n');
 }
 
-// Its lines are run as commands, so it must be our own.
+// The file's lines are run as commands, so this user must own it.
 static bool has_started_containers(const std::string& attempt_id) {
   struct stat info {};
   return status_of_entry(list_of(attempt_id), info) && S_ISREG(info.st_mode) && info.st_uid == geteuid();

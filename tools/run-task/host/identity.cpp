@@ -31,7 +31,7 @@ const std::string& host_name() {
   return name;
 }
 
-// One ioctl, where getifaddrs() would take a tenth of the time that wrapping a short command does.
+// This takes one ioctl, where getifaddrs() would take a tenth of the time that wrapping a short command does.
 const std::string& host_address() {
   static const std::string address = []() -> std::string {
     const Fd probe(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));

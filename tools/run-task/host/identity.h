@@ -14,7 +14,7 @@ std::string machine_name();
 const std::string& host_name();
 // The first address that is not loopback; empty if there is none.
 const std::string& host_address();
-// It is new each time that the machine starts.
+// An id that is new each time the machine starts.
 const std::string& boot_id();
 
 // Under srun: not in a batch script, nor in salloc's shell.
@@ -25,7 +25,7 @@ std::optional<int> mpi_rank();
 // How many ranks the launcher put on this node; 1 if unknown.
 int local_ranks();
 
-// For one of several ranks: when its launcher started on this node, since the epoch.
+// If this process is one of several ranks: when its launcher started on this node, since the epoch.
 std::optional<Micros> start_of_the_ranks();
 
 // The inherited run; else one that the ranks of a launch agree on; else a new one.

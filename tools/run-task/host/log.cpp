@@ -31,7 +31,7 @@ static std::string summary_of(const Record& record) {
   return text + '\n';
 }
 
-// Of a file that open() has made in a log directory.
+// The number in the name of a file that open() has made in a log directory.
 static std::optional<int64_t> number_in_a_log_directory(std::string_view name) {
   const std::string_view number = split(name, '-').front();
   return number.size() == 16 && name.ends_with(".jsonl") ? to_integer(number) : std::nullopt;
@@ -89,7 +89,7 @@ void Log::reopen_if_gone() {
   if (exists ? fstat(fd(), &held) == 0 && held.st_ino == named.st_ino : errno != ENOENT && errno != ESTALE) return;
   if (const size_t slash = path_.rfind('/'); slash != std::string::npos && slash > 0)
     make_directories(path_.substr(0, slash));
-  // Of all its writers, only one finds it missing.
+  // O_EXCL lets only one of the log's writers find it missing, so the warning is given once.
   if (try_open(path_, O_WRONLY | O_CREAT | O_EXCL)) {
     cli::warn(path_ + ": the log was deleted or moved during the run; a new one gets the later records");
   }

@@ -22,7 +22,7 @@ class Log {
   ~Log();
 
   int fd() const { return fd_.get(); }
-  // Of the regular file that open() chose. If that is deleted or moved, the next append makes it again.
+  // The path of the regular file that open() chose. If that is deleted or moved, the next append makes it again.
   const std::string& path() const { return path_; }
 
   // If the append fails, the records go to stderr and the reason is returned.

@@ -45,7 +45,7 @@ static Strings all_claims(const std::string& log_path) {
   return paths;
 }
 
-// For one who has the lock that goes with a claim. Slurm is asked only where nothing else tells, and not often.
+// The caller holds the lock that goes with a claim. Slurm is asked only where nothing else tells, and not often.
 static Claim::HasEnded end_as_seen_with_the_lock(LockReach reach) {
   return [reach, next_question = std::map<std::string, Clock::time_point>()](const Claim::Holder& holder) mutable {
     const Fate fate = holder.owner.fate();

@@ -20,7 +20,7 @@ struct LogLock {
 // and then also waits for the supervisors of a killed driver to finish their records.
 LogLock lock_log(const std::string& log_path, Log& log, bool alone);
 
-// For one command that resumes: waits until no other of that name and rank is at work on the log.
+// A single command that resumes waits here until no other of its name and rank is at work on the log.
 LogLock lock_name(const std::string& log_path, const std::string& name);
 
 // What an attempt is about to make. A task and the run-task inside it may have one output, so attempts exclude each

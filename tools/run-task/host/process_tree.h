@@ -36,7 +36,7 @@ std::optional<Process> read_process(pid_t pid);
 // On the clock of Process::start_ticks.
 int64_t ticks_now();
 
-// Of the calling thread.
+// The CPU time of the calling thread.
 Micros own_cpu_time();
 
 class ProcessTree {

@@ -20,7 +20,7 @@ Likeness likeness_of_number(const std::string& braces, const Strings& texts);
 // A script that has $KEY where {KEY} was meant would be the same for every task.
 void check_variables(const Task& pattern, const std::vector<Values>& axes);
 
-// Of those who come from GNU parallel.
+// Catches the mistakes of people who come from GNU parallel.
 void check_habits(const Task& pattern);
 
 }  // namespace tu::run

@@ -98,7 +98,7 @@ void TaskList::end_items() {
 }
 
 void TaskList::read_items(TextInput& input) {
-  // They are counted before any is named, so that a list which is too long is refused quickly.
+  // The items are counted before any is named, so that a list which is too long is refused quickly.
   while (const auto item = input.next_item(null_ended_)) store_item(0, *item, input.where().line);
   end_items();
 }

@@ -35,7 +35,7 @@ std::optional<RunIdentity> read_identity(const std::string& stem) try {
   return std::nullopt;
 }
 
-// It is absent for an instant whenever it is replaced.
+// The snapshot is absent for an instant whenever it is replaced.
 std::optional<Snapshot> read_snapshot(const std::string& stem) {
   for (int tries = 0; tries < 400 && path_exists(stem + ".tasks"); ++tries) {
     if (const auto text = try_read_file(stem + ".now")) {

@@ -166,19 +166,19 @@ std::string spec_of(const Task& task);
 std::string directory_of(const Task& task, const Settings& settings);
 // As far as it is known before the start.
 Record blank_record(const Attempt& attempt, const Settings& settings);
-// It is skipped because it depends on the task called `cause`.
+// The task is skipped because it depends on the task called `cause`.
 Record dependant_record(const Attempt& attempt, const Settings& settings, std::string_view cause);
-// It is skipped because the run was stopped: by the failure of the task called `cause`, if that is known.
+// The task is skipped because the run was stopped: by the failure of the task called `cause`, if that is known.
 Record stopped_record(const Attempt& attempt, const Settings& settings, std::string_view cause = {});
-// It is skipped because it could not have ended in time.
+// The task is skipped because it could not have ended in time.
 Record overdue_record(const Attempt& attempt, const Settings& settings, std::string_view /*cause*/ = {});
-// It fails for what the driver has found, outside any run of its command.
+// The task fails for what the driver has found, outside any run of its command.
 Record refused_record(const Attempt& attempt, const Settings& settings, std::string type, std::string problem);
 // Takes a success back: gives the record another ending, and makes leavings of its outputs.
 void overturn_success(Record& record, Status status, std::string type, std::string reason);
 // Gives a record another ending, because the attempt's stdout has not reached the run's. A failure keeps its own.
 void record_as_undelivered(Record& record, Status status, const std::string& reason);
-// It is cancelled on request before it has started.
+// The task is cancelled on request before it has started.
 Record cancelled_record(const Attempt& attempt, const Settings& settings);
 
 }  // namespace tu::run

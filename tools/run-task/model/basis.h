@@ -23,7 +23,7 @@ struct Basis {
     return {record.spec, record.directory, record.variables,       record.inputs, record.outputs, record.named,
             record.left, record.touched,   record.result_patterns, record.writes, record.observed};
   }
-  // Likewise, but it takes the members out of the record.
+  // The basis of a record, whose members are moved and not copied.
   static Basis take_from(Record& record) {
     return {std::move(record.spec),
             std::move(record.directory),

@@ -7,7 +7,7 @@
 
 namespace tu::run {
 
-// They count a task's entries from 1: those of `inputs`, or those of Task::declared_outputs().
+// The numbers count a task's entries from 1: those of `inputs`, or those of Task::declared_outputs().
 struct FileNumbers {
   bool are_inputs;
   size_t first;

@@ -252,7 +252,7 @@ Strings variables_mentioned(const Task& task) {
   }
   Strings variables;
   for (const std::string& name : names) {
-    // Those that the task sets are part of its command.
+    // Variables that the task sets are part of its command, and are compared with that.
     const auto value = name.empty() || lookup(task.env, name) != nullptr ? std::nullopt : env(name.c_str());
     if (!value || differs_by_place(name, *value) || is_a_secret(name, *value)) continue;
     variables.push_back(name + '=' + stable_id({task.name, name, without_password(*value)}).substr(0, 8));

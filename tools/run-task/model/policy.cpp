@@ -60,7 +60,7 @@ Attempt as_recorded(Attempt earlier, const Record& record) {
     auto& asked = earlier.task.resources.*amount;
     if (asked) asked = std::max(asked, record.requested.*amount);
   };
-  // It had Slurm's default, and what it reached is all that is known of that.
+  // The attempt had Slurm's default memory, and the peak that it reached is all that is known of that.
   const bool own_option =
       std::ranges::any_of(earlier.task.slurm_args, [](const std::string& word) { return word.starts_with("--mem"); });
   if (record.oom_kills && !earlier.task.resources.mem && !own_option) earlier.task.resources.mem = record.mem_bytes;

@@ -56,7 +56,7 @@ class Summary {
   void add(const Why& why);
   // One line, which names the first file that was edited. It is empty for a first run.
   std::string text() const;
-  // Its two parts. The second is empty if nothing was edited.
+  // The two parts of text(). The second is empty if nothing was edited.
   std::string counts() const;
   std::string first_edit() const;
 

@@ -42,7 +42,7 @@ Strings split_words(std::string_view text) {
   return words;
 }
 
-// Of a command that may be unfinished.
+// Splits a command, which may be unfinished, into words.
 static Strings words_of(std::string_view command) {
   char open_quote = '\0';
   return split_words(replace_all(command, "\\\n", ""), open_quote);

@@ -26,7 +26,7 @@ class ShellScript {
   bool is_muted() const { return escaped_ || innermost() == '#'; }
   // A word that came next would be an argument, and not a command or a part of a comment.
   bool awaits_an_argument() const;
-  // It is surely outside all quotes and brackets.
+  // Whether this place is surely outside all quotes and brackets.
   bool is_at_the_top() const { return open_.empty() && !escaped_ && !lost_; }
   // Whether `word` would be an argument of its own here, after which more could follow: no part of another word, no
   // command, no assignment and no file of a redirection.

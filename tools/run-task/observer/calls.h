@@ -43,7 +43,7 @@ struct Call {
 
 // The filter tells the tracer which call it has stopped, by a place in this list.
 std::span<const Call> observed_calls();
-// It tells this for any call of another architecture, such as those of a 32-bit program.
+// The filter gives this number for any call of another architecture, such as those of a 32-bit program.
 constexpr uint16_t kForeignCall = UINT16_MAX;
 
 // Makes the calls of this process and its descendants stop for their tracer. Returns 0, or the errno value.

@@ -23,7 +23,7 @@ struct Sighting {
   bool operator==(const Sighting&) const = default;
 };
 
-// They can be combined.
+// The ways in which a task has used a file. They are bits, and can be combined.
 enum Use : uint8_t {
   kExamined = 1,
   kRead = 2,  // a link is read by following it
@@ -53,9 +53,9 @@ class Ledger {
   const Entry& operator[](Node number) const { return entries_[number]; }
   // The uses of a path, which are none if it is not in the ledger.
   uint8_t uses_of(std::string_view path) const;
-  // Of a directory, when it was first listed.
+  // The names that a directory held when it was first listed.
   const Strings& names(Node number) const { return names_.at(number); }
-  // Of a file that was so new that its time could not show a further write. Empty for any other.
+  // The hash of a file that was so new that its time could not show a further write. It is empty for any other file.
   std::string first_hash(Node number) const;
   const std::string& escape() const { return escape_; }
 

@@ -31,7 +31,7 @@ class PythonImports {
 
   // Whether the directory, which holds these names, was listed only in the search for modules.
   bool was_only_searched(const std::string& real, const Strings& names) const;
-  // Those that were found in or beyond a directory that the ledger has.
+  // The modules that were found in or beyond a directory that the ledger has.
   const std::set<std::string>& modules() const { return modules_; }
 
  private:

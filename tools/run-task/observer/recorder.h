@@ -9,7 +9,7 @@
 
 namespace tu::run {
 
-// Its functions pass on the errors of a Tracee.
+// A Recorder's functions pass on the errors of a Tracee.
 class Recorder {
  public:
   explicit Recorder(const ObserverSetup& setup) : scope_(setup), ledger_(setup) {}

@@ -14,7 +14,7 @@ namespace {
 
 using Type = Sighting::Type;
 
-// Of all listings together, and again of the modules.
+// The limit on the names of all listings together, and separately on the names of modules.
 constexpr size_t kMostNames = 10'000;
 
 class Reporter {

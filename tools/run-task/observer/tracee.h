@@ -9,7 +9,7 @@
 
 namespace tu::run {
 
-// Its functions throw an Error if the thread cannot be inspected, as after prctl(PR_SET_DUMPABLE, 0).
+// A Tracee's functions throw an Error if the thread cannot be inspected, as after prctl(PR_SET_DUMPABLE, 0).
 class Tracee {
  public:
   using Arguments = std::array<uint64_t, 6>;

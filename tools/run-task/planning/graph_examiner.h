@@ -24,7 +24,7 @@ class GraphExaminer {
   // As its maker's last success left it; null if that is not known.
   const Fingerprint* made(Node temp) const;
 
-  // It is made at the first call after each growth, so a graph with no observed task never pays for it.
+  // The map is made at the first call after the graph has grown, so a graph with no observed task never pays for it.
   std::shared_ptr<const OutputMap> output_map() const;
 
   Attempt first_attempt(Node number, bool is_forced) const;

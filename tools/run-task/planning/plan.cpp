@@ -43,7 +43,7 @@ void Plan::judge_all() {
         if (!is_wanted(task) && graph_.temps_used_by(task).empty()) continue;
         if (graph_.awaits_a_subgraph(task) && !is_wanted(task)) continue;
         Verdict verdict = examiner_.examine(task, choice_.redo[task], finder);
-        // Its patterns cannot be matched yet, so only a reason in its record stands.
+        // The task's patterns cannot be matched yet, so only a reason in its record stands.
         if (graph_.awaits_a_subgraph(task) && !verdict.is_from_the_record) verdict = {};
         if (verdict.is_fresh() || verdict.may_be_undone) needs_[task] = Need::none;
         whys_[task] = std::move(verdict.why);

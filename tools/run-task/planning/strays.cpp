@@ -92,7 +92,7 @@ void find_in_directories(const GraphExaminer& examiner, const std::vector<bool>&
   }
 }
 
-// Those of the sorted keys that are the file, hold it, or lie inside it.
+// Returns the keys, of a sorted list, that are the file, hold it, or lie inside it.
 Strings overlapping(const Strings& keys, const std::string& file) {
   Strings found;
   for (std::string_view outer = file; !outer.empty(); outer = parent_key(outer)) {
@@ -149,7 +149,7 @@ std::string Stray::problem() const {
   return sformat("no task makes {} any more, and {} is an input", quote(key), quote(input));
 }
 
-// It may have gone already, with a directory that held it or by another of its names.
+// The stray may have gone already, with a directory that held it or by another of its names.
 void Stray::set_aside() const {
   if (!entry_exists(key)) return;
   cli::say(sformat("{}, so it has been set aside as {}", problem(), printable(set_aside_for_good(key, place))));

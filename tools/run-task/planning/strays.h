@@ -14,7 +14,7 @@ struct Stray {
   std::vector<Node> readers;
 
   std::string problem() const;
-  // It says where.
+  // Moves the stray out of the way, and tells the user where it is.
   void set_aside() const;
 };
 

@@ -14,7 +14,7 @@ class TempFiles {
   // `is_pending` says which tasks have yet to succeed.
   TempFiles(const GraphExaminer& examiner, const Choice& choice, const std::function<bool(Node)>& is_pending);
 
-  // Those that no task waits for, as when an earlier run was stopped before it could delete them.
+  // Deletes the temp files that no task waits for, as when an earlier run was stopped before it could do so.
   void delete_left_over();
   void note_success(Node task);
   // Keeps the temp files of this maker whatever succeeds.

@@ -13,7 +13,7 @@ class UndeclaredFiles {
   explicit UndeclaredFiles(const GraphExaminer& examiner) : examiner_(examiner) {}
 
   void note(Node task, const Outcome& outcome);
-  // Of the files that this run has written. It names the first, and counts the rest.
+  // This looks at the files that the run has written. The warning names the first, and counts the rest.
   void warn_of_missing_edges() const;
 
  private:

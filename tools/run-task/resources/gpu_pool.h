@@ -20,7 +20,7 @@ struct GpuPool {
   bool can_meet(const Resources& wanted) const;
 };
 
-// Those listed in the options, or else those inherited, or else all that can be found.
+// The GPUs that the options list, or else those inherited, or else all that can be found.
 // Throws if they could never meet the request. Empty if `waiter` gives up on the driver.
 GpuPool gpu_pool(const Settings& settings, const Resources& wanted, Waiter* waiter = nullptr);
 

@@ -157,7 +157,7 @@ bool Lease::take_gpus(Deadline until) {
   return !gpu_places_.empty();
 }
 
-// Those that no outside process uses come first. Then a share goes where there is least room, to leave cards whole.
+// GPUs that no outside process uses come first. Then a share goes where there is least room, to leave cards whole.
 Positions Lease::choose_among(std::vector<Offer> offers) const {
   const auto rank = [this](const Offer& offer) {
     const Card& card = gpus_.cards[offer.position];

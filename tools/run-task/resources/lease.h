@@ -12,7 +12,7 @@ namespace tu::run {
 // This user's directory for locks and the like, made if need be and checked to be private.
 std::string lock_directory();
 
-// Those listed in the options, or else those inherited.
+// The CPUs that the options list, or else those inherited.
 std::vector<int> cpu_pool(const Settings& settings);
 // Throws if the request could not be met even if everything were free.
 void check_fits(const Resources& wanted, const Settings& settings);

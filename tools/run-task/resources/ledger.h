@@ -23,7 +23,7 @@ class Ledger {
   // Names in different scopes have nothing to do with each other.
   Ledger(const std::string& directory, const std::string& scope);
 
-  // Of others' locks.
+  // Whether no other holder has locked any of these units.
   bool is_free(const std::string& name, Units units) const;
   std::vector<Units> free_parts(const std::string& name, Units units) const;
 

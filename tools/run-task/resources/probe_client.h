@@ -24,7 +24,7 @@ class ReportedResults {
  public:
   explicit ReportedResults(const std::string& id) : path_(events_path(id)) {}
 
-  // They replace results of the same keys.
+  // The latest results replace earlier ones with the same keys.
   void add_latest_to(Map<Finding>& results);
 
  private:

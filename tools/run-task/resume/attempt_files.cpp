@@ -105,7 +105,7 @@ void AttemptFiles::note_inputs(Record& record) {
   if (!task_.inputs.empty() || !inputs_.empty()) entry(record.numerics, "input_bytes") += static_cast<double>(bytes);
   if (!settings_.notes_named_files) return;
 
-  // Those that are absent keep their places until the end, when some may have been made.
+  // Named files that are absent keep their places until the end, when some may have been made.
   named_ = NamedFiles(settings_.kept_log).candidates(task_, inputs_, own_);
   Fingerprints& prints = record.named.emplace();
   for (const NamedFile& each : named_) {
@@ -257,7 +257,7 @@ void AttemptFiles::note_outputs(Record& record) {
   clearing_.drop_leavings();
 }
 
-// They are not read, so that an interrupted run ends at once.
+// The files that a failure has left are not read, so that an interrupted run ends at once.
 void AttemptFiles::note_leavings(Record& record) {
   record.named.reset();
   if (clearing_.put_back_inputs()) holds_the_users_data_ = true;

@@ -30,7 +30,7 @@ class AttemptFiles {
   // Just before the command: clears the outputs, and makes their directories.
   void clear_outputs();
   void make_output_directories();
-  // Those that were said at once, and belong in the record too.
+  // The messages that were printed at once, and belong in the record too.
   const Strings& messages() const { return clearing_.messages(); }
   CommandLine command(size_t cpus) const;
 

@@ -72,7 +72,8 @@ class DeletedTemps {
       const auto found = by_key_.find(key);
       if (found == by_key_.end()) continue;
       const DeletedTemp& temp = *found->second;
-      // Of a file inside a directory, only the whole is known. A --touch may have seen neither.
+      // For a file inside a temp directory, only the whole directory's fingerprint is known. A --touch may have seen
+      // neither.
       const bool can_compare = key == input.key && read.bytes && temp.made.bytes;
       return can_compare ? has_same_content(read, temp.made) : !temp.has_changed_since;
     }
@@ -148,7 +149,7 @@ void FactFinder::compare_outputs(const Task& task, const Basis& then, const File
     if (made != nullptr && fingerprinter_.is_unchanged(*made, now, output, kept)) continue;
     const bool is_absent = !now.print.bytes || (output.is_temp && !is_there(output.place, made));
     const Change change = is_absent ? Change::absent : made != nullptr ? Change::content : Change::added;
-    // One command never deletes its temp file, and cannot go back for one.
+    // A single command never deletes its temp file, and cannot go back to make one.
     const bool is_deleted_temp = change == Change::absent && output.is_temp && made != nullptr && settings_.in_graph;
     facts.files.push_back({Role::output, change, output.path, is_deleted_temp});
   }
@@ -242,7 +243,7 @@ void FactFinder::compare_named(const Task& task, const Basis& then, const std::v
 }
 
 // A named file that changed while the task ran is taken as written by it, unless like tasks have only read the file.
-// One that did not change then may still be a table to which others append.
+// A file that did not change then may still be a table to which other tasks append.
 bool FactFinder::is_written_by_tasks(const Task& task, const Fingerprints& named, size_t place, bool has_run) {
   using Use = FileHistory::Use;
   if (named[place].written && !named[place].bytes) return true;

@@ -37,7 +37,7 @@ class FactFinder {
   FactFinder(const Settings& settings, FileHistory& files)
       : settings_(settings), files_(files), fingerprinter_(settings), named_files_(settings.kept_log) {}
 
-  // Of a task whose last attempt succeeded, on this basis.
+  // Gathers the facts about a task whose last attempt succeeded, with `then` as its basis.
   Facts gather(const Task& task, const Basis& then, const Surroundings& around, bool is_forced = false);
 
   Fingerprinter& fingerprinter() { return fingerprinter_; }

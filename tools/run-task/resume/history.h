@@ -28,7 +28,7 @@ struct Past {
 
   bool has_run() const { return ran_at > 0; }
   bool has_succeeded() const { return !encoded.empty(); }
-  // Of its latest success; empty if it has had none.
+  // The basis of the task's latest success. It is empty if the task has had none.
   Basis basis() const;
 };
 
@@ -36,10 +36,10 @@ class History {
  public:
   using IsOurs = std::function<bool(std::string_view name)>;
 
-  // Of an empty log.
+  // The history of an empty log.
   History() = default;
   static History read(const std::string& log_path, bool leaves_a_cpu_free = false);
-  // For one command: only these few tasks, and only this rank's records.
+  // For a single command, this reads only the named tasks, and only this rank's records.
   static History search(const std::string& log_path, const Strings& names);
 
   // What ran inside one of our tasks may share a name with another, and is no attempt at that one.

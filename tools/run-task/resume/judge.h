@@ -20,15 +20,15 @@ struct FileFact {
   Role role;
   Change change;
   std::string path;
-  // It is a temp file that has been deleted, and that would be as the task knew it if it were made again.
+  // The file is a temp file that has been deleted, and that would be as the task knew it if it were made again.
   bool is_deleted_temp = false;
-  // It is an input that no task makes, and that has been taken off the disk.
+  // The file is an input that no task makes, and that has been taken off the disk.
   bool is_archived = false;
-  // It is a named file that tasks write, such as a table to which all of them append.
+  // The file is a named file that tasks write, such as a table to which all of them append.
   bool is_written_by_tasks = false;
   // Another task of the graph makes it, and may yet write what it held before.
   bool may_be_restored = false;
-  // It is a named file that the task was seen to use. That changes only the words in which it is reported.
+  // The file is one that the task was seen to use. That changes only the words in which it is reported.
   bool is_observed = false;
 };
 

@@ -16,7 +16,7 @@ void each_record_named(const std::string& log_path, const Strings& names, const 
 
 // This changes whenever the file does.
 std::string stamp_of_file(const struct stat& info);
-// It is 0 for a log that is absent or cannot be read twice.
+// The size is 0 for a log that is absent or cannot be read twice.
 int64_t size_of_log(const std::string& log_path);
 // This changes whenever the log does. It is empty for a log that is absent or cannot be read twice.
 std::string state_of_log(const std::string& log_path);

@@ -44,7 +44,7 @@ bool may_name(std::string_view line, const Strings& quoted_names) {
   });
 }
 
-// Of the lines that start within the first `size` bytes.
+// Searches the lines that start within the first `size` bytes.
 Strings search(BufferedSource& bytes, uint64_t size, bool skips_first, const Strings& quoted_names) {
   Strings found;
   for (uint64_t at = 0; at <= size;) {

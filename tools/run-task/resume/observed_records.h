@@ -5,7 +5,7 @@
 
 namespace tu::run {
 
-// Of a success, it also warns of whatever will make the next --resume run the task again.
+// If the record is a success, this also warns of whatever will make the next --resume run the task again.
 void note_observation(Observation observed, Strings writes, Record& record);
 
 // --resume reads only the first rank's record, so that gets what all the ranks have used.

@@ -111,7 +111,7 @@ std::string OutputMap::Output::path_to(const File& inside) const {
   return inside.path;
 }
 
-// Of a directory that stands for very many files, only their suffixes are known.
+// Where a directory stands for very many files, only their suffixes are known.
 std::optional<OutputMap::MissingEdge> OutputMap::edge_into(const File& directory, int reader,
                                                            const Strings& suffixes) const {
   for (const Output& output : outputs_inside(directory.key)) {

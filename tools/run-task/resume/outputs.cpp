@@ -93,7 +93,7 @@ Strings entries_changed(const std::string& entry, const Files& kept, Micros from
   return entries;
 }
 
-// It follows no link. Returns those that are still there.
+// No link is followed. Returns the entries that are still there.
 Strings remove_entries(Strings entries) {
   std::erase_if(entries, [](const std::string& entry) {
     std::error_code ignored;

@@ -13,7 +13,7 @@ namespace tu::run {
 // The redirection of an attempt that did not succeed is kept under its own name, then this, and then a number.
 constexpr std::string_view kEarlierAttemptMark = ".attempt-";
 
-// Those of `outputs` that are never cleared and lie inside `output`. They are no part of it.
+// The files among `outputs` that are never cleared and lie inside `output`. They are no part of it.
 Files kept_inside(const File& output, const Files& outputs);
 
 class Clearing {

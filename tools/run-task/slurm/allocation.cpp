@@ -38,7 +38,7 @@ int64_t allocated_cpus() {
   return total;
 }
 
-// Of a list such as "n[1-4,7],rack[1-2]gpu[01-04],login".
+// Counts the hosts in a list such as "n[1-4,7],rack[1-2]gpu[01-04],login".
 static size_t count_hosts(std::string_view list) {
   constexpr int64_t kMostHosts = 1'000'000;
   int64_t total = 0;
@@ -60,7 +60,7 @@ static size_t count_hosts(std::string_view list) {
   return static_cast<size_t>(std::min(total + of_this_name, kMostHosts));
 }
 
-// Of a list such as "gpu:a100:2(IDX:0,3),gpu:v100:1(IDX:4),scratch(CNT:10)".
+// Counts the GPUs in a list such as "gpu:a100:2(IDX:0,3),gpu:v100:1(IDX:4),scratch(CNT:10)".
 static int64_t count_gpus(std::string_view list) {
   int64_t total = 0;
   for (const std::string_view entry : split(list, ',')) {

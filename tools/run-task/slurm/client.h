@@ -34,10 +34,11 @@ class SlurmClient {
   virtual Submission submit(const Strings& sbatch_command, const std::string& script) = 0;
   // This user's jobs, recently ended ones too. Nothing if Slurm cannot be reached.
   virtual std::optional<JobTable> queue(const std::string& cluster) = 0;
-  // Those that the accounting knows, if there is any.
+  // The jobs that Slurm's accounting knows, if the cluster has any.
   virtual JobTable accounts(const std::string& cluster, const Strings& job_ids) = 0;
   virtual void cancel(const std::string& cluster, const Strings& job_ids) = 0;
-  // Of a job on our cluster, as squeue spells it: seconds since the epoch, or a word such as NONE. Empty if unknown.
+  // When a job on our cluster ends, as squeue spells it: seconds since the epoch, or a word such as NONE. Empty if
+  // unknown.
   virtual std::string end_time(const std::string& job_id) = 0;
   virtual size_t largest_array() = 0;
   // Whether the step, such as 12.0, is still alive. Throws a system error if Slurm cannot say.

@@ -36,7 +36,7 @@ static std::map<std::string, std::vector<Job>> jobs_with_no_result(const std::st
   const Strings files = is_directory(directory) ? list_directory(directory) : Strings();
   for (const std::string& name : files) {
     const std::string path = sformat("{}/{}", directory, name);
-    // They are private, and go when the run ends.
+    // Orders are private to their owner, and go when the run ends.
     const auto bytes = name.ends_with(".orders") ? try_read_file(path) : std::nullopt;
     if (!bytes) continue;
     const std::vector<Order> orders = parse_orders(*bytes).orders;

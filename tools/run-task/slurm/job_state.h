@@ -19,7 +19,7 @@ struct Receipt {
 Receipt read_receipt(const std::string& orders_path);
 
 bool has_ended(std::string_view state);
-// Of a job that has left the queue. Empty if Slurm has forgotten it.
+// The state of a job that has left the queue. It is empty if Slurm has forgotten the job.
 std::string last_state(const Job& job, const JobTable& accounts, bool has_started);
 
 // A job that has no result yet, as Slurm sees it.

@@ -38,7 +38,7 @@ class Journal {
   Journal(SlurmClient& client, const std::string& log_path, Log& log);
 
   SlurmClient& client() const { return client_; }
-  // Those that are not known to have ended.
+  // The jobs that are not known to have ended.
   const std::list<Job>& jobs() const { return jobs_; }
 
   // Unless Slurm refuses, the array's jobs go on the end of jobs(). `submission` has all but their orders.
@@ -51,7 +51,7 @@ class Journal {
   bool user_has_jobs(const Task& task);
   // Also collects them, for as long as it is worth waiting.
   std::list<EndedJob> cancel_all();
-  // Likewise for the tasks of some names. Their dependants are skipped, and the rest go on.
+  // Cancels only the jobs of the tasks that are meant. Their dependants are skipped, and the rest go on.
   std::list<EndedJob> cancel(const std::function<bool(const std::string&)>& is_meant);
   // Removes the bookkeeping once no job is left. The jobs' output stays.
   void tidy();

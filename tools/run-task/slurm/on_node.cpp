@@ -115,7 +115,7 @@ class InsideJob : public Executor {
   std::vector<Activity> activities() const override { return local_->activities(); }
   bool take_news() override { return local_->take_news(); }
 
-  // Of all its attempts so far.
+  // The records of all the job's attempts so far.
   std::vector<Record>& records() { return records_; }
 
  private:

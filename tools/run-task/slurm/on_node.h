@@ -7,7 +7,7 @@ namespace tu::run {
 
 // A batch job, with its retries. `index` is its place in its array, if it is in one.
 int run_job(const std::string& orders_path, size_t index, const MakeExecutor& make_executor);
-// One rank of a step, which leaves its record for whoever started the step.
+// Runs one rank of a step, and leaves its record for whoever started the step.
 int run_rank(const std::string& orders_path, size_t index, const MakeExecutor& make_executor);
 
 }  // namespace tu::run

@@ -114,7 +114,7 @@ Strings trial_step() {
          shape_options({}) + Strings{"true"};
 }
 
-// It overlaps, so as to start under `srun --pty`, and to let tasks with ranks start beside it.
+// The step overlaps others, so as to start under `srun --pty`, and to let tasks with ranks start beside it.
 static Strings worker_step(const std::vector<AllocatedNode>& nodes, size_t place, std::string_view gpu_option) {
   const AllocatedNode& node = nodes.at(place);
   Strings words{"srun",      "--quiet", "--export=ALL", "--job-name=run-task",

@@ -25,7 +25,8 @@ std::vector<Array> form_arrays(std::vector<Candidate> candidates, size_t largest
 
 // Whether its job runs it through srun: for its ranks, or for an option such as --mpi, which only srun takes.
 bool needs_srun(const Task& task);
-// Those that its options or the environment name, any of which sbatch may choose. An empty name is our own.
+// The clusters that the task's options or the environment name, any of which sbatch may choose. An empty name is our
+// own.
 Strings clusters_for(const Task& task);
 // What a task asks of sbatch. Tasks for which this is the same can share an array.
 Strings job_options(const Task& task);

@@ -50,7 +50,7 @@ bool take_up_after_requeue(const std::string& stem, Attempt& attempt);
 // Whoever starts a task of several ranks clears its outputs, since no rank knows when the others begin.
 void clear_for_ranks(const Attempt& attempt, const Settings& settings);
 
-// Those that a step left, with the true reason where Slurm ended it or it never ran.
+// The records that a step left, with the true reason where Slurm ended it or it never ran.
 std::vector<Record> step_records(const std::string& stem, const Attempt& attempt, const Settings& settings,
                                  const Outcome& srun);
 

@@ -11,7 +11,7 @@ namespace tu::run {
 enum class SlurmCall { sbatch, step, worker };
 
 bool may_inherit(SlurmCall call, std::string_view variable);
-// Those of our environment that the call must not get.
+// The variables of our environment that the call must not get.
 Strings variables_to_withhold(SlurmCall call);
 
 }  // namespace tu::run

@@ -40,7 +40,7 @@ class GraphSource : public Source {
   std::optional<size_t> size() const override { return counted_before_ + schedule_->forecast.tasks() - unaffected_; }
   std::optional<Micros> time_left() const override { return schedule_->forecast.time_left(Clock::now()); }
 
-  // They last only until the graph grows or a task goes back for a temp file, and in a dry run neither happens.
+  // The estimates last only until the graph grows or a task goes back for a temp file. In a dry run neither happens.
   const std::vector<Estimate>& estimates() const { return schedule_->dependencies.estimates(); }
 
  private:

@@ -73,7 +73,7 @@ class MapSource : public Source {
   void advance(Tally& tally, size_t running) override {
     collect_input(tally);
     collect_output(tally);
-    // It follows the most that have run at once, since make's slots are not known beforehand.
+    // The window follows the most tasks that have run at once, since make's slots are not known beforehand.
     window_ = std::max(window_, 4 * std::min(running + 1, most_running_));
     const bool may_read = !reading_.busy() && !input_ended_ && !stopped_ && items_.size() < window_;
     const bool may_write = !writing_.busy() && !output_failed_ && !items_.empty() && items_.front()->output;

@@ -13,7 +13,8 @@ class MemoryCgroup {
  public:
   int64_t oom_kills();
   int64_t shared_memory();
-  // Those that are neither in `tree` nor ours in some other way: this process, its ancestors, and their witness.
+  // The cgroup's processes that are neither in `tree` nor ours in another way: this one, its ancestors, and their
+  // witness.
   std::vector<Process> strangers(const std::vector<Process>& tree);
 
  private:

@@ -100,7 +100,7 @@ int GpuMeter::fd() const { return gpus_.empty() ? -1 : GpuClient::instance().fd(
 
 void GpuMeter::take_answer() {
   const auto answer = GpuClient::instance().take_answer();
-  // It may be to a question from before this task.
+  // The answer may be to a question from before this task.
   const auto age = std::exchange(asked_at_, std::nullopt);
   if (!answer || !age) return;
   static const bool must_check = pids_may_mislead();

@@ -21,7 +21,7 @@ class Relay {
     bool takes_turns = true;                          // with other tasks that write to the destination
     std::function<void(std::string_view)> on_output;  // sees the task's own bytes as they come
   };
-  // It is called for as long as the destination blocks, and throws to give up.
+  // This is called for as long as the destination blocks, and throws to give up.
   using WhileStuck = std::function<void()>;
 
   Relay(int destination, Manner manner) : pipe_(make_pipe()), destination_(destination), manner_(std::move(manner)) {}

@@ -9,7 +9,7 @@ namespace {
 
 constexpr auto kEndsALine = [](char c) { return c == '\n' || c == '\r'; };
 
-// Of the line that holds `place`.
+// Where the line that holds `place` starts.
 size_t start_of_line(std::string_view text, size_t place) {
   const std::string_view before = text.substr(0, place);
   return before.rend() - std::find_if(before.rbegin(), before.rend(), kEndsALine);

@@ -16,7 +16,7 @@ class Stragglers {
 
   // `processes` are as they are now. Returns how long it is since they were last seen to work.
   Micros idle_for(const std::vector<Process>& processes);
-  // Their idle time starts anew.
+  // The stragglers' idle time starts anew.
   void note_work() {
     last_busy_ = Clock::now();
     since_busy_ = {};

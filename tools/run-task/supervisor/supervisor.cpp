@@ -174,7 +174,7 @@ class AttemptRunner {
     }
   }
 
-  // Those of several ranks wait for whoever collects all their records.
+  // The outputs of a task with several ranks are left to whoever collects all their records.
   void see_to_outputs() {
     const bool has_succeeded = record_.status == Status::ok;
     files_->note_changes(record_);

@@ -293,7 +293,7 @@ class Watch {
     }
     for (const Interrupt& interrupt : inbox.take_interrupts()) pass_on(interrupt);
     // A command that run-task's death did not reach has done its work, and --resume must not repeat it.
-    // One that carries on after Ctrl-C, as an interpreter does, was not cancelled either.
+    // A command that carries on after Ctrl-C, as an interpreter does, was not cancelled either.
     const bool survivable = !state_.settings.in_graph && inbox.cancellation() == SIGINT;
     // Once the killing has begun, it may have taken a process that was still writing for the command.
     const bool was_reached = inbox.abandoned() && kill_at_;

@@ -19,10 +19,10 @@ class WorkerNode {
   void send(FrameType type, const auto& body) { append_frame(unsent_, type, body); }
   // Never waits. Returns whether anything is left.
   bool flush();
-  // For one that does not answer. Slurm ends a step whose srun has died.
+  // This ends a worker that does not answer, since Slurm ends a step whose srun has died.
   void kill_srun();
 
-  // Its hello has come. `limit` is what the allocation gives it.
+  // The worker's hello has come. `limit` is what the allocation gives its node.
   void open(Hello hello, const Amounts& limit);
   const Hello& hello() const { return hello_; }
   const Amounts& capacity() const { return hello_.capacity; }

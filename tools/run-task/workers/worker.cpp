@@ -44,7 +44,7 @@ struct Stream {
   int64_t written_by_driver() const { return sent - (kOutputWindow - credit); }
 };
 
-// It holds a WriteTurn meanwhile, and the rest of its line is still to come.
+// A supervisor holds a WriteTurn while it writes, and the rest of its line is then still to come.
 bool is_a_supervisor_writing() {
   struct flock lock = byte_range(F_WRLCK, 0, 1);
   return fcntl(STDOUT_FILENO, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
@@ -173,7 +173,7 @@ class Worker {
       append_frame(unsent_, FrameType::ended, undelivered_.front().second);
   }
 
-  // Of one task, or of all.
+  // Gives up delivering the output of one task, or with none named of all tasks.
   void give_up_delivery(std::optional<TaskId> task) {
     tell_of_delivered_ends();
     std::erase_if(undelivered_, [&](auto& entry) {
@@ -251,7 +251,7 @@ class Worker {
 }  // namespace
 
 int serve_as_worker(const MakeExecutor& make_executor) {
-  // Its tasks are no ranks of this step, and none of them has all its CPUs.
+  // The worker's tasks are no ranks of this step, and none of them has all its CPUs.
   for (const char* name : {"SLURM_PROCID", "SLURM_CPUS_PER_TASK", "SLURM_TRES_PER_TASK"}) unsetenv(name);
   raise_descriptor_limit();
   Worker(make_executor).run();

@@ -25,7 +25,7 @@ class WorkerOutput {
     }
   }
 
-  // One is readable when advance() has work.
+  // A descriptor is readable when advance() has work.
   std::array<int, 2> fds() const { return {writers_[0].fd(), writers_[1].fd()}; }
   bool is_writing() const { return writers_[0].fd() >= 0 || writers_[1].fd() >= 0; }
   const std::optional<Error>& failure() const { return writers_[writers_[0].failure() ? 0 : 1].failure(); }

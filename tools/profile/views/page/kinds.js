@@ -99,7 +99,7 @@ function drawKinds({ kinds, edges: pairs }) {
   const width = rangeOf(all.map((node) => node.x + node.width))[1] + 3;
   const half = rangeOf(all.map((node) => node.y + node.height / 2))[1] + 14;
   const svg = addShape(byId('graph'), 'svg', { viewBox: `0 ${-half} ${width} ${2 * half}`, role: 'img', 'aria-label': 'Which kinds wait for which' });
-  // It shrinks to fit the page, for as long as it can be read.
+  // The graph shrinks to fit the page, for as long as it can be read.
   Object.assign(svg.style, { maxWidth: `${width}px`, minWidth: `${0.55 * width}px` });
   const arrow = addShape(svg, 'marker', { id: 'arrow', markerWidth: 7, markerHeight: 7, refX: 7, refY: 3.5, orient: 'auto' });
   addShape(arrow, 'path', { d: 'M0 0L7 3.5L0 7z', fill: 'var(--faint)' });

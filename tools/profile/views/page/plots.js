@@ -25,7 +25,7 @@ function roundTicks(from, to, count, units = [[1, '']]) {
     .map((tick) => [tick * unit, `${plain(tick)} ${name}`.trim()]);
 }
 
-// It reaches a little beyond the values, so that no point lies on the frame.
+// The axis reaches a little beyond the values, so that no point lies on the frame.
 function linearAxis([least, most], units, margin = 0.07) {
   const room = (most - least > Math.abs(most) * 1e-9 ? most - least : Math.abs(most) || 1) * margin;
   const [from, to] = [least - room, most + room];
