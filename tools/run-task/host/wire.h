@@ -1,6 +1,7 @@
 // Copies structures as bytes between processes of one build. Only a cache may be stored in this form.
 #pragma once
 
+#include <algorithm>
 #include <boost/pfr/core.hpp>
 
 #include "error/error.h"
@@ -11,17 +12,21 @@ namespace tu::run::wire {
 // Calls copy(address, size) for each piece of `value`, to read it or to fill it in.
 template <class T>
 void transfer(T& value, const auto& copy) {
-  if constexpr (std::is_trivially_copyable_v<T>) {
-    copy(reinterpret_cast<char*>(&value), sizeof value);
-  } else if constexpr (requires { value.use_count(); }) {
-    // What a pointer leads to stays behind.
-  } else if constexpr (requires { value.has_value(); }) {
+  if constexpr (requires { value.has_value(); }) {
     bool present = value.has_value();
     transfer(present, copy);
     if (present) transfer(value ? *value : value.emplace(), copy);
+    if (!present && value) value.reset();
+  } else if constexpr (std::is_trivially_copyable_v<T>) {
+    copy(reinterpret_cast<char*>(&value), sizeof value);
+  } else if constexpr (requires { value.use_count(); }) {
+    // What a pointer leads to stays behind.
   } else if constexpr (requires { value.resize(0); }) {
-    size_t size = value.size();
-    transfer(size, copy);
+    // Nearly every size fits in a byte, and a history holds millions of them.
+    auto short_size = static_cast<uint8_t>(std::min<size_t>(value.size(), UINT8_MAX));
+    transfer(short_size, copy);
+    size_t size = short_size < UINT8_MAX ? short_size : value.size();
+    if (short_size == UINT8_MAX) transfer(size, copy);
     if (size != value.size()) value.resize(size);
     if constexpr (std::is_trivially_copyable_v<typename T::value_type>) {
       if (size > 0) copy(reinterpret_cast<char*>(value.data()), size * sizeof value.front());
