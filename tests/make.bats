@@ -113,4 +113,7 @@ END
   holds build.jsonl 'all(.status == "ok") and any(.name | endswith("workload.cpp.o")) and any(.parent)
     and any(.mem_bytes > 20 * 1048576) and (map(.run) | unique | length) == 1'
   holds build-trace.json '.[0].traceEvents | any(.cat == "task")'
+  "$root/examples/dearest-headers" >dearest
+  same "$(head -n 1 dearest | cut -f 2)" tests/testbed/workload.cpp
+  holds build.jsonl "map(select(.name | endswith(\"workload.cpp.o\")).wall_us) | add == ($(head -n 1 dearest | cut -f 1) * 1e6 | round)"
 }
