@@ -222,6 +222,24 @@ python_project() {
   runs 0
 }
 
+@test "an edit during the run is seen even if it keeps the file's size and time, and chmod or a link is none" {
+  for size in 10 2M; do
+    truncate -s $size data && touch -d 2020-01-01 data
+    observe_script 'cat data >/dev/null; [ ! -e ../gate ] || { echo >../has-read; cat ../gate; }'
+    mkfifo ../gate ../has-read
+    resume 2>../said &
+    cat ../has-read
+    printf x 1<>data && touch -d 2020-01-01 data
+    echo >../gate
+    wait $!
+    has "$(cat ../said)" "'data' changed while"
+    rm ../gate ../has-read log data
+  done
+  echo text >data
+  observe_script 'cat data; chmod 644 data; ln data ../twin; rm ../twin'
+  runs_once
+}
+
 @test "an interpreter that only a #! line names is seen" {
   cp "$(command -v sh)" own-shell
   printf '%s\n' "#!$PWD/own-shell" true >tool

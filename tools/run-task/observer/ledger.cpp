@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "files/listings.h"
+#include "files/named_files.h"
 #include "fingerprint/file_clock.h"
 
 namespace tu::run {
@@ -11,13 +12,16 @@ using Type = Sighting::Type;
 
 constexpr int64_t kNanosecondsInASecond = 1'000'000'000;
 
+static int64_t nanoseconds_of(const timespec& time) {
+  return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * kNanosecondsInASecond + time.tv_nsec);
+}
+
 Sighting Sighting::of(const std::string& path) {
   struct stat info {};
   if (lstat(path.c_str(), &info) != 0) return {};
   if (S_ISDIR(info.st_mode)) return {Type::directory, info.st_ino};
   if (!S_ISREG(info.st_mode) && !S_ISLNK(info.st_mode)) return {Type::other, info.st_ino};
-  const auto time = static_cast<uint64_t>(info.st_mtim.tv_sec) * kNanosecondsInASecond + info.st_mtim.tv_nsec;
-  return {S_ISREG(info.st_mode) ? Type::file : Type::link, info.st_ino, info.st_size, static_cast<int64_t>(time)};
+  return {S_ISREG(info.st_mode) ? Type::file : Type::link, info.st_ino, info.st_size, nanoseconds_of(info.st_mtim)};
 }
 
 // A further write would leave the time as it is within a tick, or within the second where only seconds are kept.
@@ -39,8 +43,31 @@ void Ledger::note(const std::string& path, uint8_t uses) {
   entry.uses |= uses;
   if ((new_uses & kListed) != 0) names_[number] = names_listed(path, log_);
   const bool is_first_read = (new_uses & kRead) != 0 && (entry.uses & kMayBeWritten) == 0;
-  if (is_first_read && entry.first.type == Type::file && is_too_new_for_its_time(entry.first))
+  if (is_first_read && entry.first.type == Type::file) note_first_read(number, path);
+}
+
+// A write can put the old time back, as `cp -p` does. Then only the change time shows it, but chmod and a hard link
+// alter that too. So the user's own small files are hashed at once, which tells the two apart.
+void Ledger::note_first_read(Node number, const std::string& path) {
+  constexpr size_t kMostHashedForCertainty = 10'000;
+  Entry& entry = entries_[number];
+  struct stat info {};
+  if (lstat(path.c_str(), &info) != 0) return;
+  entry.changed_at_first_read = nanoseconds_of(info.st_ctim);
+  entry.links_at_first_read = info.st_nlink;
+  const bool is_cheap = info.st_size <= kMiB && first_hashes_.size() < kMostHashedForCertainty && !is_the_systems(path);
+  if (is_cheap || is_too_new_for_its_time(entry.first))
     first_hashes_[number] = fingerprinter_.take(File("", path)).hash;
+}
+
+bool Ledger::was_rewritten(Node number) const {
+  const Entry& entry = entries_[number];
+  const std::string path(paths_[number]);
+  struct stat info {};
+  if (entry.changed_at_first_read == 0 || lstat(path.c_str(), &info) != 0) return false;
+  if (const auto first = first_hashes_.find(number); first != first_hashes_.end() && !first->second.empty())
+    return fingerprinter_.take(File("", path)).hash != first->second;
+  return nanoseconds_of(info.st_ctim) != entry.changed_at_first_read && info.st_nlink == entry.links_at_first_read;
 }
 
 void Ledger::note_escape(std::string reason) {
@@ -50,11 +77,6 @@ void Ledger::note_escape(std::string reason) {
 uint8_t Ledger::uses_of(std::string_view path) const {
   const auto number = size() == 0 ? std::nullopt : paths_.find(path);
   return number ? entries_[*number].uses : 0;
-}
-
-std::string Ledger::first_hash(Node number) const {
-  const auto found = first_hashes_.find(number);
-  return found != first_hashes_.end() ? found->second : "";
 }
 
 }  // namespace tu::run

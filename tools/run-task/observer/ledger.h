@@ -37,6 +37,8 @@ class Ledger {
  public:
   struct Entry {
     Sighting first;
+    int64_t changed_at_first_read = 0;  // in nanoseconds; 0 if it is no file, or has not been read
+    uint32_t links_at_first_read = 0;
     uint8_t uses = 0;
   };
   static constexpr size_t kMostPaths = 10'000'000;
@@ -55,13 +57,15 @@ class Ledger {
   uint8_t uses_of(std::string_view path) const;
   // The names that a directory held when it was first listed.
   const Strings& names(Node number) const { return names_.at(number); }
-  // The hash of a file that was so new that its time could not show a further write. It is empty for any other file.
-  std::string first_hash(Node number) const;
+  // Whether a file has been written since it was first read, in a way that a Sighting might not show.
+  bool was_rewritten(Node number) const;
   const std::string& escape() const { return escape_; }
 
  private:
+  void note_first_read(Node number, const std::string& path);
+
   std::string log_;
-  Fingerprinter fingerprinter_;
+  mutable Fingerprinter fingerprinter_;
   Names paths_;
   LargeVector<Entry> entries_;
   std::map<Node, Strings> names_;

@@ -156,8 +156,7 @@ class Reporter {
       observed_.links.emplace_back(path, has_changed(used) ? "" : text_of_link(std::string(used.path)));
     } else if (type_of(used) == Type::file && was(used, kRead)) {
       Fingerprint& print = observed_.read.emplace_back(files_.take_read(path));
-      const std::string first_hash = ledger_.first_hash(used.number);
-      if (has_changed(used) || (!first_hash.empty() && first_hash != print.hash)) print.changed = true;
+      if (has_changed(used) || ledger_.was_rewritten(used.number)) print.changed = true;
       if (was(used, kTested) && scope_.is_near(used.path)) observed_.examined.push_back({path});
     } else if (scope_.is_near(used.path) || type_of(used) == Type::file) {
       Fingerprint& print = observed_.examined.emplace_back(files_.take_examined(path));
@@ -195,7 +194,7 @@ class Reporter {
     }
     observed_.suffixes.assign(suffixes.begin(), suffixes.end());
     const auto differs = [this](const Used& used) {
-      if (!was(used, kListed)) return has_changed(used);
+      if (!was(used, kListed)) return has_changed(used) || ledger_.was_rewritten(used.number);
       return names_known(used) != names_listed(std::string(used.path), setup_.log);
     };
     if (std::any_of(used_.begin() + fold.first, used_.begin() + fold.end, differs)) print.changed = true;
