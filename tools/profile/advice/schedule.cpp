@@ -48,11 +48,12 @@ void find_lack_of_slots(const Study& study, Findings& findings) {
   const Amounts capacity = times(factor);
   Advice advice{.type = "more_slots", .message = sformat("{} slots", capacity.slots)};
   if (!study.add_gain(advice, study.replay, capacity)) return;
-  advice.message += sformat(". Tasks were ready, but only {} could run at a time. Run with -j{}", study.capacity.slots, capacity.slots);
+  advice.message += sformat(". Tasks were ready, but only {} could run at a time. Run with -j{}", study.capacity.slots,
+                            capacity.slots);
   const auto cpus = std::llround(std::ceil(cores_over(study, advice.predicted.value_or(Micros(0)).count())));
   if (cpus > std::max(study.cpus_allowed, 1) || capacity.cpus < kLargestAmount / kMostFactor)
-    advice.message +=
-        sformat(" on a machine with at least {} CPUs", capacity.cpus < kLargestAmount / kMostFactor ? capacity.cpus : cpus);
+    advice.message += sformat(" on a machine with at least {} CPUs",
+                              capacity.cpus < kLargestAmount / kMostFactor ? capacity.cpus : cpus);
   advice.message += ".";
   findings.push_back(advice);
 }

@@ -71,26 +71,35 @@ bool looks_like_a_log(std::string_view head) {
   }
 }
 
-// A pipeline changes over the life of its log, so each task has the prerequisites of its last run.
+// A pipeline changes over the life of its log, so each task has the prerequisites of its last run. Its last record
+// stands for it in --to tasks.
 void read_log(TextInput& input, const ReadOptions& /*options*/, Graph& graph) {
-  struct Prerequisites {
+  struct LastRun {
     uint64_t run = 0;
     std::vector<Node> nodes;
+    std::string record;
   };
-  std::map<Node, Prerequisites> prerequisites;
+  std::map<Node, LastRun> last_runs;
   Scales scales(graph);
   RecordReader reader;
-  reader.read(input, [&](const Record& record) {
+  std::optional<std::string_view> line;
+  const RecordReader::Visit note = [&](const Record& record) {
     const Node node = graph.add_node(record.name, 0);
     scales.note(node, record);
-    Prerequisites& its = prerequisites[node];
+    LastRun& its = last_runs[node];
+    its.record = trim(*line);
     if (const uint64_t run = hash_bytes(record.run); std::exchange(its.run, run) != run) its.nodes.clear();
     for (const std::string& dep : record.deps) its.nodes.push_back(graph.add_node(dep, 0));
-  });
-  if (!reader.warning().empty() && prerequisites.empty())
+  };
+  while ((line = input.next_line())) reader.read_line(*line, input.where(), note);
+  if (!reader.warning().empty() && last_runs.empty())
     throw data_error({input.name()}, "no line is a valid record; " + reader.warning());
   if (!reader.warning().empty()) graph.warnings.push_back(reader.warning());
-  for (const auto& [node, its] : prerequisites) graph.join(its.nodes, std::array{node}, 0);
+  graph.tasks.resize(graph.names.size(), TaskText());
+  for (const auto& [node, its] : last_runs) {
+    graph.join(its.nodes, std::array{node}, 0);
+    if (graph.tasks[node].json.empty()) graph.tasks[node].json = graph.task_storage.keep(its.record);
+  }
 }
 
 void read_weights(const std::string& log, Graph& graph) {
