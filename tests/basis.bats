@@ -245,7 +245,8 @@ said() { cat ../said; }
   for mistake in --no-such-option --table=absent.csv; do
     half "$mistake" true >tasks
     fails 1 "tasks:2: tasks are missing here" run-task --graph tasks
-    same "$(run-task --graph tasks 2>&1 | wc -l)" 1
+    run -1 run-task --graph tasks
+    same "${#lines[@]}" 1
     fails 1 "tasks are missing here" tsort-gb tasks
     fails 1 "tasks are missing here" tsort-gb <(tail -n 1 tasks)
   done

@@ -85,9 +85,12 @@ like_parallel() {
       END { add(); print block }' text | words
   }
   for size in 100 65536 1000000 8388608 9000000; do
-    same "$(pack --block $size text | sizes)" "$(expected $size "" 1)"
-    same "$(pack --block $size --record-lines 3 text | sizes)" "$(expected $size "" 3)"
-    same "$(pack --block $size --record-start '>>' text | sizes)" "$(expected $size ">>" 1)"
+    printed=$(pack --block $size text | sizes)
+    same "$printed" "$(expected $size "" 1)"
+    printed=$(pack --block $size --record-lines 3 text | sizes)
+    same "$printed" "$(expected $size "" 3)"
+    printed=$(pack --block $size --record-start '>>' text | sizes)
+    same "$printed" "$(expected $size ">>" 1)"
   done
   pack --block 9000000 --record-start '>>' text | unpack | cmp - text
 }

@@ -53,7 +53,8 @@ cached() { pack-cache list | cut -f 5 | sort | words; }
   for round in {1..20}; do
     printf '%02d' "$round" >small
     touch -d 2020-01-01 small
-    same "$(run-task --stage small cat small)" "$(cat small)"
+    printed=$(run-task --stage small cat small)
+    same "$printed" "$(cat small)"
   done
 }
 

@@ -33,7 +33,8 @@ END
   holds summary '.[0].groups[0] | .largest_gpu_mem_bytes == 1073741824 and .gpu_busy > 0.3'
   profile trace log >trace
   holds trace '[.[0].traceEvents[] | select(.ph == "C" and .name == "GPU memory").args.MiB] | max == 1024'
-  same "$(profile export --to csv log | profile import --from csv | jq -cS .)" "$(jq -cS . log)"
+  printed=$(profile export --to csv log | profile import --from csv | jq -cS .)
+  same "$printed" "$(jq -cS . log)"
 }
 
 @test "on two GPUs, memory is the larger's and use is the mean" {

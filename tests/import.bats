@@ -22,7 +22,8 @@ setup() {
 
 @test "sacct: overlapping imports count once, whatever their fields" {
   profile import --from sacct "$samples"/sacct/*.psv >out
-  same "$(profile export --to compss out | wc -l)" "$(cut -d '|' -f 1 "$samples"/sacct/*.psv | grep -v '[.J]' | sort -u | wc -l)"
+  printed=$(profile export --to compss out | wc -l)
+  same "$printed" "$(cut -d '|' -f 1 "$samples"/sacct/*.psv | grep -v '[.J]' | sort -u | wc -l)"
 }
 
 @test "sacct: steps in sequence take the maximum, and ranks, concurrent steps and the script add up" {
@@ -90,7 +91,8 @@ k/b=x y/z=1/7/runtime int64 () 2"
   profile import --from ray "$samples/ray/profile_table_2018.json" >table
   holds table 'INDEX(.name) | length == 13 and .["task:execute"].parent == .f.id and .f.wall_us == 250000 and .f.host == "10.0.0.1"'
   for file in "$samples"/ray/*timeline*; do same "$(profile import --from ray "$file" | jq -cs "$events")" "$(jq -cs "$events" table)"; done
-  same "$(profile export --to ray table | profile import --from ray | jq -cs "$events")" "$(jq -cs "$events" table)"
+  printed=$(profile export --to ray table | profile import --from ray | jq -cs "$events")
+  same "$printed" "$(jq -cs "$events" table)"
   holds <(profile import --from ray <<<'{"j": [{"type": "task", "message": "boom", "timestamp": 5}]}') '.[0].error.message == "boom"'
 }
 

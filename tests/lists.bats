@@ -15,17 +15,21 @@ awkward_names() {
   needs_command parallel
   awkward_names >items
   words=(printf '<%s>' {} '{.}' '{/}' '{//}' '{/.}' '{#}' 'out/{/.}.bam')
-  same "$(run-task --each items --keep-order "${words[@]}" | tr -d '\n')" "$(gnu_parallel -kq "${words[@]}" <items)"
-  same "$(run-task --each items --keep-order printf '<%s>\n')" "$(gnu_parallel -kq printf '<%s>\n' <items)"
+  printed=$(run-task --each items --keep-order "${words[@]}" | tr -d '\n')
+  same "$printed" "$(gnu_parallel -kq "${words[@]}" <items)"
+  printed=$(run-task --each items --keep-order printf '<%s>\n')
+  same "$printed" "$(gnu_parallel -kq printf '<%s>\n' <items)"
   script='printf "<%s>" {} {.}.out; echo'
-  same "$(run-task --each items --keep-order --shell sh "$script")" "$(gnu_parallel -k "$script" <items)"
+  printed=$(run-task --each items --keep-order --shell sh "$script")
+  same "$printed" "$(gnu_parallel -k "$script" <items)"
   [ ! -e pwned ]
 }
 
 @test "a value is never code, wherever a script puts it" {
   awkward_names >items
   for script in 'printf "%s\n" "{}"' "printf '%s\n' '{}'" 'printf "%s\n" "$(printf %s {})"' 'x={}; printf "%s\n" "$x"'; do
-    same "$(run-task --each items --keep-order --shell bash "$script")" "$(cat items)"
+    printed=$(run-task --each items --keep-order --shell bash "$script")
+    same "$printed" "$(cat items)"
   done
   fails 1 "would be read as code" run-task --each items sh -c 'echo {}'
   fails 1 "would be read as code" run-task --each items --shell sh $'cat <<END\n{}\nEND'

@@ -16,7 +16,8 @@ all_help() {
 replay() {
   awk '/^[$>] / { print substr($0, 3) >"script"; next } { print >"expected" }' "$1"
   touch expected
-  same "$(bash -eo pipefail script 2>&1)" "$(cat expected)"
+  printed=$(bash -eo pipefail script 2>&1)
+  same "$printed" "$(cat expected)"
 }
 
 @test "every page passes mandoc's lint" {
@@ -24,7 +25,7 @@ replay() {
   # Its remaining notes are of references to pages that are not installed.
   # Each page has its own call, because a full stdout buffer would be flushed in mid-line, among the lines of stderr.
   for page in "$root"/man/*; do
-    same "$(mandoc -T lint "$page" 2>&1 | grep -v 'referenced manual not found\|outdated mandoc.db')" ""
+    same "$({ mandoc -T lint "$page" 2>&1 || (($? == 1)); } | sed '/referenced manual not found\|outdated mandoc.db/d')" ""
   done
 }
 
@@ -72,7 +73,8 @@ replay() {
 }
 
 @test "options and operands keep their odd forms" {
-  same "$(profile --help summary)" "$(profile summary --help)"
+  printed=$(profile --help summary)
+  same "$printed" "$(profile summary --help)"
   has "$(profile --version summary)" taskutils
   fails 2 "--log needs a value" run-task --map --log
   fails 2 "--list takes no value" unpack --list=1

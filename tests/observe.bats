@@ -322,7 +322,8 @@ escapes() {
   fails 126 "cannot run './file'" run-task --observe --log log ./file
   holds log 'map(.error.type) == ["exit", "signal", "exit", "launch", "launch", "launch"]'
   inherited='echo $0; ls /proc/$$/fd; exec grep ^Sig[BI] /proc/self/status'
-  same "$(run-task --observe --log log sh -c "$inherited")" "$(run-task --log log sh -c "$inherited")"
+  printed=$(run-task --observe --log log sh -c "$inherited")
+  same "$printed" "$(run-task --log log sh -c "$inherited")"
 }
 
 @test "a signal makes no call on a file fail, and still ends the wait for a FIFO" {
@@ -340,7 +341,7 @@ escapes() {
   holds log '.[0].observed == .[1].observed and .[1].reads == ["file", "data/link"] and .[1].writes == ["made"]'
   # One filter is file-user's, and one is the observer's.
   filters=$(sed -n 's/^Seccomp_filters:\t//p' /proc/self/status)
-  [[ -z $filters ]] || has "$output" "Seccomp_filters:"$'\t'"$((filters + 2))"
+  if [[ $filters ]]; then has "$output" "Seccomp_filters:"$'\t'"$((filters + 2))"; fi
 }
 
 @test "limits and signals reach an observed task" {

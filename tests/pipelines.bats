@@ -146,7 +146,8 @@ lanes() {
     echo a 2 >expected
   task --name sample=b echo b 1 >>expected
   same "$(jq -c 'del(.categories, .numerics)' tasks)" "$(jq -c . expected)"
-  same "$(echo 0.1 | run-task --each - --timeout '{}' --log - sh -c 'sleep 600' 2>/dev/null | jq -r .status)" timeout
+  fails 1 "" run-task --each - --timeout '{}' --log - sh -c 'sleep 600' <<<0.1
+  same "$(jq -r .status <<<"$output")" timeout
   holds <(task --table sheet --slurm-arg -p --slurm-arg '{queue}' --slurm-arg --exclusive echo '{sample}') \
     'map(.slurm_args) == [["-p", "long", "--exclusive"], ["--exclusive"]]'
   same "$(printf 'sample,cpus\nb,\n' | planned --table - --cpus '{cpus}' echo '{cpus}')" "echo 1"

@@ -89,7 +89,8 @@ train-a |           ############|    4.0s"
     lacks "$(profile "${words[@]}" hostile)" $'\033'
   done
   has "$(profile export --to csv hostile)" $'\n\'=1+1,\'=1+1,'
-  same "$(profile export --to csv hostile | profile import --from csv | jq .name)" "$(jq .name hostile)"
+  printed=$(profile export --to csv hostile | profile import --from csv | jq .name)
+  same "$printed" "$(jq .name hostile)"
 }
 
 @test "in Chromium the report zooms and sorts, needs no network, and keeps names as text" {

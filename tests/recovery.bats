@@ -112,7 +112,7 @@ END
   resumed() { run-task --graph "${2:-tasks}" -j1 --log "$1" --resume --on-failure skip sh -c 'echo {}; [ ! -e fail-{} ]' | sort | words; }
   for log in log logs/; do
     touch fail-b
-    same "$(resumed $log)" "a b x y"
+    same "$(resumed $log || echo "status $?")" $'a b x y\nstatus 1'
     rm fail-b
     same "$(resumed $log)" "b c"
     same "$(resumed $log)" ""

@@ -13,7 +13,8 @@ setup() {
 teardown() { close_terminal; }
 
 @test "inherited descriptors reach the command, and none of ours does" {
-  same "$(run-task --cpus 1 sh -c 'cat <&7; ls /proc/$$/fd' 7<<<seven)" "$(sh -c 'cat <&7; ls /proc/$$/fd' 7<<<seven)"
+  printed=$(run-task --cpus 1 sh -c 'cat <&7; ls /proc/$$/fd' 7<<<seven)
+  same "$printed" "$(sh -c 'cat <&7; ls /proc/$$/fd' 7<<<seven)"
 }
 
 @test "the command has the signal mask, ignored signals and limits that it would have had" {

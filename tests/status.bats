@@ -195,7 +195,8 @@ no_files_are_left() { same "$(find . -name '*live*')" ""; }
   printf '%s\n' '{"results":{"loss":0.9,"model":"a"}}' '{"results": {"loss": 0.31, "grad": NaN}}' >notes
   run-task --log log --stdout out sh -c 'cat notes >>"$RUN_TASK_EVENTS"'
   holds log '.[0] | .results == {loss: 0.31, model: "a", grad: "NaN"} and .events == null and (.stdout | test("^/.*/out$"))'
-  same "$(profile export --to csv log | profile import --from csv | jq -c .results)" "$(jq -c .results log)"
+  printed=$(profile export --to csv log | profile import --from csv | jq -c .results)
+  same "$printed" "$(jq -c .results log)"
 }
 
 @test "--deadline starts nothing that would pass it, and --resume goes on" {

@@ -19,17 +19,27 @@ isolate() {
 
 setup() { isolate; }
 
+# same, has and lacks also fail if the last $(...) among their arguments has failed, whatever it printed. On entry to a
+# function, $? is that command's status. SIGPIPE is no failure, since head and its kin cause it. With no $(...), $? is the
+# status of the command before, so call them in an `if`, and not after `||`.
+was_printed_by_a_success() {
+  (($1 == 0 || $1 == 141)) || { printf 'a command ended with status %s, and printed: %s\n' "$1" "$2" >&2 && false; }
+}
+
 # same ACTUAL EXPECTED
 same() {
+  was_printed_by_a_success $? "$1" || return
   [[ $1 == "$2" ]] || { printf 'expected: %s\n  actual: %s\n' "$2" "$1" >&2 && false; }
 }
 
 # has TEXT PART
 has() {
+  was_printed_by_a_success $? "$1" || return
   [[ $1 == *"$2"* ]] || { printf 'expected to find: %s\nin: %s\n' "$2" "$1" >&2 && false; }
 }
 
 lacks() {
+  was_printed_by_a_success $? "$1" || return
   [[ $1 != *"$2"* ]] || { printf 'expected not to find: %s\nin: %s\n' "$2" "$1" >&2 && false; }
 }
 

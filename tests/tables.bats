@@ -51,7 +51,8 @@ END
   table_is '[.lr, .differs, .count, .loss]' '[[1, "--epochs 5", 2, 18], [2, "--epochs 5", 2, 28],
     [2, "--epochs 100 --amp", 2, 123], [3, "--epochs 100 --amp", 2, 133]]' --by lr --sort loss
   tac log >backwards
-  same "$(profile table --sort loss backwards)" "$(profile table --sort loss log)"
+  printed=$(profile table --sort loss backwards)
+  same "$printed" "$(profile table --sort loss log)"
 }
 
 @test "a fixed flag sets sweeps apart that share no trial, and a value that was added does not" {

@@ -105,7 +105,8 @@ END
 @test "Terraform's arrows point at the dependency, in both its graphs" {
   same "$(tsort-gb "$data/graphs/terraform.dot" | words)" "terraform_data.network module.site.terraform_data.page terraform_data.server"
   same "$(tsort-gb "$data/graphs/terraform-plan.dot" | grep -oE 'network|server|\] root' | words)" "network server ] root"
-  same "$(tsort-gb --to dot "$data/graphs/terraform-plan.dot" | edges)" "$(edges "$data/graphs/terraform-plan.dot")"
+  printed=$(tsort-gb --to dot "$data/graphs/terraform-plan.dot" | edges)
+  same "$printed" "$(edges "$data/graphs/terraform-plan.dot")"
   same "$(edges <<<'digraph G { rankdir=RL; a -> b }')" "a>b"
 }
 
