@@ -28,7 +28,7 @@ would_run() {
 @test "the cache of a large log follows what is appended to it" {
   make_large_log
   same "$(would_run log)" ""
-  echo edited >2
+  echo edited >./2
   same "$(would_run log)" 2
   run-task --graph tasks --log log --resume 2>/dev/null
   same "$(would_run log)" ""

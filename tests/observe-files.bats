@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # What --observe sees real programs use: an edit to that runs the task again, and an edit to anything else does not.
 # shellcheck disable=SC2016  # the tasks' shells expand these
+# shellcheck disable=SC2119  # the count of runs_once is optional
 # shellcheck source=tests/support.bash
 source "$BATS_TEST_DIRNAME/support.bash"
 # shellcheck source=tests/observing.bash

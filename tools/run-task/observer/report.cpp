@@ -46,8 +46,8 @@ class Reporter {
     }
     bound_the_listings();
     // The task's own files matter most to whoever reads the record.
-    std::ranges::stable_partition(observed_.read,
-                                  [](const Fingerprint& print) { return !print.path.starts_with('/'); });
+    std::stable_partition(observed_.read.begin(), observed_.read.end(),
+                          [](const Fingerprint& print) { return !print.path.starts_with('/'); });
     return std::move(report_);
   }
 

@@ -60,7 +60,8 @@ void gather_observations(std::span<Record> ranks) {
     rank.observed.reset();
   }
   // Where one rank has seen a file change, its word counts.
-  std::ranges::stable_partition(all.read, [](const Fingerprint& print) { return print.changed.has_value(); });
+  std::stable_partition(all.read.begin(), all.read.end(),
+                        [](const Fingerprint& print) { return print.changed.has_value(); });
   keep_distinct(all.read, written, &Fingerprint::path);
   keep_distinct(all.examined, written, &Fingerprint::path);
   keep_distinct(all.links, written, &StringMap::value_type::first);
@@ -70,7 +71,8 @@ void gather_observations(std::span<Record> ranks) {
   keep_distinct(all.suffixes, {}, std::identity());
   std::ranges::sort(all.suffixes);
   // A full listing says more than Python's search of the same directory.
-  std::ranges::stable_partition(all.listed, [](const Listing& listing) { return !listing.for_modules; });
+  std::stable_partition(all.listed.begin(), all.listed.end(),
+                        [](const Listing& listing) { return !listing.for_modules; });
   keep_distinct(all.listed, written, &Listing::path);
 
   Record& first = ranks[0];
