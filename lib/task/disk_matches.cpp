@@ -70,7 +70,7 @@ class DirectoryNames {
   bool follow_the_news(const std::string& directory) {
     const DirectoryWatch::News news = watch_->take_news();
     for (const std::string& name : news.names) {
-      if (entry_exists(directory + '/' + name)) {
+      if (entry_exists(from_cwd(directory, name))) {
         const std::string& kept = *names_.insert(name).first;
         if (!by_ending_.empty()) by_ending_.insert(kept);
       } else {

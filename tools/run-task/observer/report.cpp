@@ -78,13 +78,12 @@ class Reporter {
     for (Node number = 0; number < ledger_.size(); ++number) {
       const Used used{ledger_.path(number), number};
       if (has_moved_any && lies_in_what_was_moved_in(used.path)) continue;
-      if (!was(used, kMayBeWritten)) {
-        used_.push_back(used);
-      } else if (has_changed(used)) {
+      const bool may_be_written = was(used, kMayBeWritten);
+      if (may_be_written && has_changed(used)) {
         written_.push_back(used.path);
         if (was(used, kRead) && type_of(used) == Type::file && !entry_exists(std::string(used.path)))
           report_.has_consumed_a_file = true;
-      } else if (type_of(used) != Type::absent && (was(used, kRead) || was(used, kListed))) {
+      } else if (!may_be_written || (type_of(used) != Type::absent && (was(used, kRead) || was(used, kListed)))) {
         used_.push_back(used);
       }
     }
