@@ -326,6 +326,57 @@ END
   fails 125 "cannot be reached" run-task --input loop/x true
 }
 
+@test "a link that an input holds or a pattern matches leads to its maker" {
+  mkdir -p in/deep elsewhere by-sample/two
+  echo raw >in/raw
+  ln -s ../made/x in/x
+  ln -s ../../elsewhere in/deep/on
+  ln -s ../made/y elsewhere/y
+  ln -s .. in/deep/loop
+  ln -s ../made/one by-sample/one
+  ln -s ../../made/z by-sample/two/z
+  cat >tasks <<'END'
+{"name":"directory","cmd":"cat in/x in/deep/on/y >d","inputs":["in"],"outputs":["d"]}
+{"name":"pattern","cmd":"cat {inputs} >p","inputs":["in/[rx]*"],"outputs":["p"]}
+{"name":"through","cmd":"cat {inputs} >t","inputs":["by-sample/*/z"],"outputs":["t"]}
+{"name":"x","cmd":"head -n 1 a >made/x","inputs":["a"],"outputs":["made/x"]}
+{"name":"y","cmd":"echo y >made/y","outputs":["made/y"]}
+{"name":"one","cmd":"echo one >made/one/z","outputs":["made/one/z"]}
+{"name":"z","cmd":"echo z >made/z","outputs":["made/z"]}
+{"name":"other","cmd":"echo other >made/one/other","outputs":["made/one/other"]}
+END
+  same "$(tsort-gb --to pairs tasks | sort | paste -sd,)" "one through,other other,x directory,x pattern,y directory,z through"
+  resume
+  same "$(cat d p t | words)" "1 y raw 1 one z"
+  same "$(resume)" ""
+  echo 3 >a
+  same "$(resume)" "x directory pattern"
+  same "$(cat d p | words)" "3 y raw 3"
+}
+
+@test "a temp file is kept while a link in an input leads to it, and such a link closes no cycle" {
+  mkdir in
+  ln -s ../t in/t
+  ln -s ../last in/latest
+  cat >tasks <<'END'
+{"name":"reader","cmd":"cp in/t r","inputs":["in/[t]"],"outputs":["r"]}
+{"name":"first","cmd":"cp a t","inputs":["a"],"temp":["t"]}
+END
+  same "$(resume)" "first reader"
+  same "$(cat r in/t | words)" "1 2 1 2"
+  same "$(resume)" ""
+  cat >>tasks <<'END'
+{"name":"all","cmd":"cp in/t all","inputs":["in"],"outputs":["all"]}
+{"name":"last","cmd":"cp all last","inputs":["all"],"outputs":["last"]}
+END
+  same "$(resume)" "all last"
+}
+
+@test "an --input is never looked for outside the task's directory" {
+  mkdir work
+  fails 125 "its input 'work/a' is absent" run-task --cwd work --input a true
+}
+
 @test "a pipe has always changed" {
   copy() { run-task --log log --resume --name copy --input "$1" --output b cp "$1" b; }
   for text in one two; do

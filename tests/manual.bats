@@ -77,9 +77,14 @@ replay() {
   same "$printed" "$(profile summary --help)"
   has "$(profile --version summary)" taskutils
   fails 2 "--log needs a value" run-task --map --log
+  fails 2 "--decode needs a value" unpack --decode tag
   fails 2 "--list takes no value" unpack --list=1
   # shellcheck disable=SC2016  # for the inner shell
   same "$(run-task --log log --name '[a,b]' --gpu-list= --env 'A={}' --env B= sh -c 'echo "$RUN_TASK_NAME|$A|$B|$0"' ++)" "[a,b]|{}||++"
+  same "$(run-task --log log --gpu-list= echo --gpu-list= --log=)" "--gpu-list= --log="
+  same "$(run-task --log log --gpu-list= -- echo --gpu-list=)" "--gpu-list="
+  run-task --log named --gpu-list= --name --gpu-list= true
+  same "$(jq -r .name named)" "--gpu-list="
 }
 
 @test "an installed tree still works after it has been moved" {

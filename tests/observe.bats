@@ -188,7 +188,15 @@ options=()
   options=(-j1)
   fails 0 "'reader' read 'file', which 'writer' writes, and neither depends on the other; add --input file" resume
   { task --name writer --time 1h --output other --stdout file -c 'echo 3 | tee other' && task --name reader sh script.sh; } >tasks
-  fails 0 "'reader' read 'file', which 'writer' writes" resume
+  fails 1 "'reader' read an old version of 'file', which 'writer' writes" resume
+}
+
+@test "a run fails if a task has read an undeclared file before another rewrote it" {
+  { task --name reader --time 1h sh script.sh && task --name writer -c 'echo new >file'; } >tasks
+  options=(-j1)
+  fails 1 "'reader' read an old version of 'file', which 'writer' writes" resume
+  resume
+  holds log 'map(.name) == ["reader", "writer", "reader"]'
 }
 
 @test "--clean leaves a dropped task's output that another was seen to read" {

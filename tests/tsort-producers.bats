@@ -47,14 +47,19 @@ END
   same "$(edges database 2>&1)" "$all"
 }
 
-@test "make: files that it never came to are warned of" {
+@test "make: files that it never came to are warned of, in each of make's languages" {
   printf '%s\n' 'all: a.out b.out' 'extra: c.out' '%.out: %.in ; cp $< $@' >Makefile
   touch {a,b,c}.in
   LC_ALL=C make -rRpq >database || true
   fails 0 "edges may be missing: make applied no pattern rule to 2 files" tsort-gb database
-  LC_ALL=C make -npk >database
-  fails 0 "such as 'c.out'; name as goals" tsort-gb database
-  same "$(LC_ALL=C make -npk all extra | edges 2>&1)" "a.in>a.out a.out>all b.in>b.out b.out>all c.in>c.out c.out>extra"
+  for catalogue in C /usr/share/locale/*/LC_MESSAGES/make.mo; do
+    language=${catalogue#/usr/share/locale/}
+    LC_ALL=C.UTF-8 LANGUAGE=${language%%/*} make -npk >database
+    fails 0 "to 1 file, such as 'c.out'; name as goals" tsort-gb database
+    lacks "$output" Makefile
+    LC_ALL=C.UTF-8 LANGUAGE=${language%%/*} make -npk all extra >database
+    same "$language $(edges database 2>&1)" "$language a.in>a.out a.out>all b.in>b.out b.out>all c.in>c.out c.out>extra"
+  done
 }
 
 @test "make: each target of a pattern rule follows its prerequisites, in each of make's languages" {
@@ -81,6 +86,11 @@ END
     done
   done
   same "$(edges <<<$'# GNU\nMake MAKE_VERSION')" "#>GNU Make>MAKE_VERSION"
+}
+
+@test "a task with a key called start_us is no record, and keeps the edges of its files" {
+  printf '%s\n' '{"name":"b","cmd":"true","start_us":1,"inputs":["x"]}' '{"name":"a","cmd":"true","outputs":["x"]}' >tasks
+  same "$(edges tasks)" "a>b"
 }
 
 @test "make: a sub-make's names are not mixed with the top one's" {

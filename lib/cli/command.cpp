@@ -7,30 +7,6 @@
 #include "sys/fd.h"
 
 namespace tu::cli {
-namespace {
-
-// CLI11 gives a meaning to some words by their last character: "--name=", "[a,b]", "{}" and "++". A NUL, which no
-// argument can hold, is put after it for the length of the parse.
-std::string shielded(std::string word) {
-  if (!word.empty() && std::string_view("=]}+").find(word.back()) != std::string_view::npos) word += '\0';
-  return word;
-}
-
-std::string unshielded(const std::string& word) { return word.substr(0, word.find('\0')); }
-
-CLI::callback_t for_each_value(const std::string& names, const Command::Handler& handler) {
-  return [names, handler](const CLI::results_t& values) {
-    try {
-      for (const std::string& value : values) handler(unshielded(value));
-    } catch (const Error& error) {
-      throw usage_error(error.what()).at(split(names, ',').back());
-    }
-    return true;
-  };
-}
-
-}  // namespace
-
 Command::Command(std::string name, std::string about) : app_(std::make_unique<CLI::App>()) {
   syntax_.path = std::move(name);
   syntax_.about = std::move(about);
@@ -40,37 +16,14 @@ Command::Command(std::string name, std::string about) : app_(std::make_unique<CL
 
 Command::~Command() = default;
 
-void Command::describe(const std::string& names, const std::string& value_name, const std::string& help) {
-  syntax_.options.push_back({names, value_name, help, heading_});
-}
-
 void Command::flag(const std::string& names, bool& target, const std::string& help) {
-  describe(names, "", help);
-  unregistered_.push_back({names, 0, [&target](const std::string& /*none*/) { target = true; }});
+  option(names, "", help, [&target](const std::string& /*value*/) { target = true; });
 }
 
 void Command::option(const std::string& names, const std::string& value_name, const std::string& help,
                      const Handler& handler) {
-  describe(names, value_name, help);
-  unregistered_.push_back({names, static_cast<int>(split(value_name, ' ').size()), handler});
-}
-
-// CLI11 compares each new option with all the others, which is slow beside the rest of wrapping a command.
-void Command::register_those_mentioned(const Strings& words) {
-  for (const auto& [names, values, handler] : std::exchange(unregistered_, {})) {
-    const bool has_a_letter = !names.starts_with("--");
-    const auto mentions_it = [&, &names = names](const std::string& word) {
-      if (!has_a_letter) return word.starts_with(names);
-      if (!word.starts_with("--")) return word.starts_with('-') && word.find(names[1]) != std::string::npos;
-      return names.find(',') != std::string::npos && word.starts_with(names.substr(names.find(',') + 1));
-    };
-    if (std::ranges::none_of(words, mentions_it)) continue;
-    if (values == 0) {
-      app_->add_flag_callback(names, [handler = handler] { handler(""); })->disable_flag_override();
-    } else {
-      app_->add_option(names, for_each_value(names, handler))->type_size(values)->take_all();
-    }
-  }
+  syntax_.options.push_back({names, value_name, help, heading_});
+  handlers_.push_back(handler);
 }
 
 void Command::text(const std::string& names, const std::string& value_name, std::string& target,
@@ -123,11 +76,65 @@ Error Command::unknown_option(const std::string& word) const {
   return mistake("unknown option " + quote(name) + (meant.empty() ? "" : sformat("; did you mean -{}?", meant)));
 }
 
+// CLI11 compares each new option with all the others, which for all of run-task's would add a tenth to the cost of
+// wrapping a command. So only the options that the words might mention are added.
+void Command::add_options_mentioned(const Strings& words) {
+  for (const Syntax::Option& option : syntax_.options) {
+    const std::vector<std::string_view> spellings = option.spellings();
+    const auto might_mention = [&spellings](const std::string& word) {
+      if (word.starts_with("--")) return word.starts_with(spellings.back());
+      return word.starts_with('-') && spellings[0].size() == 2 && word.find(spellings[0][1]) != std::string::npos;
+    };
+    if (std::ranges::none_of(words, might_mention)) continue;
+    const auto values = static_cast<int>(split(option.value_name, ' ').size());
+    if (option.value_name.empty()) app_->add_flag(option.names);
+    if (!option.value_name.empty()) app_->add_option(option.names)->type_size(values)->take_all();
+  }
+}
+
+// Returns false if the words end where an option still needs a value.
+bool Command::read(std::span<const std::string> words) {
+  try {
+    app_->parse(Strings(words.rbegin(), words.rend()));
+    return true;
+  } catch (const CLI::ArgumentMismatch&) {
+    return false;
+  }
+}
+
+// CLI11 cannot tell "--name=" from "--name", so where an option is spelled that way its empty value becomes a word.
+void Command::spell_out_empty_values(Strings& words) {
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const CLI::Option* option =
+        word->ends_with('=') ? app_->get_option_no_throw(word->substr(0, word->size() - 1)) : nullptr;
+    if (option == nullptr || option->get_expected() == 0 || !read({words.begin(), word})) continue;
+    const Strings operands = app_->remaining();
+    if (syntax_.takes_command ? !operands.empty() : std::ranges::count(operands, "--") > 0) return;
+    word->pop_back();
+    word = words.insert(word + 1, "");
+  }
+}
+
+// The values are taken as CLI11 found them, since its conversions give a meaning to text such as "{}".
+void Command::run_handlers() const {
+  for (size_t i = 0; i < handlers_.size(); ++i) {
+    const std::string name(syntax_.options[i].spellings().back());
+    if (!given(name)) continue;
+    for (const std::string& value : app_->get_option(name)->results()) {
+      if (syntax_.options[i].value_name.empty() && value != "true") throw mistake(name + " takes no value");
+      try {
+        handlers_[i](value);
+      } catch (const Error& error) {
+        throw usage_error(error.what()).at(name);
+      }
+    }
+  }
+}
+
 // CLI11 leaves over the operands, "--", and any option that it does not know.
 void Command::take_operands() {
   bool options_ended = false;
-  for (const std::string& left_over : app_->remaining()) {
-    const std::string word = unshielded(left_over);
+  for (const std::string& word : app_->remaining()) {
     if (!options_ended && word == "--") {
       options_ended = true;
       continue;
@@ -151,7 +158,7 @@ bool Command::parse_subcommand(int argc, char** argv) {
 }
 
 bool Command::parse(int argc, char** argv) {
-  // Of the words before a subcommand, these are taken as its own.
+  // `profile --help trace` means `profile trace --help`.
   char** name = std::find_if_not(argv + std::min(argc, 1), argv + argc, [](char* word) {
     return is_one_of(word, {"-h", "--help", "--"});
   });
@@ -170,17 +177,14 @@ bool Command::parse(int argc, char** argv) {
     choice("--completions", {"bash", "zsh", "fish"}, shell, "print completions for a shell");
   }
 
-  Strings last_first;
-  for (int i = argc - 1; i > 0; --i) last_first.push_back(shielded(argv[i]));
-  register_those_mentioned(last_first);
-  try {
-    app_->parse(last_first);
-  } catch (const CLI::ParseError& error) {
-    const std::string said = error.what();
-    const std::string option = said.substr(0, said.find_first_of(": "));
-    if (mentions(said, {"missing"})) throw mistake(option + " needs a value");
-    throw mistake(mentions(said, {"flag override"}) ? "--" + option + " takes no value" : said);
+  Strings words(argv + std::min(argc, 1), argv + argc);
+  add_options_mentioned(words);
+  spell_out_empty_values(words);
+  if (!read(words)) {
+    const auto is_an_option = [](const std::string& word) { return word.starts_with('-'); };
+    throw mistake(*std::find_if(words.rbegin(), words.rend(), is_an_option) + " needs a value");
   }
+  run_handlers();
   take_operands();
   std::string answer;
   if (!shell.empty()) answer = completions(syntax_, shell);

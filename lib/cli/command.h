@@ -1,10 +1,12 @@
-// Declares options to CLI11, which parses them, and notes their Syntax for the help and the completions.
-// CLI11's header is so slow to compile that only command.cpp includes it.
+// Declares a program's options, has CLI11 parse them, and notes their Syntax for the help and the completions. CLI11
+// cannot take operands as plain text, since its positionals split "[a,b]" and its subcommands end at "++", so this
+// class takes those from what CLI11 leaves over. Its header is so slow to compile that only command.cpp includes it.
 #pragma once
 
 #include <functional>
 #include <list>
 #include <memory>
+#include <span>
 
 #include "cli/syntax.h"
 #include "text/units.h"
@@ -20,7 +22,7 @@ class Command {
   // A value's handler may throw an Error, which is reported as a usage error naming the option.
   using Handler = std::function<void(const std::string&)>;
 
-  // `about` opens the help, and itself opens with an example.
+  // `about` is the first paragraph of the help, and starts with an example.
   Command(std::string name, std::string about);
   ~Command();
 
@@ -53,28 +55,24 @@ class Command {
   // `advice` says what to write in place of an unknown option, or is empty to have the nearest one suggested.
   void advise_with(std::string (*advice)(std::string_view name)) { advice_ = advice; }
 
-  // False when the help, the version or completions were asked for, and have been printed.
+  // Returns false if the help, the version or completions were asked for, and have been printed.
   bool parse(int argc, char** argv);
   const std::string& chosen_subcommand() const { return chosen_; }
   bool given(const std::string& option_name) const;
 
  private:
-  struct Declared {
-    std::string names;
-    int values;
-    Handler handler;
-  };
-
-  void register_those_mentioned(const Strings& words);
+  void add_options_mentioned(const Strings& words);
+  bool read(std::span<const std::string> words);
+  void spell_out_empty_values(Strings& words);
+  void run_handlers() const;
   bool parse_subcommand(int argc, char** argv);
-  void describe(const std::string& names, const std::string& value_name, const std::string& help);
   void take_operands();
   Error mistake(const std::string& problem) const;
   Error unknown_option(const std::string& word) const;
 
   std::unique_ptr<CLI::App> app_;
-  std::vector<Declared> unregistered_;
   Syntax syntax_;
+  std::vector<Handler> handlers_;  // one for each of the syntax's options
   std::string heading_ = "Options";
   Strings* operands_ = nullptr;
   std::list<Command> subcommands_;

@@ -19,7 +19,8 @@ std::array<bool, 3> was_closed{};
 
 std::mutex stderr_turn;
 std::mutex held_messages_guard;
-// It is null outside a StderrTurn. A thread may outlive main(), so the text belongs to the turn and not to the program.
+// This is null outside a StderrTurn. A thread may outlive main(), so the text belongs to the turn and not to the
+// program.
 std::string* held_messages = nullptr;
 
 // There is nowhere left to report a failure of stderr itself.

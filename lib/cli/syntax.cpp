@@ -23,7 +23,7 @@ std::string subcommand_names(const Syntax& command) {
   return join(names, " ");
 }
 
-// Where it offers nothing, bash goes on to file names.
+// Where the function offers no words, bash goes on to offer file names.
 std::string bash_case(const Syntax& command, std::string_view pattern) {
   std::string values;
   Strings words;

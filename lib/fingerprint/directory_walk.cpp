@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 using Type = DirectoryEntry::Type;
 
-// Their names within `directory`.
+// Returns the files that lie inside `directory`, by their names within it.
 std::set<std::string> those_inside(const File& directory, const Files& files) {
   std::set<std::string> names;
   for (const File& file : files) {

@@ -6,11 +6,9 @@
 #include <functional>
 
 #include "task/task_files.h"
+#include "task/task_paths.h"
 
 namespace tu {
-
-// run-task makes this directory in its working directory, or for a file on another file system, beside the output.
-constexpr std::string_view kSetAsideDirectory = ".run-task-aside";
 
 struct DirectoryEntry {
   enum class Type {

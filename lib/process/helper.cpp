@@ -4,19 +4,26 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <cstring>
 #include <utility>
 // Version 1 is all in headers, and leaves inherited descriptors open. Boost 1.86 gave it a directory.
 #if __has_include(<boost/process/v1/child.hpp>)
 #define BOOST_PROCESS_VERSION 1
 #include <boost/process/v1/args.hpp>
 #include <boost/process/v1/child.hpp>
+#include <boost/process/v1/env.hpp>
 #include <boost/process/v1/exe.hpp>
 #include <boost/process/v1/extend.hpp>
+#include <boost/process/v1/group.hpp>
+#include <boost/process/v1/posix.hpp>
 #else
 #include <boost/process/args.hpp>
 #include <boost/process/child.hpp>
+#include <boost/process/env.hpp>
 #include <boost/process/exe.hpp>
 #include <boost/process/extend.hpp>
+#include <boost/process/group.hpp>
+#include <boost/process/posix.hpp>
 #endif
 
 #include "sys/fd.h"
@@ -44,18 +51,28 @@ std::string content_of(const Fd& file) {
 int run_helper(const Launch& request) {
   namespace process = boost::process;
   remember_inheritance();
-  std::vector<char*> environment = request.environment.entries();
+  process::environment environment;
+  for (const char* entry : request.environment.entries()) {
+    const char* equals = entry != nullptr ? std::strchr(entry, '=') : nullptr;
+    if (equals != nullptr) environment[std::string(entry, equals)] = equals + 1;
+  }
   const Strings arguments(request.argv.begin() + 1, request.argv.end());
-  const auto prepare_child = [&](auto& child) {
-    child.env = environment.data();
-    if (request.process_group >= 0) setpgid(0, request.process_group);
-    for (int fd = 0; fd < 3; ++fd) dup2(request.stdio[static_cast<size_t>(fd)], fd);
+  const auto standard = [&request](size_t fd) {
+    return process::posix::fd.bind(static_cast<int>(fd),
+                                   request.stdio[fd] >= 0 ? request.stdio[fd] : static_cast<int>(fd));
+  };
+  const auto prepare_child = [&request](auto& /*executor*/) {
     if (request.dies_with_parent) prctl(PR_SET_PDEATHSIG, SIGKILL);
     restore_inheritance();
   };
+  const auto start = [&](auto&... more) {
+    return process::child(process::exe = find_program(request), process::args = arguments, environment, standard(0),
+                          standard(1), standard(2), process::extend::on_exec_setup = prepare_child, more...);
+  };
   try {
-    process::child child(process::exe = find_program(request), process::args = arguments,
-                         process::extend::on_exec_setup = prepare_child);
+    process::group own_group;
+    process::child child = request.process_group == 0 ? start(own_group) : start();
+    own_group.detach();  // what the helper leaves running is not ours to end
     child.wait();
     const int status = child.native_exit_code();
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);

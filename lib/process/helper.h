@@ -14,7 +14,7 @@ struct Captured {
   std::string out;
   std::string err;
 };
-// In a process group of its own, with `input` as its stdin.
+// Runs the helper in a process group of its own, with `input` as its stdin, and returns what it wrote.
 Captured capture(Launch request, std::string_view input = {});
 
 }  // namespace tu

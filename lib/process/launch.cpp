@@ -63,9 +63,9 @@ struct Child {
     return nullptr;
   }
 
-  // A plain vfork(): fork() copies page tables, which is much of the cost of a short task; posix_spawn() cannot bind
-  // to CPUs or tie to the parent; and Boost.Process reaps with waitpid(), which loses the child's resource use.
-  // Under TSan, valgrind and QEMU's user mode vfork() is a fork(), and a failure shows only as status 127.
+  // This uses vfork(), since fork() copies page tables, and posix_spawn() can neither bind the child to CPUs nor tie it
+  // to its parent. Under TSan, valgrind and QEMU's user mode, vfork() is a fork(), so a failure shows only as status
+  // 127.
   [[gnu::noinline]] pid_t start(const char* program, char* const* argv) {
     error = 0;
     const pid_t pid = vfork();

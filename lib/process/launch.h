@@ -1,4 +1,6 @@
-// Starts a process that is to be measured, or that measures, and leaves the reaping to the caller.
+// Starts a process that is to be measured, or that measures, and leaves the reaping to the caller. Boost.Process, which
+// runs our helper programs, cannot do that: it forks, which is much of the cost of a short task, and it reaps with
+// waitpid(), which loses the child's use of resources.
 #pragma once
 
 #include <sys/types.h>
@@ -45,21 +47,21 @@ class LaunchError : public Error {
  public:
   LaunchError(const std::string& program, int code, const std::string& hint = "")
       : Error(ErrorKind::system, os_error("cannot run " + quote(program), code).what() + hint, code) {}
-  // As a shell would give it.
+  // The exit status that a shell would give.
   int status() const { return code() == ENOENT ? 127 : 126; }
 };
 
 // Notes what children inherit: the signal mask and the descriptor limit. A program calls
 // it before it changes any of them; otherwise the first launch does.
 void remember_inheritance();
-// For a child, before it calls exec.
+// A child calls this before exec, to get back what remember_inheritance() noted.
 void restore_inheritance();
 // Raises this process's own descriptor limit as far as it goes, and returns it.
 size_t raise_descriptor_limit();
 
-// Null-terminated, as exec takes them.
+// The words as exec takes them, with a null pointer at the end.
 std::vector<char*> pointers_to(const Strings& words);
-// As execvp() searches, but in the child's PATH and from the child's directory.
+// Finds the program as execvp() would, but in the child's PATH and from the child's directory.
 std::string find_program(const Launch& request);
 Launched launch(const Launch& request);
 // Returns the wait status.

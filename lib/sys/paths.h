@@ -14,12 +14,12 @@ bool path_exists(const std::string& path);
 bool entry_exists(const std::string& path);
 bool is_directory(const std::string& path);
 bool is_regular_file(const std::string& path);
-// Empty unless the path is a symbolic link.
+// Returns the link's text, or nothing if the path is no symbolic link.
 std::string link_target(const std::string& path);
 void make_directories(const std::string& path, mode_t mode = 0777);
-// Entry names, sorted.
+// Returns the names of the directory's entries, sorted.
 std::vector<std::string> list_directory(const std::string& path);
-// Likewise, and none if the directory cannot be read.
+// As list_directory(), but returns none if the directory cannot be read.
 std::vector<std::string> try_list_directory(const std::string& path);
 std::string absolute_path(const std::string& path);
 

@@ -24,7 +24,7 @@ class DirectoryNames {
  public:
   // `changed` is the directory's change time.
   void bring_up_to_date(const std::string& directory, Micros changed) {
-    if (watch_ ? follow_the_news(directory) : changed_ == changed) return;
+    if (watch_ ? apply_changes(directory) : changed_ == changed) return;
     // Setting a watch up and taking it down costs about as much as listing this many names.
     constexpr size_t kWorthAWatch = 2000;
     watch_.reset();
@@ -39,7 +39,7 @@ class DirectoryNames {
     names_listed_ += ++listings_ > 1 ? names_.size() : 0;
   }
 
-  // In order of name.
+  // Returns the names that match, in order.
   Strings matching(const std::string& pattern) {
     const std::string start = pattern.substr(0, pattern.find_first_of("*?[\\"));
     const std::string ending = pattern.substr(pattern.find_last_of("*?[]\\") + 1);
@@ -67,7 +67,7 @@ class DirectoryNames {
   }
 
  private:
-  bool follow_the_news(const std::string& directory) {
+  bool apply_changes(const std::string& directory) {
     const DirectoryWatch::News news = watch_->take_news();
     for (const std::string& name : news.names) {
       if (entry_exists(from_cwd(directory, name))) {
@@ -82,12 +82,12 @@ class DirectoryNames {
   }
 
   std::set<std::string> names_;
-  std::set<std::string_view, ByEnding> by_ending_;  // the same, or none until that has proved worth while
+  std::set<std::string_view, ByEnding> by_ending_;  // the same names, or none until sorting them has proved worth while
   size_t names_tried_ = 0;
   std::optional<Micros> changed_;  // absent if a later change might not show
   std::optional<DirectoryWatch> watch_;
   size_t listings_ = 0;
-  size_t names_listed_ = 0;  // after the first time
+  size_t names_listed_ = 0;  // in all listings after the first
 };
 
 Strings names_matching(const std::string& directory, const std::string& pattern) {
@@ -130,7 +130,8 @@ void add_all_below(const std::string& cwd, const std::string& top, bool wants_fi
 
 }  // namespace
 
-Strings match_on_disk(const std::string& cwd, const std::string& pattern) {
+Strings match_on_disk(const std::string& cwd, const std::string& pattern, DanglingLinks dangling) {
+  const auto exists = dangling == DanglingLinks::match ? entry_exists : path_exists;
   Strings found{""};
   const fs::path parts(pattern);
   for (auto part = parts.begin(); part != parts.end(); ++part) {
@@ -138,7 +139,7 @@ Strings match_on_disk(const std::string& cwd, const std::string& pattern) {
     for (const std::string& directory : std::exchange(found, {})) {
       if (is_literal) {
         const std::string path = directory / *part;
-        if (path_exists(from_cwd(cwd, path))) found.push_back(path);
+        if (exists(from_cwd(cwd, path))) found.push_back(path);
       } else if (part->native() == "**") {
         add_all_below(cwd, directory, std::next(part) == parts.end(), found);
       } else {

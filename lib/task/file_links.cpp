@@ -6,6 +6,7 @@
 #include "graph/cycles.h"
 #include "sys/paths.h"
 #include "task/by_ending.h"
+#include "task/inner_links.h"
 
 namespace tu {
 
@@ -104,8 +105,8 @@ void FileLinks::add_input(Node number, const Task& task, const std::string& path
     }
   };
   refuse_own_output(key);
-  // What a task makes says nothing of where it will lead.
-  Strings behind = output_at(key) && emptied.empty() ? Strings() : links_.chain(key);
+  // An output's present link says nothing of where it will lead once it has been made again.
+  auto [behind, is_a_directory] = output_at(key) && emptied.empty() ? LinkFollower::Chain() : links_.follow(key);
   std::error_code ignored;
   if (!emptied.empty() && std::ranges::count(emptied, behind.back()) > 0 &&
       !std::filesystem::is_other(from_cwd(task.cwd, path), ignored)) {
@@ -115,7 +116,7 @@ void FileLinks::add_input(Node number, const Task& task, const std::string& path
   behind.shrink_to_fit();
   for (const std::string& name : behind) refuse_own_output(name);
   const std::string pattern = may_be_a_pattern && is_pattern(task.cwd, path) ? pattern_key(task.cwd, path) : "";
-  inputs_.push_back({number, text_.keep(key), text_.keep(pattern), std::move(behind)});
+  inputs_.push_back({number, text_.keep(key), text_.keep(pattern), std::move(behind), is_a_directory});
 }
 
 // Outputs are numbered in the order of their makers.
@@ -246,7 +247,7 @@ std::vector<FileLinks::Name> FileLinks::names_matching(const std::string& patter
   return found;
 }
 
-// The outputs that it would lead into, if they were directories. The files in those are not known yet.
+// Returns the outputs that the pattern would lead into, if they were directories. The files in those are not known yet.
 std::vector<Node> FileLinks::directories_for(std::string_view pattern, Findings& findings) {
   std::vector<Node> found;
   const std::string_view deepest = base_name(pattern) == "**" ? pattern : parent_key(pattern);
@@ -259,6 +260,35 @@ std::vector<Node> FileLinks::directories_for(std::string_view pattern, Findings&
     found.insert(found.end(), known->second.begin(), known->second.end());
   }
   return found;
+}
+
+// `directory` is the input's real key, unless the input is a pattern.
+void FileLinks::add_reads_through_inner_links(const Input& input, std::string_view directory, Findings& findings) {
+  if (outputs() == 0) return;
+  const auto [known, is_new] =
+      findings.behind_links.try_emplace(std::string(input.pattern.empty() ? directory : input.pattern));
+  std::vector<Node>& found = known->second;
+  if (is_new) {
+    InnerLinks links(links_, [this](std::string_view key) { return output_around(key).has_value(); });
+    for (const LinkTarget& target :
+         input.pattern.empty() ? links.in_directory(known->first) : links.in_pattern(known->first)) {
+      if (const auto output = output_around(target.key)) found.push_back(*output);
+      if (!holds_outputs(target.key)) continue;
+      if (target.rest.empty()) {
+        std::ranges::copy(outputs_under(target.key), std::back_inserter(found));
+        continue;
+      }
+      const std::string pattern = file_key(escape_wildcards(target.key), target.rest);
+      for (const Name name : names_matching(pattern)) found.push_back(name.output);
+      for (auto above = parent_key(pattern); above.size() > target.key.size(); above = parent_key(above)) {
+        for (const Name name : names_matching(std::string(above))) found.push_back(name.output);
+      }
+    }
+    std::ranges::copy_if(found, std::inserter(behind_inner_links_, behind_inner_links_.end()),
+                         [this](Node output) { return is_temp(output); });
+  }
+  for (const Node output : found) findings.guesses.push_back({input.task, output});
+  if (!found.empty() && !input.pattern.empty()) made_inputs_.intern(input.key);
 }
 
 std::vector<Node> FileLinks::outputs_matching(const Input& input, Findings& findings) {
@@ -280,6 +310,7 @@ std::vector<Node> FileLinks::outputs_matching(const Input& input, Findings& find
   }
   for (const Node output : directories) findings.guesses.push_back({input.task, output});
   if (!directories.empty()) made_inputs_.intern(input.key);
+  if (found.empty()) add_reads_through_inner_links(input, {}, findings);
   const bool is_new_reader = pattern_readers_.empty() || pattern_readers_.back() != input.task;
   if (is_new_reader && !(found.empty() && directories.empty())) pattern_readers_.push_back(input.task);
   return found;
@@ -296,6 +327,7 @@ std::vector<Node> FileLinks::outputs_read(const Input& input, Findings& findings
   }
   if (!input.pattern.empty()) return outputs_matching(input, findings);
   const std::string_view directory = input.behind.empty() ? input.key : input.behind.back();
+  if (input.is_a_directory) add_reads_through_inner_links(input, directory, findings);
   if (!holds_outputs(directory)) return {};
   read_directories_[std::string(directory)].push_back(input.task);
   if (directory != input.key) read_directories_[std::string(input.key)].push_back(input.task);
@@ -334,7 +366,8 @@ void FileLinks::refuse_nested_outputs(const NameOf& name_of) const {
   }
 }
 
-// Those that close no cycle: res/*/q does not wait for res/summary, if that is made from what it gathers.
+// Returns the guessed reads that close no cycle: res/*/q does not wait for res/summary, if that is made from what the
+// pattern gathers.
 Edges FileLinks::possible_guesses(Node tasks, const Findings& findings, std::span<const Edge> given) const {
   if (findings.guesses.empty()) return {};
   Edges edges;

@@ -1,10 +1,11 @@
 // Which task makes each file, and which tasks read it. A task reads an output if one of its inputs is that output,
 // lies inside it, holds it, or is a pattern that matches it. Outputs are numbered, and known by their file_key().
-// Through symbolic links they may have other names too.
+// Through symbolic links they may have other names too, and a link that an input holds or matches may lead to one.
 #pragma once
 
 #include <functional>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "graph/adjacency.h"
@@ -27,26 +28,28 @@ class FileLinks {
  public:
   using NameOf = std::function<std::string_view(Node task)>;
 
-  // Both throw a data error for files that cannot be so, such as one with two makers.
+  // add() and link() throw a data error for files that cannot work together, such as an output with two makers.
   void add(Node number, const Task& task, const NameOf& name_of);
-  // Once all the `tasks` have been added. Returns an edge from each maker to each of its readers.
-  // No guess at what a pattern will match goes against the `given` edges.
-  // Where tasks are not numbered in their order, `places` has the place of each, which orders a pattern's files.
+  // Call this once all the `tasks` have been added. It returns an edge from each maker to each of its readers. No guess
+  // at what a pattern will match goes against the `given` edges. Where tasks are not numbered in their order, `places`
+  // has the place of each, which orders a pattern's files.
   Edges link(Node tasks, const NameOf& name_of, std::span<const Edge> given = {}, std::span<const Node> places = {});
 
   // Whether no task has a file.
   bool empty() const { return empty_; }
   Node outputs() const { return keys_.size(); }
   std::string_view key(Node output) const { return keys_[output]; }
-  // Its key, and the others that lead to it.
+  // Returns the output's key, and the other keys that lead to it through links.
   Strings names(Node output) const;
   // What inputs_of() takes for this task, whose number is `reader`. It is empty for a task with no pattern.
   Strings promised_to(Node reader, const Task& task) const;
-  // The path by which to delete it.
+  // Returns the path by which the temp file is to be deleted.
   std::string place(Node temp) const;
   Node maker(Node output) const { return makers_[output]; }
   std::vector<Node> outputs_of(Node task) const;
   bool is_temp(Node output) const { return is_temp_[output]; }
+  // Whether a link in an input leads to this temp file, whose deletion would therefore change that input.
+  bool is_behind_an_inner_link(Node temp) const { return behind_inner_links_.contains(temp); }
   bool has_temps() const { return has_temps_; }
   // The input directories that hold outputs, by each of their keys, with the tasks that read them.
   const std::map<std::string, std::vector<Node>, std::less<>>& read_directories() const { return read_directories_; }
@@ -56,14 +59,14 @@ class FileLinks {
   // The paths inside the output that other tasks declare as inputs.
   Strings inputs_inside(Node output) const;
   std::span<const Node> read_by(Node task) const { return empty_ ? std::span<const Node>() : reads_[task]; }
-  // The makers of those, ascending.
+  // Returns the makers of the outputs that the task reads, in ascending order.
   std::vector<Node> makers_for(Node task) const;
   // Whether each of the task's inputs is an output of the graph, by that very name.
   bool reads_only_outputs(Node task) const { return empty_ || !has_other_inputs_[task]; }
 
   // The output that is this file, or a directory above it.
   std::optional<Node> output_around(std::string_view key) const;
-  // The temp outputs that it now leads to or into, if it is a symbolic link.
+  // If the output is now a symbolic link, returns the temp outputs that it leads to or into.
   std::vector<Node> temps_behind(Node output) const;
   bool holds_outputs(std::string_view key) const { return directories_.find(key).has_value(); }
   // Whether a task has the file as its stdout or its stderr.
@@ -81,6 +84,7 @@ class FileLinks {
     std::string_view key;
     std::string_view pattern;  // empty if it is none
     Strings behind;            // the other keys that links give it
+    bool is_a_directory;
   };
   struct Name {
     std::string_view key;
@@ -89,9 +93,10 @@ class FileLinks {
   // What link() finds.
   struct Findings {
     Edges reads;    // from a task to an output
-    Edges guesses;  // the same, where the output matters only if it turns out to be a directory
+    Edges guesses;  // the same, where the task may not need the output, so that no cycle is closed for it
     std::vector<std::pair<std::string, Node>> aliases;
     std::unordered_map<std::string, std::vector<Node>> possible_directories;  // by pattern
+    std::unordered_map<std::string, std::vector<Node>> behind_links;          // by pattern or directory
   };
 
   void add_output(Node number, const Task& task, const File& file, const NameOf& name_of);
@@ -104,6 +109,7 @@ class FileLinks {
   std::vector<Node> outputs_under(std::string_view directory);
   std::vector<Name> names_matching(const std::string& pattern);
   std::vector<Node> directories_for(std::string_view pattern, Findings& findings);
+  void add_reads_through_inner_links(const Input& input, std::string_view directory, Findings& findings);
   std::vector<Node> outputs_matching(const Input& input, Findings& findings);
   std::vector<Node> outputs_read(const Input& input, Findings& findings, const NameOf& name_of);
   void refuse_nested_outputs(const NameOf& name_of) const;
@@ -127,6 +133,7 @@ class FileLinks {
   std::unordered_multimap<Node, Node> aliases_of_;
   Names directories_;  // that hold an output, at any depth
   Names made_inputs_;  // patterns and links that lead to an output
+  std::set<Node> behind_inner_links_;
   LinkFollower links_;
   std::vector<Name> by_key_;     // sorted when that is first needed
   std::vector<Name> by_ending_;  // likewise

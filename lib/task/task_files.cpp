@@ -23,7 +23,7 @@ Matches matches_on_disk(const Task& task, const std::string& pattern) {
   return matches;
 }
 
-// Those that are promised, or lie inside a directory that is, in the order of `promised`.
+// Returns the pattern's matches that are promised or lie inside a promised directory, in the order of `promised`.
 StringMap promised_matches(const Task& task, const std::string& pattern, const Strings& promised,
                            const Matches& on_disk) {
   const std::string wanted = pattern_key(task.cwd, pattern);
@@ -158,10 +158,6 @@ Strings declared_paths(const Files& files) {
     if (!file.is_implied) paths.push_back(file.path);
   }
   return paths;
-}
-
-void locate_input_option(const std::string& cwd, std::string& path) {
-  if (!cwd.empty() && !path_exists(from_cwd(cwd, path)) && path_exists(path)) path = absolute_path(path);
 }
 
 void refuse_absent_inputs(const Task& task, const std::function<bool(const File&)>& will_be_made) {

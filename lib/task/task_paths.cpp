@@ -99,19 +99,22 @@ std::string LinkFollower::real_key(std::string_view key) {
   return real == directory ? std::string(key) : file_key(real, std::string(key.substr(directory.size() + 1)));
 }
 
-static bool may_hold_links(const std::string& directory) {
+// Returns nothing if the directory cannot be listed.
+static std::optional<std::set<std::string, std::less<>>> possible_links_and_directories(const std::string& directory) {
   const auto close_it = [](DIR* listing) { closedir(listing); };
   const std::unique_ptr<DIR, decltype(close_it)> listing(opendir(directory.c_str()));
-  if (!listing) return true;
+  if (!listing) return std::nullopt;
+  std::set<std::string, std::less<>> names;
   errno = 0;
   while (const dirent* entry = readdir(listing.get())) {
-    if (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN) return true;
+    if (entry->d_type == DT_LNK || entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) names.emplace(entry->d_name);
   }
-  return errno != 0;
+  return errno == 0 ? std::optional(std::move(names)) : std::nullopt;
 }
 
-// Where a good part of a large directory is asked about, one listing is quicker than a question for each name.
-bool LinkFollower::may_be_a_link(std::string_view key) {
+// Whether the file is known to be neither a link nor a directory. Where a good part of a large directory is asked
+// about, one listing is quicker than a question for each name.
+bool LinkFollower::is_known_to_be_plain(std::string_view key) {
   constexpr int64_t kFewNames = 256;
   constexpr int64_t kBytesListedInTheTimeOfAName = 500;
   const std::string_view directory = parent_key(key);
@@ -120,23 +123,27 @@ bool LinkFollower::may_be_a_link(std::string_view key) {
   Census& census = known->second;
   if (struct stat info{}; ++census.names_asked == kFewNames && status_of(known->first, info))
     census.bytes = info.st_size;
-  if (!census.has_links && census.bytes > 0 && census.names_asked * kBytesListedInTheTimeOfAName > census.bytes)
-    census.has_links = may_hold_links(known->first);
-  return census.has_links.value_or(true);
+  if (census.bytes > 0 && census.names_asked * kBytesListedInTheTimeOfAName > census.bytes) {
+    census.unusual = possible_links_and_directories(known->first);
+    census.bytes = 0;  // so that it is not listed again
+  }
+  return census.unusual && !census.unusual->contains(base_name(key));
 }
 
-Strings LinkFollower::chain(std::string_view key) {
+LinkFollower::Chain LinkFollower::follow(std::string_view key) {
   constexpr size_t kMostLinks = 40;  // as in the kernel
-  Strings keys{real_key(key)};
-  std::array<char, PATH_MAX> target;
-  while (keys.size() <= kMostLinks && may_be_a_link(keys.back())) {
-    refresh_directories_of(keys.back());
-    const ssize_t size = readlink(keys.back().c_str(), target.data(), target.size());
-    if (size <= 0) break;
-    const std::filesystem::path directory = std::filesystem::path(keys.back()).parent_path();
-    keys.push_back(real_key(file_key(directory, std::string(target.data(), size))));
+  Chain chain{{real_key(key)}};
+  while (chain.keys.size() <= kMostLinks && !is_known_to_be_plain(chain.keys.back())) {
+    const std::string& last = chain.keys.back();
+    refresh_directories_of(last);
+    struct stat info {};
+    if (lstat(last.c_str(), &info) != 0) break;
+    chain.ends_at_a_directory = S_ISDIR(info.st_mode);
+    const std::string target = S_ISLNK(info.st_mode) ? link_target(last) : "";
+    if (target.empty()) break;
+    chain.keys.push_back(real_key(file_key(std::filesystem::path(last).parent_path(), target)));
   }
-  return keys;
+  return chain;
 }
 
 const std::string& LinkFollower::real_directory(std::string_view key) {

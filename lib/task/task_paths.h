@@ -3,11 +3,15 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <unordered_map>
 
 #include "task/task.h"
 
 namespace tu {
+
+// run-task makes this directory in its working directory, or for a file on another file system, beside the output.
+constexpr std::string_view kSetAsideDirectory = ".run-task-aside";
 
 // The path by which this process reaches what a task in `cwd` calls `path`.
 std::string from_cwd(const std::string& cwd, const std::string& path);
@@ -30,19 +34,26 @@ std::string_view climbing_part(std::string_view path);
 // Follows symbolic links, even to files that are yet to be made. Each directory is looked at only once.
 class LinkFollower {
  public:
-  // The key that it has once the links among its directories have been followed. It may itself be a link.
+  // Returns the file's key once the links among its directories have been followed. The file may itself be a link.
   std::string real_key(std::string_view key);
-  // That, and then the real key of all that it leads to, link by link.
-  Strings chain(std::string_view key);
+  // Returns the real key, and then the real key of all that it leads to, link by link.
+  Strings chain(std::string_view key) { return follow(key).keys; }
+  struct Chain {
+    Strings keys;
+    bool ends_at_a_directory = false;
+  };
+  Chain follow(std::string_view key);
   const std::string& real_directory(std::string_view key);
 
  private:
+  // What is known of one directory's entries.
   struct Census {
     int64_t names_asked = 0;
     int64_t bytes = 0;  // of the directory itself
-    std::optional<bool> has_links;
+    // The names of the entries that may be links or directories, once the directory has been listed.
+    std::optional<std::set<std::string, std::less<>>> unusual;
   };
-  bool may_be_a_link(std::string_view key);
+  bool is_known_to_be_plain(std::string_view key);
 
   std::unordered_map<std::string, std::string> directories_;
   std::map<std::string, Census, std::less<>> censuses_;

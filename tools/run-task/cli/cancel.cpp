@@ -40,7 +40,7 @@ std::function<bool(const std::string&)> chooser(const std::string& log_path, con
   };
 }
 
-// Returns how many tasks there were; nothing if no run was in progress.
+// Returns the number of tasks that were cancelled, or nothing if no run was in progress.
 std::optional<size_t> cancel_live(const std::string& log_path, const std::string& pattern) {
   std::optional<size_t> count;
   std::vector<Request> requests;
@@ -65,7 +65,9 @@ std::optional<size_t> cancel_live(const std::string& log_path, const std::string
   }
   if (count > 0) cli::say("cancelling " + counted(count.value_or(0), "task"));
   for (const Clock::time_point deadline = Clock::now() + 2min; !requests.empty();) {
-    if (Clock::now() > deadline) throw Error(ErrorKind::system, "the run has been asked, but has not ended them yet");
+    if (Clock::now() > deadline)
+      throw Error(ErrorKind::system,
+                  "the run has not ended its tasks two minutes after the request; --status shows them");
     std::this_thread::sleep_for(50ms);
     std::erase_if(requests, [&](Request& request) { return request.is_met(pattern.empty()); });
   }
@@ -101,7 +103,8 @@ Tally cancel_run(const std::string& log_path, SlurmClient& slurm, const std::str
   if (!count && is_directory(state_directory(log_path))) count = cancel_jobs(log_path, slurm, pattern);
   if (!count) throw data_error({log_path}, "nothing has been submitted for this log, and nothing is running on it");
   if (count == 0 && !pattern.empty())
-    throw data_error({log_path}, "no task that has yet to end is called " + quote(pattern));
+    throw data_error({log_path},
+                     sformat("no task that has yet to end is called {}; --status lists them", quote(pattern)));
   return {};
 }
 

@@ -18,8 +18,9 @@ static Micros end_of_the_allocation() {
   const std::string answer = command_client()->end_time(job);
   if (is_one_of(answer, {"NONE", "Unknown", "N/A"})) return std::chrono::seconds(kYear3000);
   const auto end = to_integer(answer) ? to_integer(answer) : env_integer("SLURM_JOB_END_TIME");
-  if (!end) throw Error(ErrorKind::system, sformat("squeue does not say when job {} ends", job));
-  // For what the script does next, such as submitting itself again.
+  if (!end)
+    throw Error(ErrorKind::system, sformat("squeue does not say when job {} ends; give a time or a duration", job));
+  // Some time is left for what the script does next, such as submitting itself again.
   const Micros limit = std::chrono::seconds(std::clamp<int64_t>(*end, 0, kYear3000));
   return limit - std::clamp<Micros>((limit - since_epoch()) / 10, std::chrono::seconds(0), std::chrono::seconds(15));
 }

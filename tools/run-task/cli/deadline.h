@@ -6,7 +6,8 @@
 
 namespace tu::run {
 
-// Since the epoch, from a local time, @SECONDS, a duration from now, or "slurm" for the end of the allocation.
+// Reads a local time, @SECONDS, a duration from now, or "slurm" for the end of the allocation. Returns the time since
+// the epoch.
 Micros parse_deadline(const std::string& text);
 
 }  // namespace tu::run

@@ -75,7 +75,7 @@ bool has_program(const Strings& words, std::initializer_list<std::string_view> p
   });
 }
 
-// Such a program has placeholders or separators of its own.
+// Whether the command runs a program that has placeholders or separators of its own.
 bool makes_tasks_itself(const Strings& words) {
   return has_program(words, {"parallel", "env_parallel", "sem", "xargs", "run-task", "find", "fd", "fdfind", "rush"});
 }

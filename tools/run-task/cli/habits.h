@@ -5,10 +5,10 @@
 
 namespace tu::run {
 
-// For an option that run-task does not have. It is empty unless one of those programs has it.
+// Says what to write for an option of those programs that run-task does not have. Returns nothing for any other option.
 std::string advice_for_option(std::string_view name);
 
-// Both throw a usage error for a command that can hardly be meant as it would be taken.
+// These two throw a usage error for a command that can hardly be meant as it would be taken.
 void refuse_colons(const Strings& words);
 void refuse_habits(const Options& options);
 

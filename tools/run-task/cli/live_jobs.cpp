@@ -15,7 +15,8 @@ Error outdated(const Job& job, std::string_view what) {
       sformat("job {} runs {}, {}; --cancel it first", job.slurm_id(), quote(job.attempt.task.name), what));
 }
 
-// Of the files that a running job names, it may be writing any but its own code and those that it has only read before.
+// Whether the task only reads this named file: the file is its own code, or its last success did not write it. A
+// running job may be writing any other.
 bool is_only_read(const std::string& word, const Task& task, Examiner& examiner, FactFinder& finder) {
   for (const Fingerprint& print : examiner.history().of(task.name).basis().named.value_or(Fingerprints())) {
     if (print.path == word) return !print.written;
@@ -38,7 +39,7 @@ std::optional<std::string> file_edited_under(const Job& job, const Attempt& now,
   return std::nullopt;
 }
 
-// Such a job will only record that it has been skipped.
+// Whether the job, once it starts, will only record that it has been skipped.
 bool will_skip_itself(const Job& job) {
   return is_stopped(job.submission->stop_file) ||
          std::ranges::any_of(job.prerequisites, [](const Prerequisite& before) {
@@ -47,7 +48,7 @@ bool will_skip_itself(const Job& job) {
          });
 }
 
-// Why a job is outdated, whatever becomes of its prerequisites. Empty if it is not.
+// Returns why a job is outdated whatever becomes of its prerequisites, or nothing if it is not.
 std::string own_reason(const Job& job, Node number, bool has_started, Planned& planned) {
   const Attempt now = planned.examiner().first_attempt(number, false);
   if (planned.plan().is_named_by_redo(number)) return "which --redo names";
@@ -99,7 +100,7 @@ void refuse_changed_jobs(const std::list<Job>& jobs, const TaskGraph& graph, con
     const auto files_of = [](const Task& task) {
       return std::tie(task.inputs, task.outputs, task.temp, task.keep, task.subgraph, task.stage);
     };
-    if (!number && graph.origins_in_doubt().contains(job.attempt.files.origin))
+    if (!number && graph.origins_of_unknown_subgraphs().contains(job.attempt.files.origin))
       throw outdated(job, "of a subgraph whose maker may have to run again");
     if (!number || spec_of(now) != spec_of(then) || files_of(now) != files_of(then))
       throw outdated(job, "which has since changed");
@@ -137,7 +138,8 @@ bool cancel_outdated_jobs(Journal& journal, Planned& planned) {
     }
   }
   if (to_cancel.empty()) return false;
-  cli::say(sformat("cancelling {} whose basis has changed", counted(to_cancel.size(), "waiting job")));
+  cli::say(sformat("cancelling {} that a change has put out of date, to submit anew",
+                   counted(to_cancel.size(), "waiting job")));
   journal.cancel([&to_cancel](const std::string& name) { return to_cancel.contains(name); });
   for (const Job& job : journal.jobs()) {
     if (to_cancel.contains(job.attempt.task.name)) throw outdated(job, "and has not ended yet");

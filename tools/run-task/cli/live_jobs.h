@@ -6,13 +6,14 @@
 
 namespace tu::run {
 
-// For a run that submits no jobs. Throws a system error if one of these tasks has a job that is alive, and returns
-// whether one has ended with no record.
+// This is for a run that submits no jobs. It throws a system error if one of our tasks has a job that is alive, and
+// returns whether one has a job that ended with no record.
 bool refuse_beside_jobs(const Options& options, SlurmClient& slurm, const History::IsOurs& is_ours);
-// Also writes those records. The caller must hold a lock on the log, so that no driver of the jobs is at work.
+// Does the same, and writes the missing records. The caller must hold a lock on the log, so that no driver of the jobs
+// is at work.
 void settle_jobs(const Options& options, SlurmClient& slurm, Log& log, const History::IsOurs& is_ours);
 
-// For a run that takes the jobs up. Their tasks are not done.
+// For a run that takes the jobs up, notes that their tasks are not done.
 void note_live_jobs(const std::list<Job>& jobs, History& history);
 // Once the subgraphs that are up to date have joined: throws a data error for a job whose task has changed since.
 void refuse_changed_jobs(const std::list<Job>& jobs, const TaskGraph& graph, const Settings& settings);

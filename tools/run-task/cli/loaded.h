@@ -7,7 +7,7 @@
 namespace tu::run {
 
 KnownGraph load(const Options& options, const NeedsOf& needs_of);
-// The one command, after stand-ins for its --dep, which are not wanted.
+// Makes a graph of the one command. Each --dep gets a stand-in task before it, which is never run.
 KnownGraph load_one(const Options& options);
 
 void print_tasks(const Options& options);

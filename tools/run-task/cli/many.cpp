@@ -33,7 +33,7 @@ bool steps_can_start(const Task& defaults, const TaskGraph* graph, SlurmClient& 
   return false;
 }
 
-// Whether its tasks can start while it is still being written. One in a file is checked whole first.
+// Whether a list's tasks can start while the list is still being written. A list in a file is checked whole first.
 bool is_a_live_list(const Options& options) {
   if (options.list.each.empty() || options.task.declares_files() || !options.patterns.empty() || options.dry_run)
     return false;
@@ -52,7 +52,7 @@ History::IsOurs may_be_a_task_of(const TaskGraph& graph) {
   return [&graph](std::string_view name) { return !graph.subgraphs().empty() || graph.find(name).has_value(); };
 }
 
-// Runs a graph or a list under this driver's eyes: here, as steps, or on workers.
+// Runs a graph or a list whose tasks last no longer than this driver: here, as steps, or on workers.
 class AttendedRun {
  public:
   AttendedRun(const Options& options, const MakeExecutor& here, SlurmClient& slurm)
@@ -101,7 +101,7 @@ class AttendedRun {
     TaskList list(options_.task, options_.list, options_.most_cpus);
     const Amounts needs = needs_of(options_.task);
     Workplace workplace(options_, *capacity_, slurm_);
-    // Which tasks the list has is not known yet, so any job may be one's.
+    // The list's tasks are not known yet, so any job on the log may belong to one of them.
     if (options_.settings.parent.empty()) settle_jobs(options_, slurm_, workplace.log(), {});
     settle_earlier_runs(options_, slurm_, [&workplace]() -> Log& { return workplace.log(); });
     std::optional<History> history;
@@ -180,7 +180,7 @@ Tally run_as_jobs(const Options& options, SlurmClient& slurm) {
   jobs.output_map = [&source] { return source.output_map(); };
   const auto executor = job_executor(journal.get(), options.settings, log, jobs);
   Settings unwatched = options.settings;
-  unwatched.watched_log.clear();  // the jobs show themselves
+  unwatched.watched_log.clear();  // each job shows its own live status
   Tally tally = run_to_the_end({.source = source,
                                 .executor = *executor,
                                 .settings = jobs.follow ? options.settings : unwatched,

@@ -14,15 +14,15 @@ namespace tu::run {
 int run_single(SingleCommand command, const MakeExecutor& here, std::optional<Attempt> first = {},
                std::optional<LogLock> lock = {});
 Task named_and_expanded(Task task);
-// Whether one command has anything to learn from its log.
+// Whether the log must be read before one command runs.
 bool needs_judging(const Options& options);
-// Does all for such a command but run it. If that is left to do, it returns kMustRun, and writes the first attempt to
-// the descriptor that kAnswerVariable names.
+// Does everything for such a command except run it. If it must run, this returns kMustRun, and writes the first attempt
+// to the descriptor that kAnswerVariable names.
 int judge_single(const Options& options, SlurmClient& slurm);
 constexpr int kMustRun = 100;
 constexpr const char* kAnswerVariable = "RUN_TASK_ANSWER_FD";
 
-// A task stream or a list.
+// run_graph() runs a task stream or a list.
 Tally run_graph(const Options& options, const MakeExecutor& here, SlurmClient& slurm);
 Tally run_map(const Options& options, const MakeExecutor& here);
 

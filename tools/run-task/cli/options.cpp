@@ -46,9 +46,9 @@ static void declare_description(cli::Command& command, Given& options) {
   Task& task = options.task;
   command.section("The record");
   command.text("--log", "FILE", options.log, "append records here; DIR/ for many files, - for stdout");
-  command.text("--name", "NAME", task.name, "its name, which {} stands for");
-  command.text("--kind", "NAME", task.kind, "its group of like tasks, for sizing");
-  command.texts("--dep", "NAME", task.deps, "a task that this one followed");
+  command.text("--name", "NAME", task.name, "name the task; {} stands for the name");
+  command.text("--kind", "NAME", task.kind, "put it in a group of like tasks, for profile");
+  command.texts("--dep", "NAME", task.deps, "it comes after the task called NAME");
   declare_features(command, task);
   command.option("--result", "KEY=REGEX", "record the group of the last match in its output",
                  [&task](const std::string& text) {
@@ -79,7 +79,8 @@ static void declare_resources(cli::Command& command, Given& options) {
   declare_request(command, options, "--cpus", "N", "lease N free CPUs, and bind to them");
   declare_request(command, options, "--gpus", "N", "lease N free GPUs, and bind to them");
   declare_request(command, options, "--gpu-mem", "SIZE", "lease only this much of a GPU, and share it");
-  command.duration("--lease-timeout", settings.lease_timeout, Bare::allowed, "fail if they cannot be had within TIME");
+  command.duration("--lease-timeout", settings.lease_timeout, Bare::allowed,
+                   "fail if no CPUs or GPUs come free within TIME");
   command.option("--cpu-list", "LIST", "bind to these CPUs, with no lease", [&settings](const std::string& text) {
     std::vector<int>& cpus = settings.cpu_list;
     cpus.clear();
@@ -101,13 +102,12 @@ static void declare_resources(cli::Command& command, Given& options) {
 
 static void declare_limits(cli::Command& command, Given& options) {
   Settings& settings = options.settings;
-  declare_request(command, options, "--mem", "SIZE", "the memory it is expected to need");
-  declare_request(command, options, "--time", "TIME", "the time it is expected to take");
-  declare_request(command, options, "--mem-limit", "SIZE", "end its whole tree above this");
-  declare_request(command, options, "--timeout", "TIME", "end its whole tree after this");
-  command.duration("--kill-after", settings.kill_after, Bare::allowed,
-                   "wait so long between SIGTERM and SIGKILL (10s)");
-  command.duration("--linger", settings.linger, Bare::allowed, "wait so long for idle processes that it leaves (5s)");
+  declare_request(command, options, "--mem", "SIZE", "the memory that a task is expected to need");
+  declare_request(command, options, "--time", "TIME", "the time that a task is expected to take");
+  declare_request(command, options, "--mem-limit", "SIZE", "end a task that uses more memory than this");
+  declare_request(command, options, "--timeout", "TIME", "end a task that takes longer than this");
+  command.duration("--kill-after", settings.kill_after, Bare::allowed, "the wait between SIGTERM and SIGKILL (10s)");
+  command.duration("--linger", settings.linger, Bare::allowed, "the wait for idle processes that a task leaves (5s)");
   command.integer("--retries", options.task.retries, 0, kMostRetries, "try again up to N times after a failure");
   command.option("--retry-grow", "N", "multiply a limit that was hit by N for the retry (2)",
                  [&settings](const std::string& text) {
@@ -116,7 +116,7 @@ static void declare_limits(cli::Command& command, Given& options) {
                  });
 }
 
-// As a shell would split them.
+// Splits the option's value into words, as a shell would.
 static cli::Command::Handler into_words(Strings& words) {
   return [&words](const std::string& text) {
     words = split_words(text);
@@ -131,11 +131,10 @@ static cli::Command::Handler into_paths(Strings& paths) {
   };
 }
 
-static cli::Command::Handler into_only_file(std::string& file) {
-  return [&file](const std::string& path) {
-    if (path.empty()) throw usage_error("the value is empty");
-    if (!file.empty()) throw usage_error("it can be given only once; --vary multiplies a list");
-    file = path;
+static cli::Command::Handler into_only_value(std::string& target, const std::string& advice = "") {
+  return [&target, advice](const std::string& value) {
+    if (value.empty()) throw usage_error("the value is empty");
+    if (!std::exchange(target, value).empty()) throw usage_error("it can be given only once" + advice);
   };
 }
 
@@ -147,10 +146,7 @@ static void declare_surroundings(cli::Command& command, Given& options) {
   command.text("--stderr", "FILE", task.stderr_path, "write its errors to FILE");
   command.option("--env", "K=V", "set a variable", into_map(task.env));
   command.text("--cwd", "DIR", task.cwd, "run in DIR");
-  command.option("-c", "SCRIPT", "the command is SCRIPT, for bash -eo pipefail", [&options](const std::string& script) {
-    if (script.empty()) throw usage_error("the script is empty");
-    if (!std::exchange(options.script, script).empty()) throw usage_error("it can be given only once");
-  });
+  command.option("-c", "SCRIPT", "the command is SCRIPT, for bash -eo pipefail", into_only_value(options.script));
   command.option("--shell", "WORDS", "run the script with this shell", into_words(task.shell));
   command.option("--wrap", "WORDS", "put WORDS before every command", into_words(task.wrap));
   command.texts("--stage", "FILE", task.stage, "use a copy in the shared-memory cache");
@@ -166,10 +162,7 @@ static void declare_files(cli::Command& command, Given& options) {
   command.option("--temp", "FILE", "an output to delete once it has been read", into_paths(task.temp));
   command.option("--keep", "FILE", "an output that is never cleared, such as a checkpoint", into_paths(task.keep));
   command.option("--subgraph", "FILE", "an output with further tasks, which join the run",
-                 [&task](const std::string& path) {
-                   if (path.empty()) throw usage_error("the value is empty");
-                   if (!std::exchange(task.subgraph, path).empty()) throw usage_error("it can be given only once");
-                 });
+                 into_only_value(task.subgraph));
   command.flag("--observe", task.observe, "watch which files it really uses, and count those too");
   command.flag("--delete-on-error", options.settings.delete_on_error, "remove the outputs of an attempt that fails");
   command.flag("--resume", options.resume, "leave out the tasks that are up to date");
@@ -192,7 +185,7 @@ static void declare_many(cli::Command& command, Given& options) {
   command.integer("-n,--batch", options.list.batch, 1, kMostListTasks, "give each task up to N items");
   command.texts("--vary", "KEY=A,B,1..5", options.list.vary, "a task for each value, as {KEY}");
   command.option("--table", "FILE", "a task for each row of a CSV or TSV, as {HEADING}",
-                 into_only_file(options.list.table));
+                 into_only_value(options.list.table, "; --vary multiplies a list"));
   command.option("--group-by", "KEY,...", "a task for all the rows that agree in these columns",
                  [&options](const std::string& keys) {
                    for (const std::string_view key : split(keys, ',')) options.list.group_by.emplace_back(trim(key));
@@ -207,14 +200,14 @@ static void declare_many(cli::Command& command, Given& options) {
           sformat("{} is no count of tasks; write one such as -j 8, or leave it out for one task a CPU", quote(text)));
     options.slots = static_cast<int>(parse_integer(text, 1, kMostSlots));
   });
-  command.size("--mem-total", options.mem_total, Bare::refused, "the memory to pack tasks into");
+  command.size("--mem-total", options.mem_total, Bare::refused, "the memory that running tasks may need in all");
   command.option("--on-failure", "stop|skip|ignore|kill", "what follows when a task fails",
                  [&options](const std::string& word) { options.task.on_failure = parse_on_failure(word); });
   command.flag("--keep-order", options.keep_order, "write the tasks' output in the tasks' order");
   command.flag("--line-buffer", options.line_buffer, "pass output on line by line, and not task by task");
   command.flag("--tag", options.settings.tag, "put the task's name before each line of output");
   command.flag("--allow-empty", options.allow_empty, "accept a stream or a list with no tasks");
-  command.flag("--slurm", options.slurm, "run them as steps, or outside a job as jobs");
+  command.flag("--slurm", options.slurm, "run the tasks as Slurm jobs, or in a job as steps");
   command.texts("--slurm-arg", "OPTION", options.task.slurm_args, "pass OPTION to sbatch or srun");
   command.flag("--wait", options.wait, "stay until the submitted jobs have ended");
   command.flag("--workers", options.workers, "in an allocation, start one step on each node");

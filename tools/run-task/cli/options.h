@@ -29,7 +29,7 @@ struct Options {
   std::optional<int> slots;
   std::optional<int64_t> mem_total;
   bool allow_empty = false;
-  std::optional<int> most_cpus;  // that tasks can have here; unknown where they run elsewhere
+  std::optional<int> most_cpus;  // the CPUs that a task can have here; unknown where tasks run elsewhere
 
   bool resume = false;
   bool touch = false;
@@ -40,10 +40,10 @@ struct Options {
   bool json = false;
 };
 
-// Nothing when the help or the version was asked for.
+// Returns nothing if the help or the version was asked for.
 std::optional<Options> parse_options(int argc, char** argv);
 
-// For when parsing fails: the mode that the options seem to ask for.
+// Returns the mode that the options seem to ask for, for use when they cannot be parsed.
 Mode mode_mentioned(int argc, char** argv);
 
 }  // namespace tu::run

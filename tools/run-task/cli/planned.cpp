@@ -7,9 +7,10 @@
 
 namespace tu::run {
 
-// Notes why tasks will run once the strays are gone, if they are left for now.
-static void deal_with(const std::vector<Stray>& strays, bool is_a_dry_run, bool has_live_jobs,
-                      std::map<Node, Why>& presumed) {
+// Sets the strays aside. If they must stay for now, it notes in `presumed` that their readers will run once they are
+// gone.
+static void handle_strays(const std::vector<Stray>& strays, bool is_a_dry_run, bool has_live_jobs,
+                          std::map<Node, Why>& presumed) {
   for (const Stray& stray : strays) {
     if (is_a_dry_run) cli::say(stray.problem() + ", so it would be set aside");
     if (!is_a_dry_run && !has_live_jobs) {
@@ -33,7 +34,7 @@ void settle_earlier_runs(const Options& options, SlurmClient& slurm, const std::
   const std::set<std::string> killed =
       is_alone || !is_directory(directory) ? std::set<std::string>() : attempts_of_killed_runs(path);
   end_abandoned_steps(slurm, directory, log, [&](const std::string& id) { return is_alone || killed.contains(id); });
-  make_up_for_killed_runs(path, log);
+  recover_killed_runs(path, log);
 }
 
 void note_killed_runs(const Options& options, History& history) {
@@ -50,7 +51,7 @@ Planned::Planned(const Options& options, KnownGraph& known, std::optional<Histor
   known.choice.refuse_unmatched(graph_);
   if (options.clean) return;
   if (!options.touch) strays_ = find_strays(graph_examiner_, wanted_and_known());
-  deal_with(strays_, options.dry_run, has_live_jobs, presumed_);
+  handle_strays(strays_, options.dry_run, has_live_jobs, presumed_);
   plan_.emplace(graph_examiner_, known.choice, remake, presumed_).refuse_absent_inputs();
 }
 

@@ -13,13 +13,13 @@ bool needs_history(const Options& options, bool tasks_have_files);
 // Before the log is read: ends what killed runs and their steps have left running, and records it.
 // The log is asked for only if there is anything to record.
 void settle_earlier_runs(const Options& options, SlurmClient& slurm, const std::function<Log&()>& log);
-// A dry run changes nothing, so it only adds to the history what that would record.
+// A dry run changes nothing, so it only adds to the history what settle_earlier_runs() would record.
 void note_killed_runs(const Options& options, History& history);
 
 class Planned {
  public:
-  // Joins the subgraphs that are up to date, sets strays aside, and refuses absent inputs. Where jobs may be reading
-  // the strays, it only plans as if it had.
+  // Joins the subgraphs that are up to date, sets strays aside, and refuses absent inputs. If live jobs may be reading
+  // the strays, they stay, and the plan is made as if they had gone.
   Planned(const Options& options, KnownGraph& known, std::optional<History> history, Remake remake,
           bool has_live_jobs = false);
 
@@ -56,7 +56,7 @@ class Planned {
   std::optional<Plan> plan_;
 };
 
-// These two run nothing.
+// These two carry out --dry-run and --touch.
 Tally show_plan(const Options& options, KnownGraph& known, std::optional<History> history, const Amounts& capacity);
 Tally touch(const Options& options, KnownGraph& known, History history, Log& log);
 

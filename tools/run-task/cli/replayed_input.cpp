@@ -42,7 +42,7 @@ class Feeder {
   }
 
  private:
-  // False once the attempt is over.
+  // Waits for the event, and returns false once the attempt is over.
   bool await(int fd, short event) const {
     std::array<pollfd, 2> watched{{{fd, event, 0}, {control_, POLLIN, 0}}};
     while (poll(watched.data(), watched.size(), -1) < 0) {

@@ -16,7 +16,7 @@ class ReplayedInput {
   ReplayedInput();
   ~ReplayedInput();
 
-  // Makes it ready for another. False if that could not have all of it.
+  // Makes standard input ready for another attempt. Returns false if that attempt could not have all of it.
   bool start_again();
 
  private:

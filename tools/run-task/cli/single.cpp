@@ -27,7 +27,6 @@ static bool broke_a_limit(const Outcome& outcome) {
 }
 
 Task named_and_expanded(Task task) {
-  for (std::string& path : task.inputs) locate_input_option(task.cwd, path);
   // Without --name, {} is the command's own, as in find -exec.
   if (!task.name.empty()) expand_defaults(task, Task(task));
   if (task.name.empty()) task.name = kind_of(task);
@@ -78,7 +77,7 @@ int run_single(SingleCommand command, const MakeExecutor& here, std::optional<At
   Outcome last{.exit_status = 125};
   const auto on_attempt_end = [&](const Report& ended, const Attempt* /*retry*/) {
     last = ended.outcome;
-    // A command that ran has spoken for itself, and so has a record that is written for people.
+    // A command that ran has printed its own errors, and a record that is written for people has the reason.
     const bool could_not_start = !last.launched && last.status != Status::cancelled;
     const bool met_a_closed_pipe =
         task.cmd.is_script && last.status == Status::failed && last.exit_status == 128 + SIGPIPE;

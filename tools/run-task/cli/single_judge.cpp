@@ -11,7 +11,8 @@
 
 namespace tu::run {
 
-// Commands with no --name share one, so the last success of the name may be another's, with other files.
+// Commands with no --name may share a default name, so the last success of that name may be another command's, with
+// other files.
 static void add_files_of_namesakes(Attempt& attempt, const Settings& settings) {
   const Task& task = attempt.task;
   std::map<std::string, Fingerprint> unknown;
@@ -30,7 +31,7 @@ static void add_files_of_namesakes(Attempt& attempt, const Settings& settings) {
   });
   for (const auto& entry : unknown) {
     const Fingerprint& print = entry.second;
-    // The task's own file is among its leavings where it must be kept until the next success.
+    // A file that must be kept until the next success is listed under `left`, and stays so.
     const auto is_it = [&](const Fingerprint& left) { return left.path == print.path && left.stamp == print.stamp; };
     if (!print.path.empty() && std::ranges::none_of(attempt.files.left, is_it)) attempt.files.made.push_back(print);
   }

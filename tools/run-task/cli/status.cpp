@@ -89,7 +89,7 @@ std::string_view shortage_of(char state, int shortages) {
   return kShortageNames[0];
 }
 
-// By number. Those that are over, or are jobs, have no state.
+// Returns the run's tasks by number. A task that is over, or is a Slurm job, has no state here.
 std::vector<TaskStatus> tasks_of(const LiveRun& run) {
   const Snapshot& now = run.snapshot;
   std::vector<TaskStatus> tasks;
@@ -148,7 +148,7 @@ void add_records(const std::string& log_path, StatusTable& table) {
   });
 }
 
-// No one was left to record these, and an earlier run's record says nothing of them.
+// Adds the tasks that a killed run left with no record. An earlier run's record says nothing of those.
 void add_abandoned(const LiveRun& run, StatusTable& table) {
   for (size_t number = 0; number < run.roster.size(); ++number) {
     const char state = run.snapshot.states[number];

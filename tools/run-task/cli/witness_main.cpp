@@ -1,4 +1,5 @@
-// signal-witness: asked on stdin for a signal's number, answers when it last got that. See host/group_witness.h.
+// signal-witness reads a signal's number on stdin, and answers with the time at which it last got that signal. See
+// host/group_witness.h.
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>

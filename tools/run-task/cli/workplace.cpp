@@ -25,8 +25,9 @@ void Workplace::open(Place place, const MakeExecutor& here, Jobserver* jobserver
 
 void Workplace::check_fits(const Task& task) const {
   if (!pool_ || pool_->could_run(task, pool_->options().needs_of(task))) return;
-  throw data_error(sformat("{} asks for more CPUs, memory or GPUs than any node of the allocation has",
-                           task.name.empty() ? "each task" : quote(task.name)));
+  throw data_error(sformat(
+      "{} asks for more CPUs, memory or GPUs than any node of the allocation has; ask for less, or allocate more",
+      task.name.empty() ? "each task" : quote(task.name)));
 }
 
 Tally Workplace::run(Source& source) {

@@ -1,4 +1,4 @@
-// The log and the executor for tasks that run under this driver's eyes: here, as steps, or on workers.
+// The log and the executor of a run whose tasks last no longer than its driver: here, as steps, or on workers.
 #pragma once
 
 #include "cli/options.h"
@@ -17,9 +17,9 @@ class Workplace {
 
   Log& log() { return log_; }
 
-  // From here on, signals cancel the run.
+  // Makes the executor. From here on, signals cancel the run.
   void open(Place place, const MakeExecutor& here, Jobserver* jobserver);
-  // Once it is open. Throws a data error if none of the workers could ever run the task.
+  // Throws a data error if none of the workers could ever run the task. Call open() first.
   void check_fits(const Task& task) const;
   Tally run(Source& source);
 

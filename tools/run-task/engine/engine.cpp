@@ -20,7 +20,7 @@ int soonest(std::initializer_list<int> timeouts) {
 }
 
 // A retry gets the whole of its input, or is not made.
-bool has_spent_an_input(const Report& ended) {
+bool has_read_a_pipe(const Report& ended) {
   const Task& task = ended.attempt.task;
   for (const std::string& path : ended.outcome.launched ? task.inputs + task.implied_inputs() : Strings()) {
     if (!is_stream(from_cwd(task.cwd, path))) continue;
@@ -48,7 +48,7 @@ class Engine {
   Tally run() {
     const bool shows_progress = run_.progress != nullptr && run_.progress->enabled();
     const int progress_ms = shows_progress ? static_cast<int>(cli::Progress::kInterval.count()) : -1;
-    source_.note_owed(notes_);
+    source_.note_forced(notes_);
     for (;;) {
       flush_notes();
       source_.advance(tally_, running_.size());
@@ -113,7 +113,7 @@ class Engine {
       const std::vector<ReadyTask> ready = source_.take_ready();
       const Clock::time_point now = Clock::now();
       for (const ReadyTask& task : ready) enqueue(task, now);
-      source_.note_owed(notes_);
+      source_.note_forced(notes_);
       const std::vector<Refused> refusals = source_.take_refused();
       for (const Refused& refused : refusals) refuse(refused);
       has_more = !refusals.empty();
@@ -176,7 +176,7 @@ class Engine {
     conclude(task, record.name, {.status = record.status}, skipped);
   }
 
-  // Returns whether there were any.
+  // Carries out the requests of --cancel, and returns whether there were any.
   bool obey(const CancelRequests& requests) {
     if (requests.all) cut_short(Interrupt::Cause::request);
     std::set<TaskId> unstarted;
@@ -236,7 +236,7 @@ class Engine {
     if (decision.retry && !outcome.basis.left.empty()) decision.retry->files.left = outcome.basis.left;
     const bool was_cancelled = cancelled_.erase(task.id) > 0 && outcome.status != Status::ok;
     const bool is_retried = decision.retry && !was_cancelled && may_start_more() && outcome.log_error.empty() &&
-                            !outcome.may_still_run && !has_spent_an_input(ended) && run_.may_retry(*decision.retry);
+                            !outcome.may_still_run && !has_read_a_pipe(ended) && run_.may_retry(*decision.retry);
     const Attempt* retry = is_retried ? &*decision.retry : nullptr;
     run_.on_attempt_end(ended, retry);
     tally_.note_system_error(outcome.log_error);
@@ -305,7 +305,7 @@ class Engine {
   Amounts capacity_ = run_.capacity;
   ReadyQueue queue_;
   std::map<TaskId, ReadyTask> running_;
-  std::map<TaskId, Attempt> retries_;  // that wait in the queue
+  std::map<TaskId, Attempt> retries_;  // the retries that wait in the queue
   Tally tally_;
   UnmatchedPatterns unmatched_;
   LiveStatus live_status_{run_.settings.watched_log, source_, [this] { return executor_.activities(); },

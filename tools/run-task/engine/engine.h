@@ -22,14 +22,15 @@ struct Run {
   Log& log;  // for the records of tasks that are skipped
   cli::Progress* progress = nullptr;
   OnAttemptEnd on_attempt_end = say_failure;
-  bool slots_are_cpus = false;  // by default, so the user may not know
-  bool notes_starts = false;    // beside the kept log, in case the run is killed
+  bool slots_are_cpus = false;  // there is a slot for each CPU because no -j was given
+  bool notes_starts = false;    // starts are noted beside the kept log, in case the run is killed
   bool is_on_a_node = false;    // it carries out one order for a driver, through which --cancel reaches it
-  // Asked before a retry that the policy calls for.
+  // This is asked before each retry that the policy calls for.
   MayRetry may_retry = [](const Attempt& /*retry*/) { return true; };
   // False where this is one of many processes of a run that share a stderr, each of which would say the same.
   bool warns_of_patterns = true;
-  // Asked when a task does not fit. GPUs are counted only once a task wants one, and a subgraph's may be the first.
+  // This is asked when a task does not fit, since GPUs are counted only once a task wants one, and a subgraph's task
+  // may be the first.
   std::function<Amounts()> count_capacity;
 };
 

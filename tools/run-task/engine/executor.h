@@ -38,21 +38,21 @@ class Executor {
   virtual void cancel(TaskId /*task*/, Interrupt::Cause /*cause*/) {}
   // What the attempts that have been started are doing, as far as the executor knows.
   virtual std::vector<Activity> activities() const { return {}; }
-  // Whether those have changed since the last call, other than by a start or an end.
+  // Whether the activities have changed since the last call, other than by a start or an end.
   virtual bool take_news() { return false; }
-  // Nothing new is to start.
+  // Tells the executor that nothing new is to start.
   virtual void stop() {}
-  // Whether an earlier run has started it. It cannot be skipped then, and start() only takes it up.
+  // Whether an earlier run has started the task. It cannot be skipped then, and start() only takes it up.
   virtual bool has_inherited(const Task& /*task*/) const { return false; }
 
-  // An executor may have work of its own after the attempts. It does what needs no waiting, and says whether wait()
-  // must still be called though nothing is running.
+  // An executor may have work of its own after the attempts. advance() does what needs no waiting, and has_work_left()
+  // says whether wait() must still be called although nothing is running.
   virtual void advance(Tally& /*tally*/, bool /*have_all_ended*/) {}
   virtual bool has_work_left() const { return false; }
 
   // Whether the engine must note each start beside the log, so that a resume after a kill knows of the attempt.
   virtual bool needs_start_notes() const { return true; }
-  // For the progress line.
+  // Returns the executor's part of the progress line.
   virtual std::string describe(size_t running, std::optional<Micros> left) const {
     return sformat("{} running{}", running, left ? sformat(", about {} left", human_duration(*left)) : "");
   }

@@ -26,11 +26,11 @@ class Source : public Roster {
   virtual std::vector<ReadyTask> take_ready() = 0;
   // The tasks that take_ready() has found cannot run. The engine logs their records, and finishes them.
   virtual std::vector<Refused> take_refused() { return {}; }
-  // Until take_ready() may have more though no task has ended; -1 for never.
+  // The time until take_ready() may have more although no task has ended, or -1 for never.
   virtual int milliseconds_to_wait() const { return -1; }
   virtual Attempt first_attempt(TaskId task) const = 0;
-  // Notes the tasks that are to run whatever their files say, as far as it has not yet.
-  virtual void note_owed(StartNotes& /*notes*/) {}
+  // Notes the tasks that must run whatever their files say, if they have not been noted yet.
+  virtual void note_forced(StartNotes& /*notes*/) {}
   virtual void started(TaskId /*task*/) {}
   // The task holds back its dependants no longer.
   virtual void release(TaskId /*task*/) {}
@@ -39,7 +39,8 @@ class Source : public Roster {
   // Nothing new will start. Returns the tasks that are therefore to be recorded as skipped.
   virtual std::vector<TaskId> stop() { return {}; }
 
-  // For judging what observed tasks have read. Null where the tasks are no graph. A graph that grows gets a new one.
+  // The map against which observed tasks' reads are checked, or null if the tasks are no graph. A graph that grows gets
+  // a new map.
   virtual std::shared_ptr<const OutputMap> output_map() const { return nullptr; }
 
   // For --keep-order: the next tasks in order, up to the first that has not ended.

@@ -32,14 +32,14 @@ struct Tally {
     --finished;
   }
 
-  // Something of our own went wrong, such as an append to the log. An empty `problem` is none.
+  // Notes a failure of run-task itself, such as an append to the log. An empty `problem` is ignored.
   void note_system_error(const std::string& problem) {
     if (problem.empty() || system_error) return;
     system_error = true;
     cli::say(problem + "; starting nothing new");
   }
 
-  // In a source that is read as the run goes on.
+  // Notes bad input that is found once the run is under way.
   void note_bad_input(const std::string& problem) {
     bad_input = true;
     cli::say(problem);
@@ -55,7 +55,7 @@ struct Tally {
     reader_gone = true;
   }
 
-  // "3 ok, 1 failed".
+  // Returns a text such as "3 ok, 1 failed".
   std::string counts() const {
     Strings parts;
     for (const auto& [status, count] : ended) parts.push_back(sformat("{} {}", count, status_name(status)));
@@ -69,15 +69,15 @@ struct Tally {
     if (cancellation != 0) die_by(cancellation);
     if (system_error) return 3;
     if (reader_gone) die_by(SIGPIPE);
-    if (out_of_time && !bad_input && !ended.contains(Status::failed)) return verdict_on_deadline();
+    if (out_of_time && !bad_input && !ended.contains(Status::failed)) return status_after_deadline();
     return all_ok && !bad_input && !was_cut_short ? 0 : 1;
   }
 
   // 124 says that another run will get further, so that a script which resubmits itself comes to an end.
-  int verdict_on_deadline() const {
+  int status_after_deadline() const {
     const bool got_further = ended.at(Status::ok) > 0;
     cli::say(got_further ? "the deadline has left tasks undone; --resume goes on"
-                         : "no task could end before the deadline");
+                         : "no task could end before the deadline; give the run more time");
     return got_further ? 124 : 1;
   }
 };

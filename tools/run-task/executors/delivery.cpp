@@ -41,7 +41,7 @@ std::string with_ending(std::string_view lines, Status status, const std::string
 // Only the driver knows the graph, so only here can what a task was seen to read be held against it.
 void check_edges(const OutputMap& graph, const Task& task, Outcome& outcome) {
   outcome.record = rewritten(outcome.record, [&](Record& record) {
-    if (!graph.hold_against(task, record)) return;
+    if (!graph.fail_for_missing_edge(task, record)) return;
     outcome.status = record.status;
     outcome.reason = split(record.error.message, '\n').front();
     outcome.basis = Basis::of(record);

@@ -285,7 +285,7 @@ class WorkerExecutor : public Executor {
     const Started& started = started_.at(task);
     Record record = blank_record(started.attempt, settings_);
     record.set_outcome(status, type, reason);
-    if (started.node) note_unknown_leavings(started.attempt.task, settings_, record);
+    if (started.node) note_unknown_leftovers(started.attempt.task, settings_, record);
     if (status == Status::skipped && started.attempt.is_forced) record.redo = true;
     record.host = started.activity.host;
     record.slurm_id = started.activity.slurm_id;

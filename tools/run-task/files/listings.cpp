@@ -9,8 +9,8 @@
 
 namespace tu::run {
 
-// These come and go while a file is open: NFS's name for a deleted file, Vim's swap file, and Emacs's lock.
-static bool is_fleeting(std::string_view name) {
+// Some names come and go while a file is open: NFS's name for a deleted file, Vim's swap file, and Emacs's lock.
+static bool is_a_working_file(std::string_view name) {
   return name.starts_with(".nfs0") || (name.starts_with('.') && name.ends_with(".swp")) || name.starts_with(".#");
 }
 
@@ -22,7 +22,7 @@ Strings names_listed(const std::string& directory, const std::string& log) {
   }
   Strings names = try_list_directory(directory);
   std::erase_if(names, [&ours](const std::string& name) {
-    return std::ranges::count(ours, name) > 0 || suffix_of(name).starts_with(".attempt-") || is_fleeting(name);
+    return std::ranges::count(ours, name) > 0 || suffix_of(name).starts_with(".attempt-") || is_a_working_file(name);
   });
   return names;
 }

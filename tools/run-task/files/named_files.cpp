@@ -24,25 +24,26 @@ std::string search_path(const Task& task) {
   return own != nullptr ? *own : inherited;
 }
 
-// The place of the first program of that name, or with `skips_system` of the first that is not the system's.
+// Returns the path of the first program of that name on the task's PATH. With `skips_system`, the system's own
+// directories are not searched.
 std::string search(const Task& task, const std::string& word, bool skips_system) {
   const std::string directories = search_path(task);
   for (const std::string_view directory : split(directories, ':')) {
     std::string place = from_cwd(task.cwd, std::string(directory.empty() ? "." : directory).append("/").append(word));
-    if (skips_system && is_the_systems(file_key("", place))) continue;
+    if (skips_system && is_a_system_file(file_key("", place))) continue;
     if (is_regular_file(place) && access(place.c_str(), X_OK) == 0) return place;
   }
   return "";
 }
 
-// A virtual environment's python is a link to the system's.
-bool leads_to_the_systems(const std::string& place) {
+// A link to a system file counts as one too, as a virtual environment's python is.
+bool leads_to_a_system_file(const std::string& place) {
   std::error_code ignored;
-  return is_the_systems(file_key("", place)) ||
-         is_the_systems(file_key("", std::filesystem::canonical(place, ignored)));
+  return is_a_system_file(file_key("", place)) ||
+         is_a_system_file(file_key("", std::filesystem::canonical(place, ignored)));
 }
 
-// The files that a task declares, by the paths that it gives them and by their keys.
+// The files that a task declares. A few are searched in order, and many through a set.
 class Declared {
  public:
   Declared(const Files& inputs, const Files& outputs) : inputs_(inputs), outputs_(outputs) {
@@ -71,7 +72,7 @@ class Declared {
 
 }  // namespace
 
-bool is_the_systems(std::string_view key) {
+bool is_a_system_file(std::string_view key) {
   constexpr std::array kDirectories{"/usr/", "/bin/", "/sbin/", "/lib/", "/lib64/", "/etc/", "/sys/"};
   const auto holds_it = [key](std::string_view directory) { return key.starts_with(directory); };
   return key.starts_with('/') && (is_device_path(key) || std::ranges::any_of(kDirectories, holds_it));
@@ -79,9 +80,9 @@ bool is_the_systems(std::string_view key) {
 
 NamedFiles::NamedFiles(const std::string& log_path) : log_key_(file_key("", log_path)) {}
 
-bool NamedFiles::is_the_systems_program(const Task& task, const std::string& word) {
+bool NamedFiles::is_a_system_program(const Task& task, const std::string& word) {
   const std::string place = search(task, word, false);
-  return !place.empty() && leads_to_the_systems(place);
+  return !place.empty() && leads_to_a_system_file(place);
 }
 
 // Most words are no programs, so the system's directories are searched only to see whether they hide one that is.
@@ -93,7 +94,7 @@ const std::string& NamedFiles::program_called(const Task& task, const std::strin
   search_ = std::move(how);
   const auto [known, is_new] = programs_.try_emplace(word);
   if (is_new) known->second = search(task, word, true);
-  if (is_new && !known->second.empty() && is_the_systems_program(task, word)) known->second.clear();
+  if (is_new && !known->second.empty() && is_a_system_program(task, word)) known->second.clear();
   return known->second;
 }
 
@@ -102,7 +103,7 @@ std::vector<NamedFile> NamedFiles::candidates(const Task& task, const Files& inp
   std::vector<NamedFile> found;
   for (Mention& mention : words_mentioned(task)) {
     const std::string& word = mention.word;
-    if (is_the_systems(word) && is_the_systems(file_key("", word))) continue;
+    if (is_a_system_file(word) && is_a_system_file(file_key("", word))) continue;
     const bool is_bare = word.find('/') == std::string::npos;
     const bool is_a_command = is_bare && mention.use == Use::command;
     if (!is_a_command && task.cwd.empty() && declared.has(word)) continue;
@@ -114,9 +115,9 @@ std::vector<NamedFile> NamedFiles::candidates(const Task& task, const Files& inp
     File file = is_on_path ? File("", *program) : File(task.cwd, word);
     file.path = word;
     const bool is_the_log = file.key == log_key_ || is_inside(file.key, log_key_);
-    if (is_the_log || is_the_systems(file.key) || declared.has(file.key) || declared.has_output_around(file.key))
+    if (is_the_log || is_a_system_file(file.key) || declared.has(file.key) || declared.has_output_around(file.key))
       continue;
-    if (mention.use == Use::command && !is_on_path && leads_to_the_systems(file.place)) continue;
+    if (mention.use == Use::command && !is_on_path && leads_to_a_system_file(file.place)) continue;
     // In `cc -o x x.c && ./x`, the first mention of the program decides what it is.
     const auto is_it = [&file](const NamedFile& earlier) { return earlier.file.key == file.key; };
     if (mention.use != Use::operand && std::ranges::any_of(found, is_it)) continue;

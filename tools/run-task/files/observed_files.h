@@ -5,7 +5,8 @@
 
 namespace tu::run {
 
-// The task's directory with no links, as those paths start from it. It is empty where it is ours.
+// Returns the task's directory with its links resolved, since observed paths start there. It is empty for a task that
+// runs in run-task's own directory.
 std::string real_directory_of(const Task& task);
 
 // The value of a record's `reads`.
@@ -20,7 +21,8 @@ class ObservedFiles {
   Fingerprint take_read(const std::string& path) { return of_read_.take(file(path), own_); }
   Fingerprint take_examined(const std::string& path);
 
-  // For --touch: the same files as they are now. One that has gone stays as it was, in case it comes back.
+  // For --touch, returns the same observation with the files as they are now. A file that has gone keeps its old
+  // fingerprint, in case it comes back.
   Observation as_they_are(Observation observed);
 
  private:

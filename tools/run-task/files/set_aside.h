@@ -11,20 +11,20 @@
 
 namespace tu::run {
 
-// Both return the new place, or throw a system error if the file cannot be moved. `output` is the place of the output
-// that is the file, or holds it.
+// These two functions return the file's new path, or throw a system error if it cannot be moved. `output` is the path
+// of the output that is the file, or holds it.
 std::string set_aside_for_good(const std::string& place, const std::string& output);
-// For what a failed attempt left. `owner` says whose it is.
+// This is for what a failed attempt left. `owner` identifies the task.
 std::string set_aside_until_success(const std::string& place, const std::string& output, std::string_view owner);
 
-// Each file that is set aside has a directory of its own under `root`, a shelf. These are the shelves that hold an
-// output for whose key `is_ours` is true, or a part of one.
-std::vector<std::string> shelves_holding(const std::string& root,
-                                         const std::function<bool(const std::string& key)>& is_ours);
-// From `directory` up to `root`, as far as they are empty.
+// Each file that is set aside has a subdirectory of its own under `root`. This returns the subdirectories that hold an
+// output for whose key `is_ours` is true, or a part of such an output.
+std::vector<std::string> subdirectories_holding(const std::string& root,
+                                                const std::function<bool(const std::string& key)>& is_ours);
+// Removes `directory` and its parents up to `root`, as far as they are empty.
 void remove_empty_directories(const std::string& directory, const std::string& root);
 
-// Deletes what was set aside for `owner` until it should succeed.
-void drop_leavings(const std::string& output, std::string_view owner);
+// Deletes what the failed attempts of `owner` left, once that task has succeeded.
+void delete_failed_outputs(const std::string& output, std::string_view owner);
 
 }  // namespace tu::run

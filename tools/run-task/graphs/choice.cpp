@@ -55,7 +55,7 @@ static std::vector<bool> named_tasks(const TaskGraph& graph, const Strings& patt
   return named;
 }
 
-// A maker stands for its subgraph too.
+// A task that makes a subgraph stands for the subgraph's tasks too.
 static std::vector<bool> wanted_tasks(const TaskGraph& graph, const Strings& only, std::string& unmatched) {
   std::vector<bool> wanted = named_tasks(graph, only, "--only", unmatched);
   for (Node task = 0; task < graph.size(); ++task) {

@@ -5,7 +5,7 @@
 
 namespace tu::run {
 
-// Each is a task's name, or else a shell pattern of names, or else the path or a pattern of outputs.
+// Each pattern is a task's name, or else a shell pattern of names, or else the path or a pattern of outputs.
 struct NamePatterns {
   Strings only;
   Strings skip;
@@ -14,7 +14,7 @@ struct NamePatterns {
   bool empty() const { return only.empty() && skip.empty() && redo.empty(); }
 };
 
-// By task.
+// The vectors have an element for each task.
 struct Choice {
   std::vector<bool> wanted;
   std::vector<bool> redo;
@@ -27,7 +27,8 @@ struct Choice {
 bool is_named_by(const std::string& pattern, std::string_view name);
 // The tasks that make the file at `path`, or else the files that it matches as a pattern.
 std::vector<Node> makers_of(const FileLinks& files, const std::string& path);
-// An --only that names no task wants the makers of the subgraphs that are unknown, since they may have it.
+// An --only that names no task selects the makers of the subgraphs that are not known yet, since the task may be in one
+// of those.
 Choice choose(const TaskGraph& graph, const NamePatterns& patterns);
 
 }  // namespace tu::run

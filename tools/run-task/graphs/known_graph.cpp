@@ -36,7 +36,8 @@ TaskGraph joined(const TaskGraph& graph, const std::vector<Candidate>& candidate
   return grown;
 }
 
-// The first takes the blame for a fault among the tasks that were there already.
+// Finds the subgraph that has `task`. The first subgraph takes the blame for a fault among the tasks that were there
+// already.
 auto candidate_with(Node task, Node first, std::vector<Candidate>& candidates) {
   auto candidate = candidates.begin();
   while (task >= (first += candidate->subgraph.tasks->size()) && candidate + 1 != candidates.end()) ++candidate;

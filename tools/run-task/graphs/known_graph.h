@@ -6,7 +6,7 @@
 
 namespace tu::run {
 
-// Throws a data error if the task could never run.
+// Says what a task needs of the run's capacity, and throws a data error if the task could never run.
 using NeedsOf = std::function<Amounts(const Task&)>;
 inline Amounts no_needs(const Task& /*task*/) { return {}; }
 
@@ -14,14 +14,14 @@ inline Estimate estimate_of(const Task& task, const NeedsOf& needs_of) {
   return {needs_of(task), task.resources.time.value_or(Micros(-1))};
 }
 
-// What holds for the tasks of a subgraph as it does for the graph's own.
+// The settings that apply to the tasks of a subgraph as they do to the graph's own.
 struct GraphRules {
   // The defaults that --graph's options give. The options of a list describe its own tasks, and are no defaults.
   std::optional<Task> defaults;
   std::optional<int> most_cpus;
   NamePatterns patterns;
   NeedsOf needs_of = no_needs;
-  std::string log;  // which no output may hold
+  std::string log;  // no output may hold the log
 };
 
 struct KnownGraph {
@@ -35,7 +35,7 @@ struct KnownGraph {
     std::vector<Node> makers;              // whose subgraphs are new, or are not as they were
     std::map<Node, std::string> problems;  // by maker, for the subgraphs that are refused
   };
-  // Reads the subgraphs that these tasks have made. None of the tasks of one that is refused joins the graph.
+  // Reads the subgraphs that these tasks have made. If a subgraph is refused, none of its tasks joins the graph.
   Joined join_subgraphs(const std::vector<Node>& makers);
 };
 

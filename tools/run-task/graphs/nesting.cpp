@@ -24,7 +24,7 @@ int Nesting::depth_of(Node task) const {
   return depth;
 }
 
-// From each maker to the tasks that its own stream has.
+// Returns edges from each maker to the tasks of its own subgraph, without those of nested subgraphs.
 Adjacency Nesting::members() const {
   Edges edges;
   for (Node task = 0; task < makers_.size(); ++task) {
@@ -91,10 +91,11 @@ void Nesting::refuse_unawaited(const Adjacency& successors, const FileLinks::Nam
   }
 }
 
-// A task that only reads a file of the maker needs no edges if it is in a later subgraph, whose own maker has waited.
-// Otherwise every task of one stage would follow every task of the stage before.
-void Nesting::drop_those_that_wait(std::vector<Node>& dependants, Node maker, const Adjacency& successors,
-                                   const Adjacency& named) const {
+// A dependant needs no edges from the subgraph's last tasks if it only reads a file of the maker and lies in a later
+// subgraph, whose own maker has waited already. Otherwise every task of one stage would follow every task of the stage
+// before.
+void Nesting::drop_those_already_waiting(std::vector<Node>& dependants, Node maker, const Adjacency& successors,
+                                         const Adjacency& named) const {
   const auto is_in_another_subgraph = [&](Node task) {
     return maker_of(task) != kNoNode && !is_within(maker, maker_of(task));
   };
@@ -125,7 +126,7 @@ Edges Nesting::exits(const Adjacency& successors, std::span<const Edge> named, c
       if (!inside[task].empty()) last.insert(last.end(), last_tasks[task].begin(), last_tasks[task].end());
     }
     std::vector<Node> dependants = dependants_outside(maker, successors);
-    drop_those_that_wait(dependants, maker, successors, named_by);
+    drop_those_already_waiting(dependants, maker, successors, named_by);
     if (edges.size() + last.size() * dependants.size() > kMostExits) {
       throw TaskError(std::max(inside[maker].front(), dependants.back()),
                       sformat("{} would each wait for {} of subgraphs, which makes over {} edges; end the subgraph "

@@ -22,7 +22,7 @@ class Nesting {
   Node maker_of(Node task) const { return task < makers_.size() ? makers_[task] : kNoNode; }
   // Whether the task is in the maker's subgraph, at any depth.
   bool is_within(Node task, Node maker) const;
-  // The task of the graph itself from which this one came, or else this one.
+  // Returns the outermost maker above this task, or the task itself if it is in no subgraph.
   Node origin_of(Node task) const;
   int depth_of(Node task) const;
 
@@ -30,17 +30,16 @@ class Nesting {
   // The result is empty where that is the order of the tasks' numbers.
   Nodes places() const;
 
-  // What depends on a maker also waits for the last tasks of its subgraph. These are the edges for that.
-  // Throws a TaskError if another task outside a subgraph depends on one inside it, since that other task could have
-  // run before the subgraph was known.
-  // `named` are the edges that `deps` give.
+  // Returns the edges by which each dependant of a maker also waits for the last tasks of its subgraph. `named` are the
+  // edges that `deps` give. Throws a TaskError if any other task outside a subgraph depends on a task inside it, since
+  // it could have run before the subgraph was known.
   Edges exits(const Adjacency& successors, std::span<const Edge> named, const FileLinks::NameOf& name_of) const;
 
  private:
   Adjacency members() const;
   std::vector<Node> dependants_outside(Node maker, const Adjacency& successors) const;
-  void drop_those_that_wait(std::vector<Node>& dependants, Node maker, const Adjacency& successors,
-                            const Adjacency& named) const;
+  void drop_those_already_waiting(std::vector<Node>& dependants, Node maker, const Adjacency& successors,
+                                  const Adjacency& named) const;
   void refuse_unawaited(const Adjacency& successors, const FileLinks::NameOf& name_of) const;
 
   std::vector<Node> makers_;  // empty until a subgraph has a task

@@ -123,7 +123,8 @@ void TaskGraph::link(Draft& draft) try {
   const auto name_of = [this](Node task) { return names_[task]; };
   Edges& edges = draft.edges;
   const size_t given = edges.size();
-  // A task comes after its maker, but does not follow it: the maker may write the same task again.
+  // A subgraph's task waits for its maker, but does not run again whenever the maker does: the maker may write the same
+  // task again.
   for (Node task = 0; task < size() && !nesting_.empty(); ++task) {
     if (nesting_.maker_of(task) != kNoNode) edges.push_back({nesting_.maker_of(task), task});
   }
@@ -182,7 +183,7 @@ std::vector<Node> TaskGraph::makers_of_unknown_subgraphs() const {
   return makers;
 }
 
-std::set<std::string, std::less<>> TaskGraph::origins_in_doubt() const {
+std::set<std::string, std::less<>> TaskGraph::origins_of_unknown_subgraphs() const {
   std::set<std::string, std::less<>> origins;
   for (const Node maker : makers_of_unknown_subgraphs()) origins.emplace(name(nesting_.origin_of(maker)));
   return origins;
@@ -207,14 +208,14 @@ std::vector<bool> TaskGraph::after_subgraphs_of(const std::vector<Node>& makers)
 
 Task TaskGraph::as_written(Node number) const {
   const Part& part = part_of(number);
-  // No name of the user's has a NUL.
+  // A user's name never has a NUL, so this one is free.
   if (part.is_dropped) return {.name = '\0' + std::to_string(number)};
   return part.stream ? part.stream->task(number - part.first) : part.make_task(number);
 }
 
 std::vector<Node> TaskGraph::prerequisites_of(Node task) const {
   std::vector<Node> tasks = files_.makers_for(task);
-  tasks.insert(tasks.end(), followed_by(task).begin(), followed_by(task).end());
+  tasks.insert(tasks.end(), plain_prerequisites(task).begin(), plain_prerequisites(task).end());
   const Node maker = nesting_.maker_of(task);
   if (maker != kNoNode && std::ranges::count(tasks, maker) == 0) tasks.push_back(maker);
   return tasks;
@@ -263,11 +264,12 @@ std::vector<Node> TaskGraph::temps_used_by(Node task) const {
   for (const Node output : files_.read_by(task)) {
     if (files_.is_temp(output)) temps.push_back(output);
   }
-  for (const Node followed : followed_by(task)) {
+  for (const Node followed : plain_prerequisites(task)) {
     for (const Node temp : temps_made_by(followed)) temps.push_back(temp);
   }
   const Node maker = nesting_.maker_of(task);
-  if (maker != kNoNode && files_.read_by(task).empty() && followed_by(task).empty()) return temps_made_by(maker);
+  if (maker != kNoNode && files_.read_by(task).empty() && plain_prerequisites(task).empty())
+    return temps_made_by(maker);
   return temps;
 }
 

@@ -12,7 +12,7 @@ namespace tu::run {
 
 class TaskGraph {
  public:
-  // Sees each task once, in order, and may refuse it with a data error.
+  // An Inspect sees each task once, in order, and may refuse it with a data error.
   using Inspect = std::function<void(const Task&)>;
   // Makes the task of a number. Several threads may call it at once.
   using MakeTask = std::function<Task(Node)>;
@@ -22,13 +22,14 @@ class TaskGraph {
     std::shared_ptr<const TaskStream> tasks;
   };
 
-  // From a task stream.
+  // Reads the graph from a task stream.
   TaskGraph(TextInput input, StreamDefaults defaults, const Inspect& inspect);
-  // From tasks with distinct names.
+  // Makes the graph from `count` tasks, whose names must differ.
   TaskGraph(Node count, MakeTask make_task, const Inspect& inspect);
 
-  // This graph with further tasks, whose numbers follow those that there are. The tasks of an earlier subgraph of one
-  // of these makers are dropped: they keep their numbers, but have no name, file or edge. Throws a TaskError.
+  // Returns this graph with the subgraphs' tasks, which are numbered after the others. If one of these makers had a
+  // subgraph before, its tasks are dropped: they keep their numbers, but have no name, file or edge. Throws a
+  // TaskError.
   TaskGraph joined_by(const std::vector<Subgraph>& subgraphs) const;
 
   // Tasks are numbered in input order.
@@ -39,12 +40,13 @@ class TaskGraph {
   const FileLinks& files() const { return files_; }
   bool uses_default_command() const { return parts_[0].stream && parts_[0].stream->uses_default_command(); }
   bool declares_inputs(Node task) const { return declares_inputs_[task]; }
-  // The tasks that this one names in `deps`, or waits for as the last of a subgraph, and does not read from.
-  std::span<const Node> followed_by(Node task) const { return followed_[task]; }
+  // Returns the prerequisites from which the task reads no file: those in its `deps`, and the last tasks of a subgraph
+  // that it waits for. The task runs again whenever one of them does.
+  std::span<const Node> plain_prerequisites(Node task) const { return followed_[task]; }
   std::vector<Node> prerequisites_of(Node task) const;
   std::vector<Node> temps_made_by(Node task) const;
-  // The temp files that the task reads, and those of the tasks that it follows, which it may read without saying so.
-  // Its subgraph's maker counts as such a task, if it has no other prerequisite.
+  // Returns the temp files that the task reads, and those of its plain_prerequisites() tasks, which it may read without
+  // saying so. A subgraph's task with no other prerequisite uses its maker's temp files.
   std::vector<Node> temps_used_by(Node task) const;
 
   const Nesting& nesting() const { return nesting_; }
@@ -52,8 +54,8 @@ class TaskGraph {
   const std::map<Node, const TaskStream*>& subgraphs() const { return subgraphs_; }
   bool makes_a_subgraph(Node task) const { return subgraphs_.contains(task); }
   std::vector<Node> makers_of_unknown_subgraphs() const;
-  // The names of the graph's own tasks from which those makers came.
-  std::set<std::string, std::less<>> origins_in_doubt() const;
+  // Returns the names of the outermost makers above the subgraphs that are not known yet.
+  std::set<std::string, std::less<>> origins_of_unknown_subgraphs() const;
   // Whether the task comes after a subgraph, and whether it comes after one that has yet to join.
   bool follows_a_subgraph(Node task) const { return !follows_a_subgraph_.empty() && follows_a_subgraph_[task]; }
   bool awaits_a_subgraph(Node task) const { return !awaits_a_subgraph_.empty() && awaits_a_subgraph_[task]; }
@@ -62,14 +64,14 @@ class TaskGraph {
   // For each task, whether it comes after the subgraph of one of these makers.
   std::vector<bool> after_subgraphs_of(const std::vector<Node>& makers) const;
 
-  // With the defaults applied and expanded.
+  // Returns the task with the defaults applied and expanded, and with only the `deps` that it states.
   Task as_written(Node number) const;
   // The task, with all its prerequisites in `deps`.
   Task task(Node number) const;
 
-  // Throws a data error if the task lacks an input that none makes.
+  // Throws a data error if the task lacks an input that no task makes.
   void refuse_absent_inputs(Node number) const;
-  // Throws a TaskError if a task's output or redirection would take the log with it.
+  // Throws a TaskError if clearing a task's output, or opening its redirection, would destroy the log.
   void refuse_clearing_log(const std::string& log) const;
 
  private:

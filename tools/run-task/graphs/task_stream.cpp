@@ -28,12 +28,11 @@ Task TaskStream::complete(const Json& object, const std::function<void(std::stri
     throw data_error(quote(task.name) + " has no \"cmd\"; add one, or give run-task a command after --");
   if (!defaults_.directory.empty())
     task.cwd = task.cwd.empty() ? defaults_.directory : from_cwd(defaults_.directory, task.cwd);
-  for (size_t i = 0; i < defaults.inputs.size(); ++i) locate_input_option(task.cwd, task.inputs[i]);
   expand_defaults(task, defaults);
   task.resources.drop_zero_limits();
   if (task.declares_files()) fit_cpus(task, defaults_.most_cpus);
   if (Resources& wanted = task.resources; wanted.nodes > wanted.ranks) {
-    if (wanted.ranks) throw data_error("more nodes than ranks");
+    if (wanted.ranks) throw data_error("the task asks for more nodes than ranks, but each node needs a rank");
     wanted.ranks = wanted.nodes;
   }
   return task;
@@ -47,7 +46,9 @@ void TaskStream::read(TextInput input, const std::function<void(const Task&)>& v
     if (unknown_keys.size() >= 20 || !unknown_keys.emplace(key).second) return;
     if (std::ranges::count(task_keys(), key) > 0) {
       return cli::warn(sformat("{}: the key {} is ignored, as it is no {}", where.text(), quote(key),
-                               key == "subgraph" ? "string" : "array"));
+                               key == "subgraph"  ? "string"
+                               : key == "observe" ? "boolean"
+                                                  : "array"));
     }
     cli::warn(sformat("{}: unknown key {} is ignored{}", where.text(), quote(key), suggestion(key, task_keys())));
   };

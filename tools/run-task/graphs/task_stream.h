@@ -10,7 +10,7 @@
 
 namespace tu::run {
 
-// What a line is laid over, and fitted to.
+// The defaults that a line's own keys override, and the run's limits.
 struct StreamDefaults {
   Task task;
   std::optional<int> most_cpus;  // see fit_cpus()

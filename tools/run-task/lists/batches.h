@@ -7,10 +7,10 @@ namespace tu::run {
 
 class Batcher {
  public:
-  // `is_the_item` is asked of what stands between the braces of each of the pattern's placeholders.
+  // `is_the_item` says whether the text between a placeholder's braces stands for the item.
   Batcher(size_t most_items, const Task& pattern, const std::function<bool(const std::string&)>& is_the_item);
 
-  // Both add the batches that are now complete to `batches`.
+  // add() and end() append the batches that are now complete to `batches`.
   void add(size_t row, std::string_view item, std::vector<Group>& batches);
   void end(std::vector<Group>& batches);
 
@@ -18,7 +18,7 @@ class Batcher {
   size_t most_items_;
   size_t command_bytes_ = 0;  // with no items
   size_t uses_of_item_ = 0;
-  size_t bytes_around_item_ = 0;  // in all the words that are repeated for it
+  size_t bytes_around_item_ = 0;  // the other bytes of the words that are repeated for each item
   Group open_;
   size_t open_bytes_ = 0;
 };

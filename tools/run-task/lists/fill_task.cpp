@@ -11,7 +11,8 @@
 namespace tu::run {
 namespace {
 
-// So that work/{dir} is never all of work, nor {dir}/scratch at the root.
+// Whether an empty value has dropped a part of the path, so that work/{dir} would be all of work, or {dir}/scratch
+// would lie at the root.
 bool has_lost_a_part(std::string_view pattern, std::string_view path) {
   const auto ends_in_a_name = [](std::string_view text) {
     const std::string_view last = text.ends_with('/') ? "" : base_name(text);
@@ -53,7 +54,8 @@ class Filler {
       fit_cpus(task_, most_cpus);
   }
 
-  // Here {} is not the item: it may be meant for a wrapper such as xargs.
+  // Fills in the wrapper and Slurm's options. {} is left alone there, since it may be meant for a wrapper such as
+  // xargs.
   void fill_launch() {
     const Lookup lookup = [this](std::string_view key) { return key.empty() ? std::nullopt : with_cpus_(key); };
     for (const std::string& word : std::exchange(task_.slurm_args, {})) {
@@ -139,7 +141,7 @@ class Filler {
     size_t end;
   };
 
-  // Each text is repeated for the rows of a group. What comes to nothing is left out, and so is a repeat.
+  // Fills in each text, once for each row of a group. Empty results and repeats are left out.
   std::vector<Span> fill_each(Strings& texts, const auto& fill) {
     std::vector<Span> spans;
     for (const std::string& text : std::exchange(texts, {})) {
@@ -180,7 +182,7 @@ class Filler {
     if (path.empty()) return path;
     if (has_lost_a_part(pattern, path))
       throw data_error(sformat("an empty value turns the path {} into {}", quote(pattern), quote(path)));
-    // A value that opens a path says where it is.
+    // A value at the start of a path may lead anywhere, since the pattern names no directory.
     if (!pattern.starts_with('{')) keep_in_directory(pattern, path, task_.name);
     return path;
   }

@@ -13,7 +13,8 @@
 
 namespace tu::run {
 
-// Without what tells two spellings of one name apart: letter case, Unicode's forms of a letter, and a closing mark.
+// Returns the cell without the differences that a slip can make: letter case, Unicode's forms of a letter, and closing
+// punctuation.
 static std::string bare_spelling(std::string_view cell) {
   const std::string text(cell.substr(0, cell.find_last_not_of(".,;:") + 1));
   const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> folded(
@@ -29,7 +30,7 @@ std::vector<Group> group_rows(const Values& table, const std::vector<size_t>& co
     std::vector<std::string_view> key;
     key.reserve(columns.size());
     for (const size_t column : columns) key.push_back(table.at(row, column));
-    // A spreadsheet saves merged cells so, and the row may well belong to the group above it.
+    // A spreadsheet saves merged cells as empty ones, so the row may well belong to the group above it.
     if (std::ranges::all_of(key, &std::string_view::empty))
       throw data_error(table.where(row),
                        sformat("the row has no {} to be grouped by", quote(table.keys()[columns[0]])));
@@ -53,8 +54,8 @@ std::string RowRepeater::marked(std::string_view word, size_t place) const {
   return fill_text(word, [&](std::string_view braces) {
     // ${lane} is the shell's.
     const bool follows_a_dollar = braces.data() - word.data() >= 2 && *(braces.data() - 2) == '$';
-    return is_of_each_row_(braces) && !follows_a_dollar ? std::optional(Strings{sformat("{{{}@{}}}", braces, place)})
-                                                        : std::nullopt;
+    return varies_by_row_(braces) && !follows_a_dollar ? std::optional(Strings{sformat("{{{}@{}}}", braces, place)})
+                                                       : std::nullopt;
   });
 }
 
@@ -70,7 +71,7 @@ Strings RowRepeater::repeat(const std::string& word) const {
   return copies;
 }
 
-// A placeholder that is not repeated is filled in as in a name: if all the rows agree.
+// A placeholder that cannot be repeated is filled in only if all the group's rows agree in it.
 CommandLine RowRepeater::repeat_in_command(const Task& task) const {
   const Strings& words = task.cmd.words;
   if (task.cmd.is_script)

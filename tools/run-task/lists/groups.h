@@ -10,15 +10,16 @@ namespace tu::run {
 
 using Group = std::vector<size_t>;  // its rows, in the table's order
 
-// In the order of their first rows. Throws a data error for a row with no key, or one that may be another's key.
+// Returns the groups in the order of their first rows. Throws a data error for a row that has no key, or whose key may
+// be a misspelling of another.
 std::vector<Group> group_rows(const Values& table, const std::vector<size_t>& columns);
 
 // Repeats the words that have a placeholder of a column which is no key, once for each row of a group.
 // The placeholders of each copy are marked with its row's place in the group, as in {lane@0} and {lane@1}.
 class RowRepeater {
  public:
-  using IsOfEachRow = std::function<bool(std::string_view braces)>;
-  RowRepeater(size_t rows, IsOfEachRow is_of_each_row) : rows_(rows), is_of_each_row_(std::move(is_of_each_row)) {}
+  using VariesByRow = std::function<bool(std::string_view braces)>;
+  RowRepeater(size_t rows, VariesByRow varies_by_row) : rows_(rows), varies_by_row_(std::move(varies_by_row)) {}
 
   Strings repeat(const std::string& word) const;
   CommandLine repeat_in_command(const Task& task) const;
@@ -33,7 +34,7 @@ class RowRepeater {
   std::string marked(std::string_view word, size_t place) const;
 
   size_t rows_;
-  IsOfEachRow is_of_each_row_;
+  VariesByRow varies_by_row_;
 };
 
 }  // namespace tu::run

@@ -20,7 +20,7 @@ bool looks_like_a_key(std::string_view text) {
   return !text.empty() && is_letter(text[0]) && std::ranges::all_of(text, is_word_character);
 }
 
-// Where it first names a program whose language has braces of its own.
+// Returns where the command first names a program whose language has braces of its own, or npos.
 size_t place_of_awk_or_jq(std::string_view command) {
   for (size_t start = 0, end = 0; start < command.size(); start = end + 1) {
     end = std::min(command.find_first_of(" \t\n;&|()`'\"=", start), command.size());
@@ -47,7 +47,7 @@ bool only_reads_variable(std::string_view text, std::string_view name) {
     is_read = is_read || (follows_a_dollar && !before.ends_with("\\$"));
     const std::string command = sformat(" {}", before.substr(before.find_last_of(";&|(\n") + 1));
     const auto ends_with = [&command](std::string_view word) { return command.ends_with(word); };
-    // In lr=$lr and --lr=1 it is another program's setting.
+    // In lr=$lr and --lr=1, the name is another program's setting.
     const bool is_assigned = trim(after).starts_with('=') && !ends_with("-") && !ends_with(".") &&
                              !starts_with_variable(trim(after).substr(1), name);
     const bool is_named =

@@ -1,4 +1,4 @@
-// Slips in the task that a list is made from, found before anything runs. Each throws or warns.
+// Finds likely mistakes in the task from which a list is made, before anything runs. Each check throws or warns.
 #pragma once
 
 #include "lists/values.h"
@@ -10,10 +10,10 @@ namespace tu::run {
 void check_placeholders(const Task& pattern, const std::vector<Values>& axes,
                         const std::function<bool(std::string_view braces)>& names_a_key);
 
-// The N of {N}, {N/.} and their like.
+// Returns the N of {N}, {N/.} and their like.
 std::optional<size_t> number_in(std::string_view braces);
-// What such braces look like where they stand in the texts. [a-z]{2} is a regular expression's, and {1} beside {0} is
-// Python's, while nothing but a placeholder starts a word.
+// Judges by its surroundings whether a number in braces is a placeholder. [a-z]{2} belongs to a regular expression, and
+// {1} beside {0} to Python, while only a placeholder starts a word.
 enum class Likeness { foreign, either, placeholder };
 Likeness likeness_of_number(const std::string& braces, const Strings& texts);
 

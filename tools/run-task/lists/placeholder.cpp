@@ -20,7 +20,7 @@ std::optional<Placeholder> Placeholder::parse(std::string_view text) {
   return is_all_read ? std::optional(placeholder) : std::nullopt;
 }
 
-// The shortest, as ${value%pattern} takes.
+// Drops the shortest suffix that matches, as the shell's ${value%pattern} does.
 static void drop_suffix(std::string& value, std::string_view suffix) {
   if (!has_wildcard(suffix)) {
     if (value.ends_with(suffix)) value.resize(value.size() - suffix.size());

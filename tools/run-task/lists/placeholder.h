@@ -15,7 +15,7 @@ struct Placeholder {
   bool drops_extension = false;
   std::optional<std::string_view> dropped_suffix;  // a shell pattern
 
-  // KEY, then / or //, then . or %SUFFIX. Nothing for any other text.
+  // Reads KEY, then perhaps / or //, then perhaps . or %SUFFIX. Returns nothing for any other text.
   static std::optional<Placeholder> parse(std::string_view text);
   std::string of(std::string_view value) const;
 };

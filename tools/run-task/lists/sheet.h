@@ -42,9 +42,9 @@ class Sheet {
 
   // The row as CSV's rules read it. Throws a data error if its quotes break those rules.
   SheetRow strict_row(size_t place, char separator) const;
-  // The same, except that a TSV's cell keeps any quotes that do not enclose it.
+  // As strict_row(), except that a TSV's cell keeps any quotes that do not enclose it.
   SheetRow row(size_t place, char separator) const;
-  // The same, except that a row that cannot be read has no cells.
+  // As row(), except that a row that cannot be read has no cells.
   SheetRow tentative_row(size_t place, char separator) const;
 
  private:

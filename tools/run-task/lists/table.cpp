@@ -206,7 +206,7 @@ class TableReader {
                      "cell in double quotes");
   }
 
-  // A comment that would fit the table as a row is never passed over in silence. "# " starts a remark.
+  // Tells the user of any comment that would fit the table as a row. One that starts with "# " is taken for a remark.
   void account_for_comments(size_t rows) const {
     std::vector<size_t> fitting;
     for (const size_t place : comments_) {

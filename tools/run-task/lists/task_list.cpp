@@ -67,7 +67,7 @@ TaskList::TaskList(Task pattern, const ListOptions& options, std::optional<int> 
   if (!has_items()) name_tasks_up_to(combinations_);
 }
 
-// Returns whether it is an item. A line of blanks is none, but a name that a NUL ends may be all blanks.
+// Returns whether the text counts as an item. A blank line does not, but a name that ends in NUL may be all blanks.
 bool TaskList::store_item(size_t axis, std::string_view item, uint64_t line) {
   if (null_ended_ ? item.empty() : trim(item).empty()) return false;
   axes_[axis].add_row(Strings{std::string(item)}, line);
@@ -108,8 +108,8 @@ bool TaskList::is_an_item(const std::string& braces) const {
   return use && use->column.axis < lists_;
 }
 
-// Beside {} or a key, {2} is left alone, since it may be a regular expression's. Where it cannot be one, it is a
-// mistake.
+// Decides whether {1}, {2} and so on stand for lists. Beside {} or a key, {2} is left alone, since it may belong to a
+// regular expression; where it cannot, it is a mistake.
 void TaskList::settle_numbers(bool has_a_table) {
   const Strings texts = all_text();
   Strings numbers = braces_in(texts);
@@ -197,13 +197,14 @@ void TaskList::group_table(const Strings& keys) {
   groups_ = group_rows(axes_.back(), group_keys_);
 }
 
-bool TaskList::is_of_each_row(Column column) const {
+bool TaskList::varies_by_row(Column column) const {
   return is_grouped(column.axis) && std::ranges::count(group_keys_, column.place) == 0;
 }
 
-// A name must not change with a column that the task does not use, nor with the order of the columns or the options.
-// Where {} puts the name in the command or in a path, it has every column, in the order given. A group has its keys.
-// What a task asks for, and what it runs under, do not name it.
+// Chooses the columns whose values name a task. A name must not change with a column that the task does not use, nor
+// with the order of the columns or the options. But where {} puts the name in the command or in a path, the name has
+// every column, in the order given. A group is named by its keys. A task's requests and its wrapper do not count as
+// uses.
 void TaskList::choose_naming_columns() {
   std::set<std::pair<size_t, size_t>> used;
   Task unwrapped = pattern_;
@@ -219,7 +220,7 @@ void TaskList::choose_naming_columns() {
     const bool takes_all = uses_its_name || !axes_[axis].is_a_table() || !uses_the_axis;
     for (size_t place = 0; place < axes_[axis].keys().size(); ++place) {
       const bool is_used = takes_all || used.contains({axis, place});
-      if (is_grouped(axis) && !is_batched_ ? !is_of_each_row({axis, place}) : is_used)
+      if (is_grouped(axis) && !is_batched_ ? !varies_by_row({axis, place}) : is_used)
         naming_columns_.push_back({axis, place});
     }
   }
@@ -238,7 +239,7 @@ bool TaskList::item_goes_last() const {
          std::ranges::none_of(braces_in(surroundings), is_the_item);
 }
 
-// By axis. Those of a grouped table are the numbers of its groups.
+// Returns the task's row in each axis. For a grouped table, that is the number of its group.
 std::vector<size_t> TaskList::rows_of(Node number) const {
   std::vector<size_t> rows(axes_.size());
   size_t rest = number;
@@ -251,14 +252,14 @@ std::vector<size_t> TaskList::rows_of(Node number) const {
   return rows;
 }
 
-// Nothing where the rows of a group disagree.
+// Returns the task's value in the column, or nothing if the rows of its group disagree.
 std::optional<std::string_view> TaskList::cell(Column column, const std::vector<size_t>& rows) const {
   const Values& values = axes_[column.axis];
   if (!is_grouped(column.axis)) return values.at(rows[column.axis], column.place);
   const Group& group = groups_[rows[column.axis]];
   const std::string_view first = values.at(group.front(), column.place);
   const auto agrees = [&](size_t row) { return values.at(row, column.place) == first; };
-  return !is_of_each_row(column) || std::ranges::all_of(group, agrees) ? std::optional(first) : std::nullopt;
+  return !varies_by_row(column) || std::ranges::all_of(group, agrees) ? std::optional(first) : std::nullopt;
 }
 
 std::optional<std::string> TaskList::value_of(std::string_view braces, const std::vector<size_t>& rows) const {
@@ -276,7 +277,7 @@ std::optional<std::string> TaskList::value_of(std::string_view braces, const std
   }
   const auto marked = groups_.empty() ? std::nullopt : RowRepeater::read_mark(braces);
   const auto use = marked ? use_in(marked->braces) : std::nullopt;
-  if (!use || !is_of_each_row(use->column)) return std::nullopt;
+  if (!use || !varies_by_row(use->column)) return std::nullopt;
   const Group& group = groups_[rows[use->column.axis]];
   if (marked->place >= group.size()) return std::nullopt;
   return use->placeholder.of(axes_[use->column.axis].at(group[marked->place], use->column.place));
@@ -338,7 +339,7 @@ Task TaskList::task(Node number) const {
   if (!groups_.empty()) {
     repeater.emplace(groups_[rows[is_batched_ ? 0 : lists_]].size(), [this](std::string_view braces) {
       const auto use = use_in(braces);
-      return use && is_of_each_row(use->column);
+      return use && varies_by_row(use->column);
     });
   }
   try {

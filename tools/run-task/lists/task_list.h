@@ -25,14 +25,14 @@ struct ListOptions {
 
 class TaskList {
  public:
-  // Reads the table, and checks the placeholders. With --each, it is empty until the first list's items are added.
-  // For `most_cpus`, see fit_cpus().
+  // Reads the table, and checks the placeholders. With --each, the list has no tasks until the first list's items are
+  // added. For `most_cpus`, see fit_cpus().
   TaskList(Task pattern, const ListOptions& options, std::optional<int> most_cpus = {});
 
   void add_item(const std::string& item, uint64_t line);
   // Makes a task of the last batch.
   void end_items();
-  // Adds them all, and ends them.
+  // Adds all the input's items, and then calls end_items().
   void read_items(TextInput& input);
   // The file of --each to name when there are no tasks: a further one that has no items, or else the first.
   const std::string& empty_list() const;
@@ -67,7 +67,7 @@ class TaskList {
   bool is_grouped(size_t axis) const {
     return is_batched_ ? axis == 0 : !group_keys_.empty() && axes_[axis].is_a_table();
   }
-  bool is_of_each_row(Column column) const;
+  bool varies_by_row(Column column) const;
   void choose_naming_columns();
   bool item_goes_last() const;
 
@@ -81,13 +81,13 @@ class TaskList {
   StringMap requests_;
   std::optional<int> most_cpus_;
   bool null_ended_;
-  size_t lists_;                    // those of --each, which are the first axes, and whose key is empty
+  size_t lists_;  // the number of --each options; their lists are the first axes, and have an empty key
   bool numbers_are_lists_ = false;  // so {1} is the first list's item
   bool runs_its_items_ = false;     // the script is only {}
   bool is_batched_;
   std::optional<Batcher> batcher_;
   std::vector<Values> axes_;
-  size_t combinations_ = 1;         // for each item
+  size_t combinations_ = 1;         // the number of tasks for each item of the first list
   std::vector<size_t> group_keys_;  // columns of the table
   std::vector<Group> groups_;
   bool name_has_values_ = false;

@@ -9,7 +9,7 @@ Strings paths_of(const Task& task);
 Strings values_of(const StringMap& map);
 Strings all_text_of(const Task& task);
 
-// What stands between each pair of braces, but for a shell's ${variable} and curl's %{variable}.
+// Returns what stands between each pair of braces, except in a shell's ${variable} and curl's %{variable}.
 Strings braces_in(const Strings& texts);
 
 }  // namespace tu::run

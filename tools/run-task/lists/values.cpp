@@ -7,7 +7,7 @@
 namespace tu::run {
 namespace {
 
-// 007 is a label.
+// A value such as 007 is a label, and not a number.
 bool has_leading_zero(std::string_view text) { return text.size() > 1 && text[0] == '0' && is_digit(text[1]); }
 
 // A range as in bash: 1..5, 5..1, 01..10 or 0..100..10.

@@ -42,7 +42,8 @@ class Values {
 // Each of `options` is KEY=A,B,1..5. Refuses a product that is too large before it has cost anything.
 std::vector<Values> parse_variations(const Strings& options);
 
-// Letter case, spaces, dashes, underscores and a leading # do not tell two headings apart.
+// Returns the heading without letter case, spaces, dashes, underscores and a leading #, none of which tell two headings
+// apart.
 std::string folded(std::string_view heading);
 
 }  // namespace tu::run

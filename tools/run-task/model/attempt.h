@@ -9,7 +9,7 @@
 
 namespace tu::run {
 
-// The same for every task of a run.
+// The settings that are the same for every task of a run.
 struct Settings {
   std::string run;
   std::string parent;
@@ -22,11 +22,11 @@ struct Settings {
   bool tag = false;
   bool delete_on_error = false;
   int64_t hash_limit = kGiB;
-  std::string watched_log;  // beside which the run shows what it is doing; empty for none
+  std::string watched_log;  // the log beside which the run shows its live status; empty for none
   std::string kept_log;     // the log, where it can be read again; with none, nothing is known of earlier runs
-  std::string directory;    // ours, as seen from that log
+  std::string directory;    // run-task's working directory, as seen from that log
   bool notes_named_files = false;
-  std::optional<Micros> began;     // by the clock of files; only for a run with no kept log
+  std::optional<Micros> began;     // the run's start by the clock that files get; only for a run with no kept log
   std::optional<bool> is_partial;  // as in Record
 
   // The rest hold only on this host.
@@ -98,7 +98,7 @@ struct Attempt {
   std::string input;  // for --map: a file that stands in for stdin, and is no part of the task
   Passing passing = Passing::in_lines;
   FileContext files;
-  std::string waited_for;  // most of that time
+  std::string waited_for;  // what the attempt lacked for most of its wait
   std::string id;          // of its record, once it has been started
   Strings variables;       // see variables_mentioned(); the driver's environment decides
   bool is_forced = false;  // the task is to run whatever its files say
@@ -159,12 +159,12 @@ struct Outcome {
   }
 };
 
-// A hash of the command. `cwd` stands for the task's directory.
+// Returns the spec, which is a hash of the task's command. `cwd` stands for the task's directory.
 std::string spec_of(const Task& task, const std::string& cwd);
 std::string spec_of(const Task& task);
 // The task's directory as seen from the log, so that a project can be moved with its log. Empty with no kept log.
 std::string directory_of(const Task& task, const Settings& settings);
-// As far as it is known before the start.
+// Returns the attempt's record, as far as that is known before the start.
 Record blank_record(const Attempt& attempt, const Settings& settings);
 // The task is skipped because it depends on the task called `cause`.
 Record dependant_record(const Attempt& attempt, const Settings& settings, std::string_view cause);
@@ -174,9 +174,10 @@ Record stopped_record(const Attempt& attempt, const Settings& settings, std::str
 Record overdue_record(const Attempt& attempt, const Settings& settings, std::string_view /*cause*/ = {});
 // The task fails for what the driver has found, outside any run of its command.
 Record refused_record(const Attempt& attempt, const Settings& settings, std::string type, std::string problem);
-// Takes a success back: gives the record another ending, and makes leavings of its outputs.
+// Takes a success back: gives the record another status, and lists its outputs as what a failure left.
 void overturn_success(Record& record, Status status, std::string type, std::string reason);
-// Gives a record another ending, because the attempt's stdout has not reached the run's. A failure keeps its own.
+// Gives a record another status, because the attempt's stdout has not reached the run's. A failure keeps its own
+// status.
 void record_as_undelivered(Record& record, Status status, const std::string& reason);
 // The task is cancelled on request before it has started.
 Record cancelled_record(const Attempt& attempt, const Settings& settings);

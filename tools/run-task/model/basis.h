@@ -56,7 +56,7 @@ struct Basis {
 // A prerequisite of the task that is being judged.
 struct Supplier {
   std::string name;
-  Strings outputs;  // the keys of those that the task reads; empty if the task only follows it
+  Strings outputs;  // the keys of its outputs that the task reads; empty if the task only follows it
 
   static void each_field(auto& self, auto&& field) {
     field("name", self.name);
@@ -77,8 +77,8 @@ struct FileContext {
   // The rest is for a Slurm job, which has no driver to judge it or to delete its temp files.
   std::optional<Basis> unless_unchanged;
   std::vector<Supplier> suppliers;  // its prerequisites
-  Map<int64_t> temps;               // that it makes or uses, and how many tasks must succeed before each is deleted
-  Fingerprints temps_made;          // by earlier runs
+  Map<int64_t> temps;               // the temp files that it makes or uses, each with its number of users
+  Fingerprints temps_made;          // the temp files as earlier runs made them
 
   bool empty() const {
     return promised.empty() && made.empty() && left.empty() && read_inside.empty() && temps_read.empty() &&

@@ -46,18 +46,19 @@ static void scan(std::string_view text, const auto& on_text, const auto& on_plac
 }
 
 static Error read_as_code(const Strings& values, std::string_view key, std::string_view advice) {
-  const std::string& value = *std::ranges::find_if_not(values, is_inert);
+  const std::string& value = *std::ranges::find_if_not(values, needs_no_quotes);
   return data_error(sformat("the {} {} would be read as code where {{{}}} stands in a script; {}",
                             key.empty() ? "name" : "value", quote(value), key.substr(0, key.rfind('@')), advice));
 }
 
-// For a language whose quoting we do not know, or a script that is not ours to rewrite.
+// Fills in a script whose language's quoting we do not know, or which is not ours to rewrite. Only values that need no
+// quotes are accepted.
 static std::string fill_code(std::string_view code, const Lookup& lookup, std::string_view advice) {
   std::string filled;
   const auto add_text = [&filled](std::string_view text) { filled += text; };
   scan(code, add_text, [&](std::string_view key, std::string_view /*rest*/) {
     const auto values = filled.ends_with('$') && !key.empty() ? std::nullopt : lookup(key);
-    if (values && !std::ranges::all_of(*values, is_inert)) throw read_as_code(*values, key, advice);
+    if (values && !std::ranges::all_of(*values, needs_no_quotes)) throw read_as_code(*values, key, advice);
     if (values) filled += join(*values, " ");
     return values.has_value();
   });
@@ -92,7 +93,7 @@ static std::string fill_shell_script(std::string_view code, const Lookup& lookup
   Strings all_values;
   const auto add_text = [&script](std::string_view text) { script.add_code(text); };
   scan(code, add_text, [&](std::string_view key, std::string_view rest) {
-    auto values = script.is_muted() || script.text().ends_with('$') ? std::nullopt : lookup(key);
+    auto values = script.is_commented_or_escaped() || script.text().ends_with('$') ? std::nullopt : lookup(key);
     if (!values) return false;
     if (!script.add_values(*values, rest))
       throw read_as_code(*values, key, "put it in a variable at the script's start");

@@ -13,9 +13,9 @@ struct FileNumbers {
   size_t first;
   size_t last;  // one less than `first` in a range that has no files
 
-  // From what stands between the braces.
+  // Reads the text between a placeholder's braces.
   static std::optional<FileNumbers> parse(std::string_view key);
-  // With its braces.
+  // Returns the placeholder, with its braces.
   std::string text() const;
 
   Strings pick_from(const Strings& entries) const {
@@ -25,12 +25,12 @@ struct FileNumbers {
   void check_against(const Task& task) const;
 };
 
-// Whether this, between braces, is {inputs}, {outputs} or one of their numbered forms.
+// Whether the key, in braces, is {inputs}, {outputs} or one of their numbered forms.
 inline bool stands_for_files(std::string_view key) {
   return is_one_of(key, {"inputs", "outputs"}) || FileNumbers::parse(key);
 }
 
-// Puts other numbers in place of each that the command has.
+// Rewrites each numbered placeholder of the command with the numbers that `renumber` gives.
 void renumber_files(CommandLine& command, const std::function<FileNumbers(FileNumbers)>& renumber);
 
 // Throws a data error for a number that is too high, or that the files which the task took from `defaults` would shift.

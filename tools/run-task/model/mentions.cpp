@@ -110,7 +110,8 @@ class WordCollector {
     return word;
   }
 
-  // Follows a dollar. Anything but $NAME, ${NAME}, ${NAME:-default} and $(pwd) is left as it is, and so names no file.
+  // Reads what follows a dollar. Anything but $NAME, ${NAME}, ${NAME:-default} and $(pwd) is left as it is, and so
+  // names no file.
   std::string read_variable(std::string_view& text) const {
     if (text.starts_with("(pwd)")) {
       text.remove_prefix(std::string_view("(pwd)").size());
@@ -195,7 +196,7 @@ class WordCollector {
   std::vector<Mention> mentions_;
   std::unordered_map<std::string, size_t> places_;
   Use next_use_ = Use::command;
-  std::string command_;  // the first word of the one that is being read
+  std::string command_;  // the first word of the command that is being read
   std::string directory_;
   std::string last_directory_;
   std::unordered_map<std::string, std::string> assigned_;
@@ -212,8 +213,8 @@ bool differs_by_place(std::string_view name, std::string_view value) {
                           "ZE_AFFINITY_MASK", "CUDA_DEVICE_ORDER", "_"});
 }
 
-// Even a hash would let a guess be checked. Some names, such as PASS and SORT_KEY, may be a setting's too, and there a
-// value that is too short for a secret decides.
+// Secrets are not recorded, since even a hash would let a guess be checked. Some names, such as PASS and SORT_KEY, may
+// also belong to a setting, so they count only if the value is long enough for a secret.
 bool is_a_secret(std::string_view name, std::string_view value) {
   const std::string lower = lower_case(name);
   const auto may_be_a_password = [](std::string_view part) {
@@ -226,7 +227,7 @@ bool is_a_secret(std::string_view name, std::string_view value) {
          (value.size() >= 6 && std::ranges::any_of(split(lower, '_'), may_be_a_password));
 }
 
-// scheme://user:password@host
+// Drops the user and the password from scheme://user:password@host.
 std::string without_password(std::string value) {
   const size_t scheme = value.find("://");
   const size_t at = value.rfind('@');

@@ -16,12 +16,12 @@ struct Mention {
   Use use = Use::operand;
 };
 
-// Each word once, with its first use. What follows an equals sign is a word too. A script's plain variables are
+// Returns each word once, with its first use. What follows an equals sign is a word too. A script's plain variables are
 // filled in, and after a `cd` its words are also given from that directory.
 std::vector<Mention> words_mentioned(const Task& task);
 
-// "NAME=HASH" for each variable that the task's scripts mention and that it inherits, in order of name. Those that
-// differ by job, node or login are left out, and so are passwords and tokens.
+// Returns "NAME=HASH" for each variable that the task's scripts mention and that it inherits, in order of name.
+// Variables that differ by job, node or login are left out, and so are passwords and tokens.
 Strings variables_mentioned(const Task& task);
 
 }  // namespace tu::run

@@ -39,7 +39,7 @@ struct Why {
   Reason reason = Reason::none;
   std::string subject;  // a file, a variable, a result or a task
 
-  // "its input 'a.fq' has changed".
+  // Returns a clause such as "its input 'a.fq' has changed".
   std::string text() const;
   // Whether the user has changed something under a finished task, which --touch could accept.
   bool is_an_edit() const;
@@ -47,7 +47,7 @@ struct Why {
 
 constexpr std::string_view kTouchAdvice = "--touch accepts the results as they are";
 
-// A warning. `file` is quoted already.
+// Returns the warning for a file that changed under its task. `file` is quoted already.
 std::string changed_while_running(std::string_view file);
 
 // Counts the tasks of a resumed run by their reasons.

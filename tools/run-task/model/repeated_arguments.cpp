@@ -4,13 +4,14 @@
 
 namespace tu::run {
 
-// One character, or a whole placeholder, whose heading may have a space.
+// Returns the first character of the code, or a whole placeholder, whose heading may have a space.
 static std::string_view first_piece(std::string_view code) {
   const size_t next_brace = code.front() == '{' ? code.find_first_of("{}\n;", 1) : std::string_view::npos;
   return code.substr(0, next_brace != std::string_view::npos && code[next_brace] == '}' ? next_brace + 1 : 1);
 }
 
-// Up to a blank or an operator that is not quoted. It is empty if its end is beyond our reading of the shell.
+// Returns the code up to the first blank or operator that is not quoted, or nothing if ShellScript cannot tell where
+// that is.
 static std::string_view first_word(std::string_view code) {
   ShellScript word;
   for (std::string_view rest = code; !rest.empty(); rest = code.substr(word.text().size())) {

@@ -10,7 +10,7 @@ namespace tu::run {
 // Returns the word itself, alone, if the word is not to be repeated.
 using CopiesOf = std::function<Strings(const std::string& word)>;
 
-// Puts its copies in the place of each argument after which more could follow.
+// Replaces each argument after which more could follow with its copies.
 std::string repeat_arguments(std::string_view code, const CopiesOf& copies_of);
 
 }  // namespace tu::run

@@ -6,10 +6,11 @@
 
 namespace tu::run {
 
-// `option` is --cpus, --gpus, --gpu-mem, --mem, --time, --mem-limit or --timeout. Throws for a value that is none.
+// `option` is --cpus, --gpus, --gpu-mem, --mem, --time, --mem-limit or --timeout. Throws for a value that the option
+// cannot take.
 void set_request(Resources& resources, std::string_view option, const std::string& value);
 
-// A command with {cpus} suits itself to what it is given, so it asks for no more than `most`.
+// A command that uses {cpus} adapts to what it is given, so its request is lowered to `most`.
 void fit_cpus(Task& task, std::optional<int> most);
 
 }  // namespace tu::run

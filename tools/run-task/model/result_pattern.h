@@ -5,7 +5,7 @@
 
 namespace tu::run {
 
-// Throws a data error if it cannot serve.
+// Throws a data error if the text is no regular expression with a group.
 inline Pattern result_pattern(const std::string& text) { return {text, R"(loss=(\S+))"}; }
 
 }  // namespace tu::run

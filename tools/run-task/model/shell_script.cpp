@@ -9,7 +9,7 @@ namespace tu::run {
 
 static bool is_among(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
 
-bool is_inert(std::string_view value) {
+bool needs_no_quotes(std::string_view value) {
   return std::ranges::all_of(
       value, [](char c) { return is_letter(c) || is_digit(c) || (c & 0x80) != 0 || is_among(c, "_-./:,+@%"); });
 }
@@ -90,7 +90,7 @@ std::vector<bool> scripts_among(const Strings& words) {
 
 static bool is_assignment(std::string_view word) { return word.find('=') < word.find('/'); }
 
-// Without the keywords, variables and wrappers that come before its program.
+// Returns the command's words without the keywords, variables and wrappers that come before its program.
 static Strings from_the_program(Strings words) {
   const auto comes_before = [](const std::string& word) {
     return word.empty() || is_assignment(word) || word[0] == '-' || is_digit(word[0]) ||
@@ -101,7 +101,7 @@ static Strings from_the_program(Strings words) {
   return words;
 }
 
-// A shell that has been given no script, or is told to read one.
+// Whether the command is a shell that has been given no script, or is told to read one from its input.
 static bool runs_its_input(const Strings& command) {
   const Strings words = from_the_program(command);
   if (words.empty()) return false;
@@ -115,7 +115,7 @@ static bool runs_its_input(const Strings& command) {
   return true;
 }
 
-// Whether the last of its words is code to the command.
+// Whether the command runs its last word as code.
 static bool ends_in_code(const Strings& words) {
   const Strings program = from_the_program(words);
   if (program.size() > 1 && is_one_of(base_name(program[0]), {"eval", "trap", "watch"})) return true;
@@ -172,7 +172,7 @@ void ShellScript::add_words(const std::string& words) {
 }
 
 bool ShellScript::awaits_an_argument() const {
-  return !is_muted() && !std::ranges::all_of(words_of(commands_.back()), is_assignment);
+  return !is_commented_or_escaped() && !std::ranges::all_of(words_of(commands_.back()), is_assignment);
 }
 
 bool ShellScript::takes_a_list_of(std::string_view word) const {
@@ -236,13 +236,13 @@ bool ShellScript::is_piped_to_a_shell(std::string_view rest) const {
   return false;
 }
 
-// This place is surely read as code once more, where even a space would make two words.
+// Whether the end of the script so far is surely read as code once more, so that even a space would make two words.
 bool ShellScript::is_read_again(std::string_view rest) const {
   const auto reads_it = [](const std::string& command) { return ends_in_code(words_of(command + "value")); };
   return std::ranges::any_of(commands_, reads_it) || is_piped_to_a_shell(rest);
 }
 
-// This place may be in a program of another language, in whose strings a space does no harm.
+// Whether the end of the script so far may lie in a program of another language, in whose strings a space does no harm.
 bool ShellScript::may_be_interpreted(bool is_part_of_a_string) const {
   const std::string command = " " + join(commands_, " ");
   return mentions(command, {" eval ", " ssh "}) ||
@@ -253,22 +253,24 @@ bool ShellScript::add_values(const Strings& values, std::string_view rest) {
   // Quotes around the placeholder are closed before the values, and opened again after them.
   const std::string quote = is_among(innermost(), "'\"") ? std::string(1, innermost()) : "";
   const bool is_part_of_a_string = !quote.empty() && !(text_.ends_with(quote) && rest.starts_with(quote));
-  const auto is_mere_words = [](const std::string& value) { return is_inert(replace_all(value, " ", "")); };
-  const bool are_inert = std::ranges::all_of(values, is_inert);
+  const auto is_mere_words = [](const std::string& value) { return needs_no_quotes(replace_all(value, " ", "")); };
+  const bool need_no_quotes = std::ranges::all_of(values, needs_no_quotes);
   const bool are_mere_words = std::ranges::all_of(values, is_mere_words);
   note_repetition();
   const bool is_unsure = lost_ || text_.ends_with("<<") || open_.find_first_of("{+") != std::string::npos ||
-                         (!are_inert && !repeated_.takes_spaces && is_read_again(rest)) ||
+                         (!need_no_quotes && !repeated_.takes_spaces && is_read_again(rest)) ||
                          (!are_mere_words && !repeated_.takes_anything && may_be_interpreted(is_part_of_a_string));
-  repeated_.takes_spaces = repeated_.takes_spaces || (!is_unsure && !are_inert);
+  repeated_.takes_spaces = repeated_.takes_spaces || (!is_unsure && !need_no_quotes);
   repeated_.takes_anything = repeated_.takes_anything || (!is_unsure && !are_mere_words);
   if (is_unsure) {
-    if (are_inert) add_words(join(values, " "));
-    return are_inert;
+    if (need_no_quotes) add_words(join(values, " "));
+    return need_no_quotes;
   }
   const Strings words = is_part_of_a_string ? Strings{join(values, " ")} : values;
   const bool joins_variable = ends_with_variable();
-  const auto is_plain = [&](const std::string& word) { return !word.empty() && is_inert(word) && !joins_variable; };
+  const auto is_plain = [&](const std::string& word) {
+    return !word.empty() && needs_no_quotes(word) && !joins_variable;
+  };
   if (words.size() == 1 && is_plain(words[0])) {
     add_words(words[0]);
     return true;

@@ -5,10 +5,11 @@
 
 namespace tu::run {
 
-// Whether no shell or interpreter could take it for anything but a word.
-bool is_inert(std::string_view value);
+// Whether no shell or interpreter could take the value for anything but a word.
+bool needs_no_quotes(std::string_view value);
 
-// As a shell would, at blanks and with its quotes, but expanding nothing. Throws for a quote that is not closed.
+// Splits the text at blanks and removes its quotes as a shell would, but expands nothing. Throws for a quote that is
+// not closed.
 Strings split_words(std::string_view text);
 
 // Whether each word is a program's text: the first operand after -c (or -e, or -ec) of a shell or interpreter.
@@ -17,14 +18,14 @@ std::vector<bool> scripts_among(const Strings& words);
 class ShellScript {
  public:
   void add_code(std::string_view code);
-  // Quotes them to suit the place. `rest` is the code that will follow. Returns false, adding nothing, for a value
-  // that needs quotes where we cannot be sure of them: in a here-document, backquotes, arithmetic or ${...}, or
+  // Adds the values, quoted to suit their place. `rest` is the code that will follow. Returns false, and adds nothing,
+  // if a value needs quotes where we cannot be sure of them: in a here-document, backquotes, arithmetic or ${...}, or
   // in what a shell reads once more.
   [[nodiscard]] bool add_values(const Strings& values, std::string_view rest);
 
-  // What comes next is a comment, or is escaped by a backslash.
-  bool is_muted() const { return escaped_ || innermost() == '#'; }
-  // A word that came next would be an argument, and not a command or a part of a comment.
+  // Whether what comes next is a comment, or is escaped by a backslash.
+  bool is_commented_or_escaped() const { return escaped_ || innermost() == '#'; }
+  // Whether a word that came next would be an argument, and not a command or a part of a comment.
   bool awaits_an_argument() const;
   // Whether this place is surely outside all quotes and brackets.
   bool is_at_the_top() const { return open_.empty() && !escaped_ && !lost_; }
@@ -47,16 +48,16 @@ class ShellScript {
 
   std::string text_;
   std::string open_;          // a character for each quote, bracket or comment that has not ended; '+' for arithmetic
-  Strings commands_{""};      // the one being written, after those in whose brackets it stands
-  size_t end_of_values_ = 0;  // in `text_`, of the last that were added
-  // What the last placeholders, with the same code between each two, have been found to take.
+  Strings commands_{""};      // the command being written, after those in whose brackets it stands
+  size_t end_of_values_ = 0;  // where the last values that were added end in `text_`
+  // Remembers which values the last placeholders could take, while the same code stands between each two.
   struct {
     std::string gap;
     bool takes_spaces = false;
     bool takes_anything = false;
   } repeated_;
   bool escaped_ = false;
-  bool lost_ = false;  // the rest is beyond this reading of the language
+  bool lost_ = false;  // the script has used syntax that this class cannot follow
 };
 
 }  // namespace tu::run

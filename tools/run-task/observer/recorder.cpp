@@ -175,10 +175,10 @@ std::string Recorder::note(const Tracee& thread, const std::string& spelled, uin
                       (uses & kMayBeWritten) != 0 || is_used(Sighting::of(path).type);
   if (!counts) return "";
   for (const std::string& each : walk.links) {
-    if (!scope_.is_the_systems(each) && !scope_.is_declared(each) && !scope_.is_run_tasks(each))
+    if (!scope_.is_a_system_file(each) && !scope_.is_declared(each) && !scope_.is_run_tasks(each))
       ledger_.note(each, kRead);
   }
-  if (scope_.is_the_systems(path) || scope_.is_declared(path)) return "";
+  if (scope_.is_a_system_file(path) || scope_.is_declared(path)) return "";
   ledger_.note(path, uses);
   return path;
 }

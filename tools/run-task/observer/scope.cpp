@@ -79,14 +79,14 @@ bool Scope::is_surely_the_systems(const std::string& spelled) const {
   if (spelled.starts_with("/dev/fd/") ||
       (spelled.starts_with("/proc/") && mentions(spelled, {"/fd/", "/cwd", "/root"})))
     return false;
-  if (!run::is_the_systems(spelled)) return false;
+  if (!run::is_a_system_file(spelled)) return false;
   // Compilers ask thousands of times for paths such as /usr/lib/gcc/x86_64-linux-gnu/12/../../../../include/stdio.h.
-  return is_the_systems(mentions(spelled, {"/.", "//"}) ? without_dots(spelled) : spelled);
+  return is_a_system_file(mentions(spelled, {"/.", "//"}) ? without_dots(spelled) : spelled);
 }
 
-bool Scope::is_the_systems(const std::string& path) const {
+bool Scope::is_a_system_file(const std::string& path) const {
   if (directory_ != "/" && is_under_the_directory(path)) return false;
-  return run::is_the_systems(path + '/') || is_a_services_file(path);
+  return run::is_a_system_file(path + '/') || is_a_services_file(path);
 }
 
 bool Scope::holds(const Paths& paths, std::string_view path) {

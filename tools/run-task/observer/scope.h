@@ -27,7 +27,7 @@ class Scope {
   // This one goes by the text alone, so that most calls need no look at the disk.
   bool is_surely_the_systems(const std::string& spelled) const;
   // The rest take paths with no links.
-  bool is_the_systems(const std::string& path) const;
+  bool is_a_system_file(const std::string& path) const;
   bool is_declared(std::string_view path) const;
   bool is_an_output(std::string_view path) const;
   bool is_run_tasks(std::string_view path) const;

@@ -13,7 +13,7 @@
 namespace tu::run {
 namespace {
 
-// What the graph reads and does not make, under every name that links give it.
+// The files that the graph reads and does not make, under every name that links give them. --clean must leave these.
 class RawFiles {
  public:
   RawFiles(const GraphExaminer& examiner, const Strings& lists, const MadeFiles& made)
@@ -49,7 +49,7 @@ class RawFiles {
     }
   }
 
-  // Whether the file is one of them, lies inside one, or holds one.
+  // Whether the file is a raw file, lies inside one, or holds one.
   bool include(const std::string& key) {
     for (const std::string& name : {key, links_.real_key(key)}) {
       for (const auto* keys : {&keys_, &entered_}) {
@@ -89,7 +89,7 @@ class Cleaner {
       if (!graph_.files().is_made(key) && entry_exists(key) && !graph_.files().covers(key)) consider(key, file);
     }
     for (const std::string& root : roots) {
-      if (is_directory(root) && !is_inside_a_removed(root)) empty_shelves(root);
+      if (is_directory(root) && !is_inside_a_removed(root)) remove_set_aside(root);
     }
     if (left_for_subgraphs_ > 0) {
       cli::say(sformat("leaving {} of subgraphs, because that of {} is not up to date",
@@ -115,13 +115,13 @@ class Cleaner {
   }
 
   // Other logs may set their files aside in the same place.
-  void empty_shelves(const std::string& root) {
+  void remove_set_aside(const std::string& root) {
     const auto is_ours = [this](const std::string& key) {
       return made_.by_key.contains(key) || graph_.files().covers(key);
     };
-    for (const std::string& shelf : shelves_holding(root, is_ours)) {
-      raw_.include(shelf) ? leave(shelf, "the graph reads a file in it") : remove({shelf});
-      if (!is_a_dry_run_) remove_empty_directories(std::string(parent_key(shelf)), root);
+    for (const std::string& subdirectory : subdirectories_holding(root, is_ours)) {
+      raw_.include(subdirectory) ? leave(subdirectory, "the graph reads a file in it") : remove({subdirectory});
+      if (!is_a_dry_run_) remove_empty_directories(std::string(parent_key(subdirectory)), root);
     }
   }
 

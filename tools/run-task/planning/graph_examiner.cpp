@@ -67,7 +67,7 @@ std::vector<Supplier> GraphExaminer::suppliers_of(Node number, const std::functi
     if (std::exchange(last_maker, maker) != maker) suppliers.push_back({std::string(graph_.name(maker))});
     suppliers.back().outputs.emplace_back(files_.key(output));
   }
-  for (const Node followed : graph_.followed_by(number)) {
+  for (const Node followed : graph_.plain_prerequisites(number)) {
     if (is_of_interest(followed)) suppliers.push_back({std::string(graph_.name(followed))});
   }
   return suppliers;
@@ -124,7 +124,7 @@ void GraphExaminer::prepare_to_judge_itself(Node number, Attempt& attempt) const
   Basis& basis = attempt.files.unless_unchanged.emplace(past_of(number).basis());
   attempt.files.suppliers = suppliers_of(number, [](Node /*any*/) { return true; });
   if (!basis.named) return;
-  // The plan has found that tasks write these, which spares each job reading the log.
+  // The plan has found out which named files tasks write. Marking them here spares each job from reading the log.
   for (Fingerprint& print : *basis.named) {
     if (print.written) print = {.path = print.path, .written = true};
   }
@@ -137,7 +137,8 @@ void GraphExaminer::note_outcome(Node number, const Outcome& outcome) {
   if (outcome.status == Status::ok) note_temps_made_by(number);
 }
 
-// Once a temp directory has been deleted, only the log's order can tell that the task has been judged by it.
+// A temp directory that has been deleted cannot be compared any more. So a reader that was found up to date beside a
+// remade one needs a new record, whose place in the log says so.
 bool GraphExaminer::reads_a_remade_directory(Node number) const {
   return std::ranges::any_of(graph_.temps_used_by(number), [&](Node temp) {
     return made(temp) != nullptr && !made(temp)->listing.empty() &&

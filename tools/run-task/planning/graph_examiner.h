@@ -14,14 +14,14 @@ class GraphExaminer {
   const TaskGraph& graph() const { return graph_; }
   Examiner& examiner() const { return examiner_; }
 
-  // Subgraphs have joined the graph.
+  // Call this after subgraphs have joined the graph.
   void note_growth();
 
   // Several threads may examine different tasks at once.
   Verdict examine(Node number, bool is_forced, FactFinder& finder) const;
   // The temp outputs that the task uses, and that are not on the disk.
   std::vector<Node> deleted_temps(Node number) const;
-  // As its maker's last success left it; null if that is not known.
+  // Returns the temp file as its maker's last success left it, or null if that is not known.
   const Fingerprint* made(Node temp) const;
 
   // The map is made at the first call after the graph has grown, so a graph with no observed task never pays for it.
@@ -29,10 +29,10 @@ class GraphExaminer {
 
   Attempt first_attempt(Node number, bool is_forced) const;
   void prepare_to_touch(Node number, Attempt& attempt) const;
-  // For a Slurm job that is to run only if its prerequisites change anything.
+  // Gives a Slurm job what it needs to run only if its prerequisites have changed anything.
   void prepare_to_judge_itself(Node number, Attempt& attempt) const;
   void note_outcome(Node number, const Outcome& outcome);
-  // For a task that has been found up to date.
+  // Writes a fuller record, if one is due, for a task that has been found up to date.
   void renew_if_due(Node number);
 
  private:

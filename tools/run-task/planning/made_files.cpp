@@ -7,7 +7,7 @@
 namespace tu::run {
 namespace {
 
-// Ids are hashed.
+// `run` and `parent` are hashes of the ids, to save memory.
 struct Entry {
   MadeFile file;
   uint64_t run;

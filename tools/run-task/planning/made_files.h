@@ -6,7 +6,7 @@
 namespace tu::run {
 
 struct MadeFile {
-  Fingerprint print;      // as the last attempt that had it left it
+  Fingerprint print;      // the file as the last attempt to record it left it
   bool is_older = false;  // an earlier release, which cleared nothing, recorded it
   bool is_of_a_subgraph = false;
   bool is_of_a_live_task = false;  // it was made by a run-task inside a task that is still in the graph

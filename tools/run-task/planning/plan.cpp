@@ -67,7 +67,8 @@ void Plan::raise(Node task, Need need, Why why) {
   raised_.push_back(task);
 }
 
-// Forwards to what depends on the tasks that have been raised, and backwards to the makers of files that they lack.
+// Spreads the need to run from the tasks that have been raised: forwards to their dependants, and backwards to the
+// makers of the deleted temp files that they need.
 void Plan::spread() {
   const FileLinks& files = graph_.files();
   while (!raised_.empty()) {
@@ -76,13 +77,14 @@ void Plan::spread() {
     const bool runs = need(task) == Need::run;
     for (const Node next : graph_.successors()[task]) {
       if (need(next) == Need::run) continue;
-      // A --touch may find nothing to record of the prerequisite.
-      const bool must = runs && remake_ != Remake::for_none && std::ranges::count(graph_.followed_by(next), task) > 0;
+      // Under --touch a dependant need not follow, since the prerequisite may get no record.
+      const bool must =
+          runs && remake_ != Remake::for_none && std::ranges::count(graph_.plain_prerequisites(next), task) > 0;
       raise(next, must ? Need::run : Need::if_changed,
             {must ? Reason::prerequisite_runs : Reason::prerequisite_may_change, std::string(graph_.name(task))});
     }
     if (remake_ < (runs ? Remake::for_those_that_run : Remake::for_those_that_may)) continue;
-    if (!runs && graph_.awaits_a_subgraph(task)) continue;  // it can go back for them when it is judged
+    if (!runs && graph_.awaits_a_subgraph(task)) continue;  // its temp files can be remade when it is judged
     for (const Node temp : examiner_.deleted_temps(task)) {
       raise(files.maker(temp), Need::run, {Reason::file_needed, std::string(files.key(temp))});
     }
@@ -96,7 +98,7 @@ void Plan::refuse_absent_inputs() const {
   for (size_t next = 0; next < may_run.size(); ++next) {
     const Node number = may_run[next];
     if (graph_.awaits_a_subgraph(number)) continue;
-    // A run goes back for a deleted temp file only once it is needed, which would be too late to refuse.
+    // A run remakes a deleted temp file only once it is needed, which would be too late to refuse the maker.
     for (const Node temp :
          remake_ == Remake::for_those_that_run ? examiner_.deleted_temps(number) : std::vector<Node>()) {
       const Node maker = graph_.files().maker(temp);

@@ -1,8 +1,8 @@
 // What a run is to do with each task of a graph, as far as that can be known before anything starts. It is made once.
 //
-// Every task is judged as things stand. One whose prerequisite is to run cannot be judged for good, since that may
-// write just what it wrote before. It is left as `if_changed`, and judged again when its prerequisites are done.
-// So is one that comes after a subgraph which is not known yet.
+// Every task is judged by the files as they are now. If a prerequisite is to run, the verdict cannot be final, since
+// the prerequisite may write just what it wrote before. Such a task is left as `if_changed`, and is judged again when
+// its prerequisites are done. So is a task that comes after a subgraph which is not known yet.
 #pragma once
 
 #include "graphs/choice.h"
@@ -28,11 +28,11 @@ class Plan {
   const Why& why(Node task) const { return whys_[task]; }
   bool is_wanted(Node task) const { return choice_.wanted[task]; }
   bool is_named_by_redo(Node task) const { return choice_.redo[task]; }
-  // Whether this run has anything to do about it.
+  // Whether this run may have to run the task.
   bool includes(Node task) const { return is_wanted(task) && need(task) != Need::none; }
   std::vector<Node> included() const;
 
-  // Throws a data error if a task that may have to run lacks an input that none makes.
+  // Throws a data error if a task that may have to run lacks an input that no task makes.
   void refuse_absent_inputs() const;
 
  private:
@@ -45,7 +45,7 @@ class Plan {
   Choice choice_;
   Remake remake_;
   std::vector<Need> needs_;
-  std::vector<Why> whys_;  // with no need: what will count, unless a prerequisite runs
+  std::vector<Why> whys_;  // for a task with no need, a reason that will count unless a prerequisite runs
   std::vector<Node> raised_;
 };
 

@@ -25,7 +25,7 @@ std::set<std::string> declared_inputs(const TaskGraph& graph) {
   return keys;
 }
 
-// The keys of the files that have been named, kept beside the log as a line of each one's hash.
+// Remembers which left-out files the user has been told of, in a file beside the log with a line for each key's hash.
 class Mentioned {
  public:
   explicit Mentioned(const std::string& log) : directory_(log.empty() ? "" : cache_directory(log)) {
@@ -33,7 +33,7 @@ class Mentioned {
     for (const std::string_view line : split(text, '\n')) hashes_.emplace(line);
   }
 
-  // True the first time.
+  // Returns true if the file has not been mentioned before.
   bool add(const std::string& key) {
     const auto [hash, is_new] = hashes_.insert(stable_id({key}));
     if (is_new) unsaved_ += *hash + '\n';
@@ -77,7 +77,7 @@ bool leads_to(const std::string& pattern, const std::string& key) {
   return false;
 }
 
-// In the input directories that hold outputs.
+// Finds the strays in input directories that hold outputs of the graph.
 void find_in_directories(const GraphExaminer& examiner, const std::vector<bool>& is_asked, std::vector<Stray>& strays) {
   std::optional<std::set<std::string>> inputs;
   for (const auto& [directory, readers] : examiner.graph().files().read_directories()) {
@@ -119,8 +119,8 @@ Strings left_by_subgraphs(const GraphExaminer& examiner) {
   return keys;
 }
 
-// Where a subgraph no longer makes any of an input, a task in it or after it would take what is on the disk for raw
-// data.
+// Finds what an earlier version of a subgraph made. A task in or after the subgraph would otherwise take those files
+// for raw data.
 void find_around_subgraphs(const GraphExaminer& examiner, const std::vector<bool>& is_asked,
                            std::vector<Stray>& strays) {
   const TaskGraph& graph = examiner.graph();

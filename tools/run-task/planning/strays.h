@@ -18,7 +18,7 @@ struct Stray {
   void set_aside() const;
 };
 
-// Among the inputs of the tasks for which `is_asked` is true.
+// Looks for strays among the inputs of the tasks for which `is_asked` is true.
 std::vector<Stray> find_strays(const GraphExaminer& examiner, const std::vector<bool>& is_asked);
 
 // After a subgraph with no tasks, a pattern is matched on the disk, and only a log can tell the results of an earlier

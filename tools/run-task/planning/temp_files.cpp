@@ -25,10 +25,11 @@ TempFiles::TempFiles(const GraphExaminer& examiner, const Choice& choice, const 
       has_a_reader[temp] = true;
     }
   }
-  // A temp file that no known task reads must be meant for a subgraph.
+  // A temp file is held if a link in an input leads to it, or if no known task reads it and a subgraph may.
   const bool may_grow = !graph.makers_of_unknown_subgraphs().empty();
-  for (Node output = 0; output < files_.outputs() && may_grow; ++output) {
-    if (files_.is_temp(output) && !has_a_reader[output]) ++users_left_[output];
+  for (Node output = 0; output < files_.outputs() && files_.has_temps(); ++output) {
+    if (files_.is_behind_an_inner_link(output) || (may_grow && files_.is_temp(output) && !has_a_reader[output]))
+      ++users_left_[output];
   }
   std::vector<Node> in_use;
   for (Node output = 0; output < files_.outputs(); ++output) {
@@ -112,7 +113,7 @@ std::optional<Node> TempFiles::link_to(Node temp) {
 
 void TempFiles::release(Node temp) {
   if (const auto link = link_to(temp)) {
-    if (files_.is_temp(*link)) return;  // they go together
+    if (files_.is_temp(*link)) return;  // the file is deleted when its link is
     return cli::warn(sformat("the temp file {} is kept, as the output {} is a link to it", quote(files_.key(temp)),
                              quote(files_.key(*link))));
   }

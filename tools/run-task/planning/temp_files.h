@@ -1,4 +1,5 @@
-// Deletes each temp file once its maker and all that use it have succeeded, unless an output is a link to it.
+// Deletes each temp file once its maker and all that use it have succeeded, unless an output, or a link in an input,
+// leads to it.
 //
 // A task that is up to date may yet have to run, to make a deleted temp file again. Such a file is "awaited" while
 // any of its users has yet to succeed, and until then its maker keeps the temp files that it reads.
@@ -19,7 +20,8 @@ class TempFiles {
   void note_success(Node task);
   // Keeps the temp files of this maker whatever succeeds.
   void hold(Node maker);
-  // For a Slurm job, which deletes them itself.
+  // Tells a Slurm job which temp files it uses, and how many users each has, since the jobs delete the files
+  // themselves.
   void describe_use(Node task, FileContext& context) const;
 
  private:
@@ -38,8 +40,8 @@ class TempFiles {
   std::vector<uint32_t> users_;
   std::vector<bool> is_ours_;
   std::vector<bool> is_awaited_;
-  std::map<Node, size_t> awaited_;     // how many, by maker
-  bool has_looked_for_links_ = false;  // that is done at the first deletion
+  std::map<Node, size_t> awaited_;     // the number of each maker's awaited files
+  bool has_looked_for_links_ = false;  // they are looked for at the first deletion
   std::multimap<Node, Node> links_;    // from a temp to outputs
 };
 

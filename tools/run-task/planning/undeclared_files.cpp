@@ -19,10 +19,12 @@ void UndeclaredFiles::note(Node task, const Outcome& outcome) {
   }
 }
 
-void UndeclaredFiles::warn_of_missing_edges() const {
+void UndeclaredFiles::report_missing_edges(Tally& tally) const {
   const TaskGraph& graph = examiner_.graph();
+  Fingerprinter fingerprinter(examiner_.examiner().settings());
   std::string first;
-  size_t readers = 0;
+  std::set<Node> readers;
+  bool is_any_stale = false;
   for (Node task = 0; task < graph.size() && !writers_.empty(); ++task) {
     const Past& past = examiner_.examiner().history().of(graph.name(task));
     const std::optional<Observation> observed = past.last.ok() ? past.basis().observed : std::nullopt;
@@ -36,17 +38,21 @@ void UndeclaredFiles::warn_of_missing_edges() const {
       const std::string_view maker = graph.name(writer->second.task);
       const auto map = examiner_.output_map();
       if (map->depends_on(graph.name(task), maker) || map->depends_on(maker, graph.name(task))) continue;
-      if (readers++ == 0) {
+      const bool is_stale = read.changed || !fingerprinter.is_unchanged(read, File(directory, path));
+      if (first.empty() || (is_stale && !is_any_stale)) {
         first = sformat(
-            "{} read {}, which {} writes, and neither depends on the other; add --input {} to the first and --output "
+            "{} read {}{}, which {} writes, and neither depends on the other; add --input {} to the first and --output "
             "{} to the second",
-            quote(graph.name(task)), quote(path), quote(maker), printable(shell_word(path)),
-            printable(shell_word(writer->second.path)));
+            quote(graph.name(task)), is_stale ? "an old version of " : "", quote(path), quote(maker),
+            printable(shell_word(path)), printable(shell_word(writer->second.path)));
       }
-      break;
+      is_any_stale = is_any_stale || is_stale;
+      readers.insert(task);
     }
   }
-  if (readers > 0) cli::warn(first + (readers > 1 ? sformat(" (likewise for {} more)", readers - 1) : ""));
+  if (readers.empty()) return;
+  if (readers.size() > 1) first += sformat(" (likewise for {} more)", readers.size() - 1);
+  is_any_stale ? tally.note_bad_input(first) : cli::warn(first);
 }
 
 }  // namespace tu::run

@@ -1,9 +1,10 @@
 // Finds a missing edge where neither end declares the file: one observed task wrote it, and another read it.
 //
-// That fails no task, since the file may be a cache or an index that whichever task comes first makes for all. A reader
-// that got an older version is not up to date, so the next --resume runs it again.
+// Such a file may be a cache or an index that whichever task comes first makes for all, so it only draws a warning. But
+// if a reader got an older version than the run has left, its result is out of date, and the run fails.
 #pragma once
 
+#include "engine/tally.h"
 #include "planning/graph_examiner.h"
 
 namespace tu::run {
@@ -13,8 +14,8 @@ class UndeclaredFiles {
   explicit UndeclaredFiles(const GraphExaminer& examiner) : examiner_(examiner) {}
 
   void note(Node task, const Outcome& outcome);
-  // This looks at the files that the run has written. The warning names the first, and counts the rest.
-  void warn_of_missing_edges() const;
+  // Looks at the files that the run has written. The message names one reader, and counts the rest.
+  void report_missing_edges(Tally& tally) const;
 
  private:
   struct Use {

@@ -37,7 +37,8 @@ static std::string first_of(const Strings& paths) {
   return quote(paths.front()) + (paths.size() > 1 ? sformat(" (and {} more)", paths.size() - 1) : "");
 }
 
-// Empty unless the file is a symbolic link. The key has no slash at its end that would lead through one.
+// Returns the text of the link, or nothing if the file is no symbolic link. The key is used because a path that ends in
+// a slash would lead through the link.
 static std::string link_of(const File& file) { return link_target(file.key); }
 
 static Fingerprint written_file(const std::string& path) { return {.path = path, .written = true}; }
@@ -239,7 +240,7 @@ void AttemptFiles::note_outputs(Record& record) {
   if (const Strings missing = missing_after_a_wait(outputs_); !missing.empty()) {
     record.set_outcome(Status::failed, "missing_output",
                        "exited with status 0, but did not make its output " + first_of(missing));
-    return note_leavings(record);
+    return note_what_is_left(record);
   }
   Files read_inside;
   for (const std::string& key : attempt_.files.read_inside) read_inside.emplace_back("", key);
@@ -248,17 +249,17 @@ void AttemptFiles::note_outputs(Record& record) {
                        sformat("did not make {}, which another task reads; an output may not hold a raw input, so name "
                                "the files that it makes",
                                first_of(missing)));
-    return note_leavings(record);
+    return note_what_is_left(record);
   }
   fail_unless_stored(record);
-  if (record.error.type == "output") return note_leavings(record);
+  if (record.error.type == "output") return note_what_is_left(record);
   for (const File& output : outputs_) record.outputs.push_back(take_output(output, true));
   for (const File& file : redirections_) record.left.push_back(take_output(file, true));
-  clearing_.drop_leavings();
+  clearing_.delete_failed_outputs();
 }
 
-// The files that a failure has left are not read, so that an interrupted run ends at once.
-void AttemptFiles::note_leavings(Record& record) {
+// A failure's files are not hashed, so that an interrupted run ends at once.
+void AttemptFiles::note_what_is_left(Record& record) {
   record.named.reset();
   if (clearing_.put_back_inputs()) holds_the_users_data_ = true;
   for (const File& file : own_) {

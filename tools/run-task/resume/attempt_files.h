@@ -1,4 +1,5 @@
-// Sees to a task's files around one attempt, where it runs, and puts in its record what a later --resume will need.
+// Handles a task's files before and after one attempt, on the machine where it runs, and puts in its record what a
+// later --resume will need.
 #pragma once
 
 #include <set>
@@ -15,39 +16,39 @@ constexpr std::string_view kAcceptedUnobserved =
 
 class AttemptFiles {
  public:
-  // Waits for up to that long, and returns whether to give up.
+  // A Pause waits for up to the given time, and returns whether the attempt should give up.
   using Pause = std::function<bool(Micros)>;
 
-  // With no `pause`, it sleeps.
+  // If no `pause` is given, waits are plain sleeps.
   AttemptFiles(const Attempt& attempt, const Settings& settings, Pause pause = {});
 
   // Waits until no other attempt is making the task's outputs. The result must be held until the attempt has ended.
   LogLock await_turn() const;
   // Gives inputs that another node has made a moment to show.
   void await_inputs(Record& record) const;
-  // The declared inputs and the named files. It may be called again after a wait.
+  // Takes the fingerprints of the declared inputs and the named files. It may be called again after a wait.
   void note_inputs(Record& record);
-  // Just before the command: clears the outputs, and makes their directories.
+  // These two are called just before the command starts.
   void clear_outputs();
   void make_output_directories();
   // The messages that were printed at once, and belong in the record too.
   const Strings& messages() const { return clearing_.messages(); }
   CommandLine command(size_t cpus) const;
 
-  // After the command. Of a success, it marks the inputs and named files that are no longer as they were.
+  // Called after the command. If that succeeded, this marks the inputs and named files that changed meanwhile.
   void note_changes(Record& record);
-  // The command was seen to remove a file that it had read.
+  // Call this if --observe saw the command remove a file that it had read.
   void note_consumption() { holds_the_users_data_ = true; }
-  // After a success, which a missing output turns into a failure.
+  // Records the outputs of a success, and turns it into a failure if one is missing.
   void note_outputs(Record& record);
-  // A part of that. Only the machine that wrote a file can learn that its server has refused it.
+  // Fails the attempt if a file server has refused an output. Only the machine that wrote the file can learn that.
   void fail_unless_stored(Record& record) const;
-  // After any other attempt whose outputs were cleared.
-  void note_leavings(Record& record);
-  // For whoever cannot tell what was there before the command.
+  // Records what an unsuccessful attempt has left in its outputs.
+  void note_what_is_left(Record& record);
+  // Marks the outputs as never to be deleted, for a caller that cannot tell what was there before the command.
   void assume_outputs_were_found();
 
-  // For --touch: takes the files as they are. Returns an output that is missing, unless that is temp.
+  // For --touch, records the files as they are. Returns the path of a missing output that is not temp, if there is one.
   std::optional<std::string> accept(Record& record);
 
  private:
@@ -66,7 +67,7 @@ class AttemptFiles {
   Files inputs_;
   Files outputs_;
   Files redirections_;
-  Files own_;  // both of those
+  Files own_;  // the outputs and the redirections
   std::vector<NamedFile> named_;
   Micros noted_at_{};
   bool holds_the_users_data_ = false;                  // so no output may ever be deleted
@@ -74,7 +75,7 @@ class AttemptFiles {
   std::set<std::string> found_;                        // the keys of outputs that were not cleared
 };
 
-// The command as it will be once all that is promised has been made.
+// Returns the command as it will be once the task's prerequisites have made their outputs.
 CommandLine planned_command(const Attempt& attempt);
 
 }  // namespace tu::run

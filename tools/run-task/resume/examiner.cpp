@@ -79,7 +79,7 @@ bool Examiner::may_have_succeeded(std::string_view name) const {
   return knows_the_log_ ? history_.of(name).has_succeeded() : !log_was_empty_;
 }
 
-void Examiner::tell_of_earlier_files(Attempt& attempt) const {
+void Examiner::add_earlier_files(Attempt& attempt) const {
   const Task& task = attempt.task;
   const Past& past = history_.of(task.name);
   Basis basis = past.basis();
@@ -108,7 +108,7 @@ Attempt Examiner::first_attempt(Task task, bool is_forced) const {
   if (settings_.kept_log.empty()) return attempt;
   if (renamed_.contains(name)) attempt.former_name = renamed_.at(name);
   attempt.variables = variables_mentioned(attempt.task);
-  if (attempt.task.has_files()) tell_of_earlier_files(attempt);
+  if (attempt.task.has_files()) add_earlier_files(attempt);
   if (!often_written_.empty()) {
     const std::string kind = kind_of(attempt.task);
     for (const auto& [its_kind, path] : often_written_) {
@@ -128,7 +128,8 @@ void Examiner::prepare_to_touch(Attempt& attempt, const Surroundings& around) co
   if (past.last.ok()) attempt.files.unless_unchanged = past.basis();
 }
 
-// A supervisor says when an input or a script has changed under its task. Of other named files, only like tasks tell.
+// The supervisor warns when an input or a script has changed under its task. For any other named file, only the history
+// of like tasks tells an edit from the task's own writing, so that warning is given here.
 void Examiner::note_outcome(const std::string& name, const std::string& kind, const Outcome& outcome) {
   if (resumes_ || !outcome.basis.outputs.empty() || outcome.basis.observed) history_.note(name, outcome);
   if (outcome.status != Status::ok || !outcome.basis.named || outcome.basis.named->empty()) return;
@@ -164,7 +165,7 @@ void Examiner::flush(Log& log) {
 }
 
 Touch touch_record(const Attempt& attempt, const Settings& settings) {
-  // With no outputs to show for it, only the log can say that a task has been done.
+  // If a task has no outputs, only the log can say that it has been done.
   if (!attempt.task.declares_outputs() && !attempt.files.unless_unchanged)
     return {.obstacle = "has not succeeded, and has no outputs"};
   Record record = blank_record(attempt, settings);

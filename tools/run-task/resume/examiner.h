@@ -1,5 +1,6 @@
-// Puts a task before the judge: takes its past from the history, has the facts gathered, and returns the verdict.
-// It also tells each attempt what earlier ones left. One command, lists, graphs and dry runs all go through here.
+// Finds out whether a task is up to date: takes its past from the history, has the facts gathered, and returns the
+// verdict of judge(). It also tells each attempt what earlier attempts left. One command, lists, graphs and dry runs
+// all go through here.
 #pragma once
 
 #include <atomic>
@@ -29,7 +30,7 @@ class Examiner {
   // Several threads may examine different tasks at once, each with a finder of its own.
   Verdict examine(const Task& task, Surroundings around, bool is_forced, FactFinder& finder);
 
-  // Whether a success may stand in the log, which a forced task must not fall back on.
+  // Whether the log may hold a success of this task. If a forced task is stopped, that success must not count.
   bool may_have_succeeded(std::string_view name) const;
   Attempt first_attempt(Task task, bool is_forced) const;
   // Makes an attempt ready for touch_record().
@@ -37,16 +38,17 @@ class Examiner {
   // `kind` matters only if the task named files.
   void note_outcome(const std::string& name, const std::string& kind, const Outcome& outcome);
 
-  // Whether the task's basis was completed by time, so that the log should get it once the task is found up to date.
+  // Whether the task's basis was completed as older_records.h describes, so that the log should get a whole record once
+  // the task is found up to date.
   bool awaits_renewal(std::string_view name) const { return history_.of(name).was_completed; }
   bool has_completed_any() const { return has_completed_any_; }
-  // The record is held until flush().
+  // Makes that record, and holds it until flush().
   void renew(Attempt attempt, const Surroundings& around);
   bool has_renewals() const { return !renewals_.empty(); }
   void flush(Log& log);
 
  private:
-  void tell_of_earlier_files(Attempt& attempt) const;
+  void add_earlier_files(Attempt& attempt) const;
   const Settings& settings_;
   bool resumes_;
   bool knows_the_log_;
@@ -66,8 +68,8 @@ struct Touch {
   std::string obstacle;
 };
 Touch touch_record(const Attempt& attempt, const Settings& settings);
-// The same for a task that is up to date. An input that is absent, such as a deleted temp file, stays in the record as
-// the task read it, so that the task is still up to date if the file comes back.
+// Returns such a record for a task that is up to date. An input that is absent, such as a deleted temp file, stays in
+// the record as the task read it, so that the task is still up to date if the file comes back.
 std::optional<Record> renewed_record(const Attempt& attempt, const Settings& settings);
 
 }  // namespace tu::run

@@ -49,7 +49,7 @@ class Recorded {
   std::map<std::string, const Fingerprint*> without_file_;
 };
 
-// The first that is in one list and not in the other. Both have NAME=HASH in order of name.
+// Returns the name of the first variable that differs. Both lists have NAME=HASH, in order of name.
 std::string changed_variable(const Strings& then, const Strings& now) {
   const auto [old, present] = std::ranges::mismatch(then, now);
   if (old == then.end() && present == now.end()) return "";
@@ -195,7 +195,8 @@ std::optional<FileFact> FactFinder::compare_input(const Fingerprint& then, const
   return FileFact{Role::input, Change::content, input.path};
 }
 
-// For an empty file whose maker is not in the graph, as when each task is a command of its own.
+// An empty output is a flag, which counts as new each time that it is made. This finds such a flag where its maker is
+// not in the graph, as when each task is a command of its own.
 bool FactFinder::is_a_new_flag(const Fingerprint& then, const Look& now, const File& input) {
   if (then.bytes != 0 || !then.listing.empty() || (then.mtime == now.print.mtime && then.stamp == now.print.stamp))
     return false;
@@ -233,10 +234,10 @@ void FactFinder::compare_named(const Task& task, const Basis& then, const std::v
     fact.may_be_restored = fact.change == Change::content && around.is_made(file.key);
     facts.files.push_back(std::move(fact));
   }
-  // A program that was the user's own may have given way to the system's.
+  // The user's own program may have gone from PATH, so that the word now means one of the system's.
   for (const auto& [word, place] : unseen) {
     const bool was_on_path = !named[place].link.empty() && word.find('/') == std::string_view::npos;
-    if (was_on_path && NamedFiles::is_the_systems_program(task, named[place].path)) {
+    if (was_on_path && NamedFiles::is_a_system_program(task, named[place].path)) {
       facts.files.push_back({Role::named, Change::content, named[place].path});
     }
   }

@@ -17,21 +17,21 @@ struct DeletedTemp {
   bool has_changed_since = false;  // its maker has written something else since the task's last success
 };
 
-// What the task's graph says of it. A task on its own has nothing here.
+// What a task's graph says about the task. For a task that is in no graph, the defaults hold.
 struct Surroundings {
   Strings promised;                 // see inputs_of()
-  std::vector<Supplier> suppliers;  // those that have run since the task's last success
+  std::vector<Supplier> suppliers;  // the prerequisites that have run since the task's last success
   std::vector<DeletedTemp> deleted_temps;
   // Whether a task of the graph writes this file, or something inside it.
   std::function<bool(const std::string& key)> is_made = [](const std::string& /*key*/) { return false; };
-  // Whether one of those tasks does not depend on this one, and so could write it first.
+  // Whether a task that writes this file does not depend on the examined task, and so could write it first.
   std::function<bool(const std::string& key)> may_be_made_first = [](const std::string& /*key*/) { return false; };
   // The path of another task's output that an observed success used without depending on that task, if there is one.
   std::function<std::string(const Observation&)> used_without_an_edge = [](const Observation& /*then*/) { return ""; };
   bool allows_archives = true;  // an input that is absent, and is not made, is no change
 };
 
-// A thread needs one of its own.
+// Each thread needs a FactFinder of its own.
 class FactFinder {
  public:
   FactFinder(const Settings& settings, FileHistory& files)
@@ -60,8 +60,8 @@ class FactFinder {
   NamedFiles named_files_;
 };
 
-// The key of the first --result pattern that is new, if any is. One that has been dropped changes nothing, since the
-// attempt has all the results that are still wanted.
+// Returns the key of the first --result pattern that is new, if any is. A pattern that has been dropped changes
+// nothing, since the attempt has all the results that are still wanted.
 std::string changed_pattern(const StringMap& then, const StringMap& now);
 
 // Whether the file is a pipe, a terminal or the like, which gives something new each time.

@@ -31,7 +31,7 @@ class FileHistory {
   };
   Use use_by_like_tasks(const std::string& kind, const Fingerprints& named, size_t place);
 
-  // The output with this key, as the latest attempt that had it left it. Null if no task had it.
+  // Returns the output with this key, as the latest attempt to record it left it, or null if no task had it.
   const Fingerprint* output(const std::string& key);
   struct Output {
     Fingerprint print;
@@ -46,8 +46,9 @@ class FileHistory {
   }
   // The keys of all such outputs that lie inside the directory.
   Strings outputs_inside(const std::string& directory);
-  // Whether that attempt was of the graph whose tasks are `ours`: it was gathered, or it or the maker of its subgraph
-  // ran in one run with them. Other graphs and commands may share the log.
+  // Whether the output was made in the graph whose tasks are `ours`, rather than by another graph or command that
+  // shares the log. It was if a task gathered it, or if its task or the maker of that task's subgraph ran in one run
+  // with ours.
   bool was_made_in_our_graph(const std::string& key, const std::function<bool(std::string_view name)>& is_ours);
   // Whether any task has written the file, as an output, as a named file, or under --observe.
   bool was_written(const std::string& key);
@@ -58,7 +59,7 @@ class FileHistory {
   struct Role {
     bool is_read = false;
     bool is_made = false;
-    std::vector<uint64_t> states;  // the first few from which it changed under a task
+    std::vector<uint64_t> states;  // hashes of the first few contents from which the file changed under a task
   };
   void read();
   void note_roles(const std::string& kind, const Fingerprints& named, bool has_run);
@@ -69,9 +70,9 @@ class FileHistory {
   std::unordered_map<uint64_t, Role> roles_;
   std::map<std::string, Output> outputs_;
   std::optional<std::unordered_set<uint64_t>> our_runs_;
-  std::unordered_set<uint64_t> our_former_tasks_;  // that ran in those, by the hashes of their names
+  std::unordered_set<uint64_t> our_former_tasks_;  // hashes of the names of dropped tasks that ran in those runs
   std::unordered_set<std::string> written_;
-  std::vector<std::pair<Micros, Micros>> busy_;  // by start, and each with the latest end so far
+  std::vector<std::pair<Micros, Micros>> busy_;  // when such tasks ran, by start, and each with the latest end so far
 };
 
 }  // namespace tu::run

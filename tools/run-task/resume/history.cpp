@@ -24,8 +24,8 @@ uint64_t hash_of_place(std::string_view directory, std::string_view path) {
   return 3 * hash_bytes(directory) + hash_bytes(path);
 }
 
-// A named file that changes during two successes in a row is the task's to write, whatever other tasks do with it.
-// Like one that the task created, it then has nothing left to compare.
+// If a named file changes during two successes in a row, the task writes it, whatever other tasks do with it. Its
+// fingerprint is then dropped, as for a file that the task created.
 void settle_written_files(Fingerprints& named, const Past& past) {
   const auto is_in_doubt = [](const Fingerprint& print) { return print.written && print.bytes; };
   if (std::ranges::none_of(named, is_in_doubt)) return;
@@ -91,8 +91,8 @@ void History::note(Record& record) {
   if (!record.touched) past.ran_at = place_;
   // The first of several ranks has the files of them all.
   if (record.requested.ranks > 1 && record.rank > 0) return;
-  const bool has_leavings = record.requested.ranks > 1 && record.outputs.empty() && !record.left.empty();
-  if (record.status == Status::ok && !has_leavings) return note_success(task, Basis::take_from(record));
+  const bool has_left_files = record.requested.ranks > 1 && record.outputs.empty() && !record.left.empty();
+  if (record.status == Status::ok && !has_left_files) return note_success(task, Basis::take_from(record));
   if (!record.left.empty()) left_[task] = std::move(record.left);
 }
 

@@ -23,7 +23,7 @@ struct Past {
   uint32_t ran_at = 0;      // its latest attempt
   uint32_t judged_at = 0;   // its latest success, or the --touch that accepted it
   uint32_t changed_at = 0;  // the first success that left its outputs as the latest did
-  uint64_t outputs = 0;     // a hash of those
+  uint64_t outputs = 0;     // a hash of those outputs
   Node origin = kNoNode;    // for a task of a subgraph
 
   bool has_run() const { return ran_at > 0; }
@@ -42,23 +42,25 @@ class History {
   // For a single command, this reads only the named tasks, and only this rank's records.
   static History search(const std::string& log_path, const Strings& names);
 
-  // What ran inside one of our tasks may share a name with another, and is no attempt at that one.
+  // Drops the records of commands that ran inside one of our tasks. Such a command may share a name with another of our
+  // tasks, but is no attempt at that task.
   void forget_what_ran_inside(const std::string& log_path, const IsOurs& is_ours);
 
   // Adds what has happened since the log was read.
   void note(Record& record);
   void note(std::string_view name, const Outcome& outcome);
-  // The task has been started, and has no record.
+  // Notes that the task was started and has no record.
   void note_unfinished(std::string_view name);
-  // See older_records.h. Several threads may complete different tasks at once.
+  // Stores a basis that has been completed as older_records.h describes. Several threads may complete different tasks
+  // at once.
   void complete(std::string_view name, const Basis& basis);
   // The task that the log calls `old_name` is now called `name`.
   void rename(std::string_view old_name, std::string_view name);
 
   const Past& of(std::string_view name) const;
-  // What its last unsuccessful attempt left, unless it has succeeded since.
+  // Returns what the task's last unsuccessful attempt left, unless the task has succeeded since.
   Fingerprints left_by(std::string_view name) const;
-  // The record of its last attempt, if that asked for more than the first, or ran out of time or memory.
+  // Returns the record of the task's last attempt, if that was a retry or ran out of time or memory.
   const Record* last_try(std::string_view name) const;
   // Calls `visit` for each task whose latest success an earlier release recorded.
   void each_older(const std::function<void(std::string_view name, const Past&)>& visit) const;
@@ -66,7 +68,7 @@ class History {
   void each_of_a_subgraph(const std::function<void(std::string_view name, std::string_view origin)>& visit) const;
   // Whether tasks of subgraphs may have left files other than these. `directory` is where their paths start.
   bool may_have_other_subgraph_files(const std::string& directory, const std::vector<std::string_view>& paths) const;
-  // About the lines that are no records; empty if there are none.
+  // The warning about lines that are not records, or nothing if there are none.
   const std::string& warning() const { return warning_; }
 
  private:
@@ -84,7 +86,7 @@ class History {
   std::map<Node, Record> last_tries_;
   uint32_t place_ = 0;
   std::string warning_;
-  std::vector<uint64_t> subgraph_files_;  // hashes
+  std::vector<uint64_t> subgraph_files_;  // hashes of the paths that tasks of subgraphs have left
   // For forget_what_ran_inside(). Ids are hashed.
   struct Id {
     uint64_t hash;
@@ -98,7 +100,7 @@ class History {
 class EarlyHistory {
  public:
   explicit EarlyHistory(const std::string& log_path);
-  // What History::read() would give now. Call it once.
+  // Returns what History::read() would give now. Call it only once.
   History take();
 
  private:

@@ -59,7 +59,7 @@ void History::load(const std::string& path, LogBookmark& bookmark) {
   transfer(take);
 }
 
-// Where it cannot be written, the next run only takes longer.
+// If the cache cannot be written, the next run only takes longer.
 void History::store(const std::string& path, const LogBookmark& bookmark) try {
   std::string body = wire::encode(bookmark);
   transfer([&body](const char* piece, size_t size) { body.append(piece, size); });

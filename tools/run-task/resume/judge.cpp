@@ -22,10 +22,11 @@ Reason reason_in(const FileFact& file) {
   return Reason::none;
 }
 
-// What a task reads speaks for the prerequisite that made it. An empty file says nothing, and nor does a bare edge.
+// A prerequisite that has run again makes the task run too, unless the task reads its outputs: then their contents
+// decide. An empty output has no content that could.
 bool must_follow(const PrerequisiteFact& prerequisite) { return !prerequisite.is_read || prerequisite.left_a_flag; }
 
-// A reason that no prerequisite can take away comes before one that it can.
+// A reason that stands whatever the prerequisites do is given before a reason that they could undo.
 Verdict first_reason(const Facts& facts) {
   const auto stale = [](Why why, bool may_be_undone = false) {
     return Verdict{Verdict::Kind::stale, std::move(why), may_be_undone};

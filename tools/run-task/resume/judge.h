@@ -12,9 +12,9 @@ struct FileFact {
   enum class Role : uint8_t { input, named, output };
   enum class Change : uint8_t {
     content,
-    absent,     // the task still has it, but the disk does not
+    absent,     // the task still declares or names it, but it is not on the disk
     added,      // the success did not have it
-    removed,    // the task has it no longer
+    removed,    // the task no longer declares it, or its pattern no longer matches it
     meanwhile,  // it changed while the task ran
   };
   Role role;
@@ -36,7 +36,7 @@ struct FileFact {
 struct PrerequisiteFact {
   std::string name;
   bool is_read = false;      // the task reads one of its outputs
-  bool left_a_flag = false;  // one of those is empty
+  bool left_a_flag = false;  // an output that the task reads is empty
 };
 
 struct Facts {

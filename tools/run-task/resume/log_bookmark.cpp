@@ -8,10 +8,10 @@
 namespace tu::run {
 namespace {
 
-// Reads a file, and keeps account of what has passed.
-class AccountedFile : public ByteSource {
+// Reads a file, and keeps the count and the hash of the bytes that have been read.
+class HashedFile : public ByteSource {
  public:
-  explicit AccountedFile(const std::string& path) : file_(path) {}
+  explicit HashedFile(const std::string& path) : file_(path) {}
 
   size_t read(char* into, size_t size) override {
     const std::string_view got(into, file_.read(into, size));
@@ -60,8 +60,8 @@ bool LogBookmark::read_on(const std::string& log_path, RecordReader& reader, con
     part.file = files[i];
     part.stamp = stamp;
 
-    auto file = std::make_unique<AccountedFile>(files[i]);
-    const AccountedFile& account = *file;
+    auto file = std::make_unique<HashedFile>(files[i]);
+    const HashedFile& account = *file;
     if (i < known && !file->skip(part)) return false;
     if (i < known && info.st_size == part.bytes) continue;
     // Records count in the log's order, so only the last file that was read may have grown.

@@ -5,7 +5,7 @@
 
 namespace tu::run {
 
-// None if the log is absent.
+// Returns the log's files in order, or none if the log is absent.
 Strings files_of_log(const std::string& log_path);
 
 // Returns a warning about the lines that are no records, if there are any.

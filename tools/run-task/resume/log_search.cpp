@@ -13,7 +13,7 @@
 namespace tu::run {
 namespace {
 
-// Part of a file, to its end.
+// Reads a file from an offset to its end.
 class FileFrom : public ByteSource {
  public:
   FileFrom(int fd, off_t offset) : fd_(fd), offset_(offset) {}

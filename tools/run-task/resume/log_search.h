@@ -5,7 +5,7 @@
 
 namespace tu::run {
 
-// In their order. They include every line whose "name" is one of `names`.
+// Returns, in the file's order, lines that include all those whose "name" is one of `names`.
 Strings lines_that_may_name(const std::string& file, const Strings& names);
 
 }  // namespace tu::run

@@ -44,7 +44,7 @@ class Comparison {
       if (!entry_exists(file.place)) continue;
       // A task looks for an index or a cache that a later one makes, or for the directory of another's outputs.
       const bool may_be_for_this_task = around_.is_made(file.key) && !is_directory(file.place);
-      if (!is_the_runs_doing(file, may_be_for_this_task)) note(Change::added, file);
+      if (!is_made_by_tasks(file, may_be_for_this_task)) note(Change::added, file);
     }
     return std::move(facts_);
   }
@@ -70,16 +70,16 @@ class Comparison {
     return places;
   }
 
-  // Whether tasks make the file, so that its coming and going is no edit. If it `may_be_for_this_task`, that holds only
-  // where a run from scratch would make it afterwards.
-  bool is_the_runs_doing(const File& file, bool may_be_for_this_task) {
+  // Whether tasks make the file, so that its coming and going is no edit. If the examined task might use the file
+  // (`may_be_for_this_task`), that holds only where a run from scratch would make the file after that task.
+  bool is_made_by_tasks(const File& file, bool may_be_for_this_task) {
     const auto is_or_holds_it = [&](const File& own) { return own.key == file.key || is_inside(own.key, file.key); };
     if (std::ranges::any_of(own_, is_or_holds_it)) return true;
     if (around_.is_made(file.key)) return !may_be_for_this_task || !around_.may_be_made_first(file.key);
     return !may_be_for_this_task && (files_.was_written(file.key) || !files_.outputs_inside(file.key).empty());
   }
 
-  // As with any named file, one that has gone is no change.
+  // As with named files, a file that has gone is no change.
   void compare_read(const Fingerprint& then, const File& file) {
     const Look now = fingerprinter_.look_at(file, own_);
     if (!now.print.bytes) return;
@@ -87,19 +87,19 @@ class Comparison {
     if (!fingerprinter_.is_unchanged(then, now, file, own_)) note(Change::content, file);
   }
 
-  // As `find` and `ls -l` come upon their files.
+  // Whether the task came upon the file by listing its directory, as `find` and `ls -l` do.
   bool was_shown_by_a_listing(std::string_view path) const {
     return std::ranges::any_of(then_.listed, [path](const Listing& listing) {
       return !listing.for_modules && listing.path == parent_key(path);
     });
   }
 
-  // The task has asked whether the file exists, so here its going is a change.
+  // The task has asked whether the file exists, so the file's removal is a change too.
   void compare_examined(const Fingerprint& then, const File& file) {
     const bool exists = entry_exists(file.place);
     if (exists && !then.changed && (!then.bytes || fingerprinter_.is_unchanged(then, file))) return;
     const bool was_asked_for = exists && !was_shown_by_a_listing(then.path);
-    if (!is_the_runs_doing(file, was_asked_for)) note(exists ? Change::content : Change::removed, file);
+    if (!is_made_by_tasks(file, was_asked_for)) note(exists ? Change::content : Change::removed, file);
   }
 
   // The entries of a listed directory that the task read, or read something in.
@@ -126,7 +126,7 @@ class Comparison {
 
   void compare_listing(const Listing& then, const File& directory) {
     if (!is_directory(directory.place)) {
-      if (!is_the_runs_doing(directory, false)) note(Change::removed, directory);
+      if (!is_made_by_tasks(directory, false)) note(Change::removed, directory);
       return;
     }
     Strings names = names_listed(directory.place, settings_.kept_log);
@@ -145,7 +145,7 @@ class Comparison {
       // An output of the graph that has gone is a deleted temp file, or is about to be made again.
       const bool is_of_use =
           is_new ? is_like_those_read(name, then, read) : read.contains(name) && !around_.is_made(file.key);
-      if (!is_the_runs_doing(file, wants_the_names || is_of_use)) note(is_new ? Change::added : Change::removed, file);
+      if (!is_made_by_tasks(file, wants_the_names || is_of_use)) note(is_new ? Change::added : Change::removed, file);
     }
   }
 

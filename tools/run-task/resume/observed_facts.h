@@ -1,4 +1,4 @@
-// Compares what an observed task used with the disk. Each difference goes to the judge as one of a named file.
+// Compares what an observed task used with the disk. The judge treats each difference like a change in a named file.
 #pragma once
 
 #include "resume/facts.h"

@@ -59,7 +59,7 @@ void gather_observations(std::span<Record> ranks) {
     written.insert(rank.writes.begin(), rank.writes.end());
     rank.observed.reset();
   }
-  // Where one rank has seen a file change, its word counts.
+  // If any rank has seen a file change, that rank's fingerprint is the one to keep.
   std::stable_partition(all.read.begin(), all.read.end(),
                         [](const Fingerprint& print) { return print.changed.has_value(); });
   keep_distinct(all.read, written, &Fingerprint::path);

@@ -8,7 +8,7 @@ namespace tu::run {
 // If the record is a success, this also warns of whatever will make the next --resume run the task again.
 void note_observation(Observation observed, Strings writes, Record& record);
 
-// --resume reads only the first rank's record, so that gets what all the ranks have used.
+// Puts what all the ranks have used into the first rank's record, which is the only one that --resume reads.
 void gather_observations(std::span<Record> ranks);
 
 }  // namespace tu::run

@@ -11,8 +11,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// What an earlier release may have recorded for this task. Its default shell was sh, and its manual advised the
-// shell that is now the default, so a task keeps its results when that is added or taken away.
+// Returns the specs that an earlier release may have recorded for this task. That release's default shell was sh, and
+// its manual advised the shell that is now the default, so a task keeps its results when --shell is added or removed.
 Strings former_specs(Task task) {
   const Strings advised{"bash", "-eo", "pipefail"};
   Strings specs{spec_of(task, task.cwd)};
@@ -85,7 +85,7 @@ class Completer {
   }
 
  private:
-  // No file is of this size, so the present one differs.
+  // Returns a fingerprint that no file matches, since none is of this size.
   static Fingerprint changed(const File& file) { return {.path = file.path, .bytes = kLargestAmount}; }
 
   std::map<std::string, size_t> places_of(const Fingerprints& prints) const {

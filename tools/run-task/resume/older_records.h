@@ -20,7 +20,7 @@ class FormerNames {
   FormerNames(const History& history, const History::IsOurs& is_taken);
 
   bool empty() const { return by_spec_.empty(); }
-  // The name under which this task succeeded. Each is given out once.
+  // Returns the name under which this task succeeded. Each former name is given out only once.
   std::optional<std::string> take(const Task& task);
 
  private:

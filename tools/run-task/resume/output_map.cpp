@@ -85,7 +85,8 @@ bool OutputMap::is_sure_to_be_there(const Output& output, int reader) const {
   return depends_on(reader, output.maker);
 }
 
-// Such a task could find the output made, not made or half made.
+// Whether neither the reader nor the maker waits for the other, so that the reader could find the output whole, absent
+// or half made.
 bool OutputMap::is_unordered(const Output& output, int reader) const {
   return !is_sure_to_be_there(output, reader) && !depends_on(output.maker, reader);
 }
@@ -161,7 +162,7 @@ std::optional<OutputMap::MissingEdge> OutputMap::missing_edge(const Task& task, 
   return std::nullopt;
 }
 
-bool OutputMap::hold_against(const Task& reader, Record& record) const {
+bool OutputMap::fail_for_missing_edge(const Task& reader, Record& record) const {
   const std::optional<MissingEdge> edge = record.observed ? missing_edge(reader, *record.observed) : std::nullopt;
   if (!edge) return false;
   if (record.status == Status::ok) {

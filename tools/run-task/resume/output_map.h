@@ -44,11 +44,12 @@ class OutputMap {
   std::optional<MissingEdge> missing_edge(const Task& reader, const Observation& observed) const;
   // Whether the file is an output, lies in one or holds one, of a task that does not depend on the reader.
   bool may_be_made_before(std::string_view reader, const std::string& key) const;
-  // Directly or through other tasks.
+  // Whether `task` depends on `other`, directly or through further tasks.
   bool depends_on(std::string_view task, std::string_view other) const;
 
-  // Fails the success of a task that lacks an edge, or adds the likely cause to its failure. Returns whether it has.
-  bool hold_against(const Task& reader, Record& record) const;
+  // If the task used an output without depending on its maker, this turns its success into a failure, or adds that
+  // likely cause to its failure, and returns true.
+  bool fail_for_missing_edge(const Task& reader, Record& record) const;
 
  private:
   struct Output {
@@ -56,7 +57,7 @@ class OutputMap {
     int maker;
     bool is_temp;
 
-    // The output as it is called by a task that has this path for it, or for a file in it.
+    // Returns the output's path as a task would spell it, given that task's path for the output or for a file in it.
     std::string path_to(const File& inside) const;
   };
 

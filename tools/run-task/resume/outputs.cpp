@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// With a slash at its end, a path would lead through a link.
+// Returns the file's path without a closing slash, which would lead through a link.
 std::string entry_of(const File& file) {
   std::string place = file.place;
   while (place.size() > 1 && place.ends_with('/')) place.pop_back();
@@ -29,7 +29,7 @@ bool is_link(const std::string& entry) { return !link_target(entry).empty(); }
 
 bool is_an_empty_directory(const std::string& place) { return is_directory(place) && list_directory(place).empty(); }
 
-// A device or a pipe holds nothing.
+// A device or a pipe holds no data, and so is never cleared.
 bool is_clearable(const File& file) {
   std::error_code ignored;
   return !is_device_path(file.key) && entry_exists(entry_of(file)) && !fs::is_other(file.place, ignored);
@@ -56,7 +56,7 @@ bool is_as_left(const Fingerprint* then, const File& file, const Files& kept, Fi
   return fingerprinter.is_unchanged(*then, now, file, kept);
 }
 
-// What must go for the directory to hold nothing but the `kept` files.
+// Returns the entries that must go for the directory to hold nothing but the `kept` files.
 Strings entries_inside(const std::string& directory, const std::string& key, const Files& kept) {
   Strings entries;
   for (const std::string& name : list_directory(directory)) {
@@ -69,7 +69,7 @@ Strings entries_inside(const std::string& directory, const std::string& key, con
   return entries;
 }
 
-// What has to go. An output that `stays` loses only its content.
+// Returns the entries that must go to clear the output. An output that `stays` loses only its content.
 Strings entries_of(const File& file, const Files& kept, bool stays) {
   const std::string entry = entry_of(file);
   if (is_directory(entry) && (stays || !kept.empty())) return entries_inside(entry, file.key, kept);
@@ -79,7 +79,7 @@ Strings entries_of(const File& file, const Files& kept, bool stays) {
   return leads_nowhere ? Strings() : Strings{target};
 }
 
-// The files that were written in that time, where a directory may hold others too. No link is followed.
+// Returns the files at or under `entry` that were written between the two times. No link is followed.
 Strings entries_changed(const std::string& entry, const Files& kept, Micros from, Micros until) {
   struct stat info {};
   if (!status_of_entry(entry, info) || std::ranges::count(kept, file_key("", entry), &File::key) > 0) return {};
@@ -93,7 +93,7 @@ Strings entries_changed(const std::string& entry, const Files& kept, Micros from
   return entries;
 }
 
-// No link is followed. Returns the entries that are still there.
+// Removes the entries without following links, and returns those that are still there.
 Strings remove_entries(Strings entries) {
   std::erase_if(entries, [](const std::string& entry) {
     std::error_code ignored;
@@ -221,10 +221,11 @@ bool Clearing::put_back_inputs() {
   return any;
 }
 
-void Clearing::drop_leavings() const {
+void Clearing::delete_failed_outputs() const {
   std::set<std::string> directories;
   for (const File& output : context_.left.empty() ? Files() : outputs_of(task_)) {
-    if (directories.emplace(parent_key(output.key)).second) run::drop_leavings(entry_of(output), owner_of(task_));
+    if (directories.emplace(parent_key(output.key)).second)
+      run::delete_failed_outputs(entry_of(output), owner_of(task_));
   }
 }
 
@@ -267,7 +268,7 @@ std::optional<Strings> entries_if_as_left(const std::string& place, const Finger
   return entries.empty() || is_as_left(&left, file, {}, fingerprinter) ? std::optional(entries) : std::nullopt;
 }
 
-Fingerprints unknown_leavings(const Files& files) {
+Fingerprints unknown_leftovers(const Files& files) {
   Fingerprinter fingerprinter({});
   Fingerprints left;
   for (const File& file : files) {
@@ -276,8 +277,8 @@ Fingerprints unknown_leavings(const Files& files) {
   return left;
 }
 
-void note_unknown_leavings(const Task& task, const Settings& settings, Record& record) try {
-  record.left = unknown_leavings(with_redirections(task, outputs_of(task)));
+void note_unknown_leftovers(const Task& task, const Settings& settings, Record& record) try {
+  record.left = unknown_leftovers(with_redirections(task, outputs_of(task)));
   if (!settings.delete_on_error) return;
   Fingerprinter fingerprinter(settings);
   const Attempt attempt{task};

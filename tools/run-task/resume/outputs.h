@@ -10,7 +10,7 @@
 
 namespace tu::run {
 
-// The redirection of an attempt that did not succeed is kept under its own name, then this, and then a number.
+// The stdout or stderr file of an unsuccessful attempt is kept under its own name, followed by this mark and a number.
 constexpr std::string_view kEarlierAttemptMark = ".attempt-";
 
 // The files among `outputs` that are never cleared and lie inside `output`. They are no part of it.
@@ -20,7 +20,7 @@ class Clearing {
  public:
   Clearing(const Attempt& attempt, const Settings& settings, Fingerprinter& fingerprinter);
 
-  // Before an attempt. Throws a system error for a file that can be neither deleted nor set aside.
+  // Clears the outputs before an attempt. Throws a system error for a file that can be neither deleted nor set aside.
   void clear();
   // A sentence for each file that was set aside for good.
   const Strings& messages() const { return messages_; }
@@ -28,11 +28,11 @@ class Clearing {
   // Whether the output is the user's directory or link, which clear() has left in place.
   bool is_prepared(const File& output) const { return prepared_.contains(output.key); }
 
-  // After an attempt. Another task's input that was set aside with a directory, and has not been made again, may never
-  // have been this task's to make. This puts such files back, and returns whether there were any.
+  // Another task's input may have been set aside with an output directory. If the attempt has not made that input
+  // again, it may never have been this task's to make. This puts such files back, and returns whether there were any.
   bool put_back_inputs();
   // Deletes what was set aside until the task should succeed.
-  void drop_leavings() const;
+  void delete_failed_outputs() const;
   // For --delete-on-error. Outputs that the attempt `found` may hold what it did not write, and are set aside.
   void discard(const Fingerprints& left);
 
@@ -56,17 +56,17 @@ class Clearing {
   Strings messages_;
 };
 
-// `made` is how its maker may have left it. One that is none of those is set aside.
+// Deletes a temp file if it matches one of the fingerprints in `made`, and otherwise sets it aside.
 void delete_temp(const std::string& place, std::span<const Fingerprint> made, Fingerprinter& fingerprinter);
-// What would have to be deleted for the output to be gone. Nothing unless it is just as an attempt `left` it.
+// Returns the entries to delete for the output to be gone, or nothing if it is not just as an attempt `left` it.
 std::optional<Strings> entries_if_as_left(const std::string& place, const Fingerprint& left,
                                           Fingerprinter& fingerprinter);
 // Whether a temp file has not been deleted. Behind the user's link, a directory is deleted by emptying it.
 bool is_there(const std::string& place, const Fingerprint* made);
 
-// For an attempt whose supervisor could not say what it left: the files that may be its work, or may not.
-Fingerprints unknown_leavings(const Files& files);
-// Notes those in the record. With --delete-on-error, they are set aside.
-void note_unknown_leavings(const Task& task, const Settings& settings, Record& record);
+// For an attempt whose supervisor could not say what it left, returns the files that may or may not be its work.
+Fingerprints unknown_leftovers(const Files& files);
+// Notes those files in the record. With --delete-on-error, they are set aside.
+void note_unknown_leftovers(const Task& task, const Settings& settings, Record& record);
 
 }  // namespace tu::run

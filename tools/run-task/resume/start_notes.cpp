@@ -77,8 +77,8 @@ struct KilledRun {
   std::map<std::string, Note> notes;
 };
 
-// Where the locks of two machines do not meet, only its claim shows a run. Whoever needed that claim has removed it,
-// if the run was known to have ended.
+// Where two machines do not see each other's locks, only a run's claim shows that it is alive. If the run was known to
+// have ended, whoever needed the claim has removed it.
 bool may_live_unseen(const KilledRun& run, const std::function<const std::vector<Owner>&()>& claimants) {
   if (run.owner.shares_locks_with_us(reach_of_locks(run.lock.get()))) return false;
   const auto is_it = [&run](const Owner& owner) { return owner.is_same_process(run.owner); };
@@ -123,8 +123,8 @@ std::vector<KilledRun> killed_runs(const std::string& log_path) {
   return runs;
 }
 
-// Leaves the notes of the tasks that have no records, and returns the names that have ever succeeded.
-std::set<std::string> strike_out_the_recorded(const std::string& log_path, std::vector<KilledRun>& runs) {
+// Drops the notes of the tasks that have records. Returns the noted names that have ever succeeded.
+std::set<std::string> drop_recorded_notes(const std::string& log_path, std::vector<KilledRun>& runs) {
   std::set<std::string> succeeded;
   each_record(log_path, [&](const Record& record) {
     for (KilledRun& run : runs) {
@@ -157,7 +157,7 @@ std::vector<Record> missing_records(const std::string& log_path, const std::vect
       record.origin = note.origin;
       Files outputs;
       for (const std::string& path : note.outputs) outputs.emplace_back(from_cwd(base, note.directory), path);
-      record.left = unknown_leavings(outputs);
+      record.left = unknown_leftovers(outputs);
       record.set_outcome(has_started ? Status::cancelled : Status::skipped, has_started ? "cancelled" : "stopped",
                          "its run was killed, and left no record of it");
     }
@@ -187,7 +187,7 @@ bool kill_survivors(const KilledRun& run) {
 
 }  // namespace
 
-void StartNotes::note_owed(std::string_view name) {
+void StartNotes::note_forced(std::string_view name) {
   if (!log_path_.empty()) append_line(unwritten_, Note{.name = std::string(name), .owed = true});
 }
 
@@ -253,16 +253,19 @@ std::set<std::string> attempts_of_killed_runs(const std::string& log_path) {
 std::vector<Record> records_of_killed_runs(const std::string& log_path) {
   std::vector<KilledRun> runs = killed_runs(log_path);
   if (runs.empty()) return {};
-  return missing_records(log_path, runs, strike_out_the_recorded(log_path, runs));
+  return missing_records(log_path, runs, drop_recorded_notes(log_path, runs));
 }
 
-void make_up_for_killed_runs(const std::string& log_path, const std::function<Log&()>& log) {
+void recover_killed_runs(const std::string& log_path, const std::function<Log&()>& log) {
   std::vector<KilledRun> runs = killed_runs(log_path);
   if (runs.empty()) return;
-  const std::set<std::string> succeeded = strike_out_the_recorded(log_path, runs);
+  const std::set<std::string> succeeded = drop_recorded_notes(log_path, runs);
   const Clock::time_point patience = Clock::now() + 60s;
   while (std::ranges::any_of(runs, kill_survivors)) {
-    if (Clock::now() > patience) throw Error(ErrorKind::system, "a killed run has left processes that do not end");
+    if (Clock::now() > patience)
+      throw Error(ErrorKind::system,
+                  "a killed run on this log has left processes that SIGKILL has not ended within a minute; try again "
+                  "once they are gone");
     std::this_thread::sleep_for(10ms);
   }
   for (const KilledRun& run : runs) {

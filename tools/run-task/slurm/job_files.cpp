@@ -47,7 +47,7 @@ bool check_edges(const std::string& stop_file, const Attempt& attempt, std::vect
   const OutputMap graph(parse_stored<OutputMap::Content>(read_rest(open_file(path, O_RDONLY).get(), path)));
   bool has_changed_any = false;
   for (Record& record : records) {
-    if (is_of_it(record) && graph.hold_against(attempt.task, record)) has_changed_any = true;
+    if (is_of_it(record) && graph.fail_for_missing_edge(attempt.task, record)) has_changed_any = true;
   }
   return has_changed_any;
 }

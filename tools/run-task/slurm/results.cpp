@@ -179,7 +179,7 @@ static void see_to_outputs(std::vector<Record>& records, const Attempt& attempt,
   if (ranks_of(attempt) == 1 || !attempt.task.has_files() || first == records.end()) return;
   AttemptFiles files(attempt, settings);
   if (settings.kept_log.empty()) files.assume_outputs_were_found();
-  outcome_of(records, attempt).status == Status::ok ? files.note_outputs(*first) : files.note_leavings(*first);
+  outcome_of(records, attempt).status == Status::ok ? files.note_outputs(*first) : files.note_what_is_left(*first);
 }
 
 // Where a supervisor cannot read its cgroup, only Slurm knows that the kernel has killed one of the task's processes.
@@ -284,7 +284,7 @@ void apply_slurm_ending(std::vector<Record>& records, const Attempt& first, cons
   if (any_failed) return;
   Record& added = records.emplace_back(blank_record(last, settings));
   if (ranks_of(first) > 1) added.id = random_id();  // the first rank may have the attempt's
-  if (has_started) note_unknown_leavings(first.task, settings, added);
+  if (has_started) note_unknown_leftovers(first.task, settings, added);
   added.status = ending.status;
   added.error = ending.error;
   added.slurm_id = ending.slurm_id;

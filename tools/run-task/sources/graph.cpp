@@ -7,19 +7,20 @@
 
 namespace tu::run {
 
-// Makers that never write the same twice could call for each other's temp files for ever. So the files of one that
-// has had to run again this often are kept until the run ends.
+// Tasks that never write the same bytes twice could need each other's temp files remade for ever. So once a task has
+// had to run again this often, its temp files are kept until the run ends.
 constexpr int kMostRemakes = 2;
 // Joining takes time in proportion to the whole graph. So while other tasks are at work, the next subgraphs wait this
 // many times as long as the last join took, and then join together.
-constexpr int kRestAfterAJoin = 9;
+constexpr int kPauseAfterAJoin = 9;
 
-// By name and origin, as the log knows them. They are not done until they have run, even if this run never sees them.
+// Returns the name and origin of each task that must run whatever its files say, but is known only from the log because
+// its subgraph has not joined. Such a task is not done until it has run, even if this run never sees it.
 static StringMap forced_tasks_of_unknown_subgraphs(const KnownGraph& known, Examiner& examiner) {
   const Strings& redo = known.rules.patterns.redo;
   StringMap tasks;
   if (examiner.resumes() && redo.empty()) return tasks;
-  const std::set<std::string, std::less<>> in_doubt = known.graph.origins_in_doubt();
+  const std::set<std::string, std::less<>> in_doubt = known.graph.origins_of_unknown_subgraphs();
   examiner.history().each_of_a_subgraph([&](std::string_view name, std::string_view origin) {
     if (!in_doubt.contains(origin) || known.graph.find(name) ||
         !known.choice.wanted[known.graph.find(origin).value_or(0)])
@@ -45,7 +46,7 @@ GraphSource::GraphSource(KnownGraph& known, GraphExaminer& examiner, const Plan&
     tasks_[task].was_wanted = plan.is_wanted(task);
     may_grow_ = may_grow_ || (plan.includes(task) && graph_.makes_a_subgraph(task));
   }
-  if (may_grow_) owed_unknown_ = forced_tasks_of_unknown_subgraphs(known_, examiner_.examiner());
+  if (may_grow_) forced_unknown_ = forced_tasks_of_unknown_subgraphs(known_, examiner_.examiner());
   schedule(std::exchange(known_.estimates, {}));
   if (deletes_temps()) temps_->delete_left_over();
 }
@@ -57,7 +58,7 @@ void GraphSource::open(Node task, Decision decision) {
   progress.decision = decision;
   if (std::exchange(progress.was_wanted, true)) return;
   progress.is_forced = !examiner_.examiner().resumes() || known_.choice.redo[task];
-  if (progress.is_forced && examiner_.examiner().may_have_succeeded(graph_.name(task))) owed_.push_back(task);
+  if (progress.is_forced && examiner_.examiner().may_have_succeeded(graph_.name(task))) newly_forced_.push_back(task);
 }
 
 void GraphSource::schedule(std::vector<Estimate> estimates) {
@@ -74,7 +75,7 @@ void GraphSource::schedule(std::vector<Estimate> estimates) {
   }
 }
 
-// Before tasks are opened for a new schedule.
+// Carries the count of finished tasks over. Call it before tasks are opened for a new schedule.
 void GraphSource::count_what_is_done() {
   counted_before_ = size().value_or(0) - std::ranges::count_if(tasks_, &Progress::is_open);
   unaffected_ = 0;
@@ -100,7 +101,7 @@ std::vector<ReadyTask> GraphSource::take_ready() {
     if (!unjoined_.empty() && (under_way_ == 0 || Clock::now() >= next_join_)) {
       join_subgraphs();
     } else if (!put_off_.empty() && under_way_ == 0) {
-      go_back_for_temps();
+      remake_temps();
     } else {
       return to_run;
     }
@@ -189,7 +190,7 @@ void GraphSource::refuse(Refused refused) {
 
 // Opens the makers of the deleted files again, and all that follows from them, which is judged anew in its turn.
 // Nothing is running meanwhile, so no task can have an input cleared from under it.
-void GraphSource::go_back_for_temps() {
+void GraphSource::remake_temps() {
   std::set<Node> makers;
   for (std::vector<Node> lacking = std::exchange(put_off_, {}); !lacking.empty();) {
     const Node task = lacking.back();
@@ -259,7 +260,7 @@ void GraphSource::join_subgraphs() {
   for (const Estimate& estimate : std::exchange(known_.estimates, {})) all.push_back(estimate);
   schedule(std::move(all));
   if (deletes_temps()) temps_->delete_left_over();
-  next_join_ = Clock::now() + kRestAfterAJoin * (Clock::now() - start);
+  next_join_ = Clock::now() + kPauseAfterAJoin * (Clock::now() - start);
 }
 
 // With the new tasks, --only may want tasks that it did not, and --skip fewer.
@@ -297,18 +298,18 @@ Attempt GraphSource::first_attempt(TaskId number) const {
   return attempt;
 }
 
-void GraphSource::note_owed(StartNotes& notes) {
+void GraphSource::note_forced(StartNotes& notes) {
   if (!std::exchange(has_noted_the_unknown_, true) && may_grow_) {
-    for (const auto& [name, origin] : owed_unknown_) notes.note_owed(name);
+    for (const auto& [name, origin] : forced_unknown_) notes.note_forced(name);
     for (Node task = 0; task < graph_.size(); ++task) {
       if (tasks_[task].is_open() && graph_.follows_a_subgraph(task)) notes.note_waiting(graph_.name(task), settings_);
     }
   }
-  for (const Node task : std::exchange(owed_, {})) notes.note_owed(graph_.name(task));
+  for (const Node task : std::exchange(newly_forced_, {})) notes.note_forced(graph_.name(task));
 }
 
 void GraphSource::started(TaskId task) {
-  if (tasks_[task].stage == Stage::waiting) ++under_way_;  // --cancel has named it
+  if (tasks_[task].stage == Stage::waiting) ++under_way_;  // --cancel has ended it before its turn
   tasks_[task].stage = Stage::started;
   schedule_->dependencies.start(task);
   schedule_->forecast.started(task, Clock::now());
@@ -326,7 +327,7 @@ std::vector<TaskId> GraphSource::finish(TaskId task, const Outcome& outcome, Ski
   schedule_->forecast.ended(task, Clock::now());
   if (purpose_ != Purpose::showing) examiner_.note_outcome(task, outcome);
   if (purpose_ != Purpose::touching) undeclared_.note(task, outcome);
-  // A --touch has left this one out, so there is no subgraph to be read.
+  // If --touch could not accept this task, it has no subgraph to be read.
   const bool is_left_out = purpose_ == Purpose::touching && outcome.up_to_date;
   if (outcome.status == Status::ok && !is_left_out) {
     succeed(task, outcome.up_to_date ? Stage::not_needed : Stage::succeeded);
@@ -344,11 +345,12 @@ std::vector<TaskId> GraphSource::stop() {
   return given_up(schedule_->dependencies.give_up_unstarted());
 }
 
-// For the forced tasks of the subgraphs that the run has not reached.
-void GraphSource::record_what_is_owed(Tally& tally) {
-  const std::set<std::string, std::less<>> in_doubt = graph_.origins_in_doubt();
+// Records as skipped the forced tasks of the subgraphs that the run has not reached, so that the next --resume runs
+// them.
+void GraphSource::record_unreached_forced_tasks(Tally& tally) {
+  const std::set<std::string, std::less<>> in_doubt = graph_.origins_of_unknown_subgraphs();
   std::string lines;
-  for (const auto& [name, origin] : owed_unknown_) {
+  for (const auto& [name, origin] : forced_unknown_) {
     if (!in_doubt.contains(origin) || graph_.find(name)) continue;
     Record record = stopped_record({.task = {.name = name}, .files = {.origin = origin}, .is_forced = true}, settings_);
     record.spec.clear();
@@ -360,8 +362,8 @@ void GraphSource::record_what_is_owed(Tally& tally) {
 void GraphSource::close(Tally& tally) {
   if (!known_.choice.unmatched.empty() && graph_.makers_of_unknown_subgraphs().empty())
     tally.note_bad_input(known_.choice.unmatched);
-  if (!is_showing()) record_what_is_owed(tally);
-  undeclared_.warn_of_missing_edges();
+  if (!is_showing()) record_unreached_forced_tasks(tally);
+  undeclared_.report_missing_edges(tally);
   if (remakes_.empty()) return;
   TempFiles(examiner_, known_.choice, [this](Node task) { return is_pending(task); }).delete_left_over();
 }

@@ -25,7 +25,7 @@ class GraphSource : public Source {
   std::vector<Refused> take_refused() override { return std::exchange(refused_, {}); }
   int milliseconds_to_wait() const override;
   Attempt first_attempt(TaskId number) const override;
-  void note_owed(StartNotes& notes) override;
+  void note_forced(StartNotes& notes) override;
   void started(TaskId task) override;
   void release(TaskId task) override;
   std::vector<TaskId> finish(TaskId task, const Outcome& outcome, Skip skip) override;
@@ -44,7 +44,7 @@ class GraphSource : public Source {
   const std::vector<Estimate>& estimates() const { return schedule_->dependencies.estimates(); }
 
  private:
-  // A task is open in the first five.
+  // A task is open, which means not finished, in the first five stages.
   enum class Stage : uint8_t {
     waiting,
     handed_over,  // to the engine
@@ -84,18 +84,18 @@ class GraphSource : public Source {
   void schedule(std::vector<Estimate> estimates);
   void count_what_is_done();
   bool must_run(Node task);
-  // Each returns whether it has refused the task.
+  // Each of these returns whether it has refused the task.
   bool refuse_if_after_a_failure(Node task);
   bool refuse_if_an_input_is_absent(Node task);
   bool refuse_if_it_may_read_a_stray(Node task);
   void fail(Node task, std::string type, std::string problem, bool was_counted_ok);
   void refuse(Refused refused);
-  void go_back_for_temps();
+  void remake_temps();
   void pass_over(Node task);
   void succeed(Node task, Stage stage);
   void join_subgraphs();
   void open_what_has_joined(const std::vector<Node>& makers);
-  void record_what_is_owed(Tally& tally);
+  void record_unreached_forced_tasks(Tally& tally);
   std::vector<TaskId> given_up(const Nodes& tasks);
   bool is_pending(Node task) const;
   bool is_showing() const { return purpose_ == Purpose::showing || purpose_ == Purpose::showing_jobs; }
@@ -111,22 +111,22 @@ class GraphSource : public Source {
   std::vector<Progress> tasks_;
   std::unique_ptr<Schedule> schedule_;
   std::unique_ptr<TempFiles> temps_;
-  std::vector<Node> owed_;  // forced, and not yet noted as such
-  StringMap owed_unknown_;  // likewise, of subgraphs that had not joined at the start
+  std::vector<Node> newly_forced_;  // forced, and not yet noted as such
+  StringMap forced_unknown_;        // likewise, of subgraphs that had not joined at the start
   bool has_noted_the_unknown_ = false;
   std::vector<Refused> refused_;
   UndeclaredFiles undeclared_{examiner_};
-  std::vector<Node> put_off_;       // they need deleted temp files
-  std::map<Node, int> remakes_;     // by maker
+  std::vector<Node> put_off_;       // tasks that wait for deleted temp files to be remade
+  std::map<Node, int> remakes_;     // how often each task has run again for its temp files
   std::map<Node, Stage> unjoined_;  // makers that have made their subgraphs, with the stage that awaits each
   Clock::time_point next_join_;
   bool may_grow_ = false;
   bool is_stopped_ = false;
   size_t under_way_ = 0;       // given to the engine, and not finished
-  size_t counted_before_ = 0;  // under earlier schedules
+  size_t counted_before_ = 0;  // tasks that finished under earlier schedules
   size_t unaffected_ = 0;
   Nodes in_order_;       // the tasks, where that is not the order of their numbers
-  Node first_open_ = 0;  // a place in that order
+  Node first_open_ = 0;  // the place of the first open task in that order
 };
 
 }  // namespace tu::run

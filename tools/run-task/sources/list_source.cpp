@@ -14,7 +14,7 @@ struct Incoming {
   std::vector<std::pair<std::string, uint64_t>> items;  // each with its line
   bool ended = false;
 
-  // Waits only for the first.
+  // Waits for one item, and then takes those that have arrived with it.
   void read_batch() {
     constexpr size_t kBatch = 1024;
     do {

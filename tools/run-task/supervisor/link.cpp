@@ -113,7 +113,7 @@ Outcome SupervisorLink::clean_up_after_death(std::span<const pid_t> others) {
   record.set_outcome(outcome.status, "supervisor", outcome.reason);
   settle_containers(record);
   outcome.may_still_run = has_left_containers(record);
-  note_unknown_leavings(attempt_.task, settings_, record);
+  note_unknown_leftovers(attempt_.task, settings_, record);
   if (signal != 0) record.signal = signal;
   record.host = host_name();
   record.start = attempt_start_;

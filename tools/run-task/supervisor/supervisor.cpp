@@ -181,7 +181,7 @@ class AttemptRunner {
     if (has_peers() && has_succeeded) files_->fail_unless_stored(record_);
     if (has_peers() || !attempt_.task.has_files()) return;
     try {
-      if (!has_succeeded) return files_->note_leavings(record_);
+      if (!has_succeeded) return files_->note_what_is_left(record_);
       phase("outputs", [this] { files_->note_outputs(record_); });
     } catch (const Error& error) {
       record_.set_outcome(Status::failed, "setup", error.what());

@@ -11,7 +11,6 @@ class BitRows {
   // The memory is touched only as rows are written.
   BitRows(size_t rows, size_t words) : rows_(rows), words_(words), bits_(rows * words) {}
 
-  size_t words() const { return words_; }
   uint64_t* operator[](size_t row) const { return &bits_[row * words_]; }
 
   // Makes each row of [begin, end) the union of the rows that each_source(row, visit) visits, which are at most

@@ -36,9 +36,9 @@ class MeasuredTime {
 };
 
 // Reads one log into the times of a graph's nodes.
-class Scales {
+class Weigher {
  public:
-  explicit Scales(Graph& graph) : graph_(graph) { graph.is_measured = true; }
+  explicit Weigher(Graph& graph) : graph_(graph) { graph.is_measured = true; }
 
   void note(Node node, const Record& record) {
     if (!record.id.empty() && !ids_.insert(hash_bytes(record.id)).second) return;
@@ -58,14 +58,15 @@ class Scales {
 
 }  // namespace
 
-// Only a record has these keys beside a name, and only ours has a version.
+// A task may have any keys of its user's, so one with a command is taken for a record only if it also has a status.
 bool looks_like_a_log(std::string_view head) {
   const std::string_view line = head.substr(0, head.find('\n'));
   if (line.starts_with(R"({"v":1,"id":)")) return true;
   try {
     JsonParser parser;
     const Json object = parser.parse(line);
-    return object.find("wall_us") || object.find("start_us") || (object.find("v") && object.find("status"));
+    const bool has_times = object.find("wall_us") || object.find("start_us");
+    return object.find("status") ? has_times || object.find("v") : has_times && !object.find("cmd");
   } catch (const Error&) {
     return false;
   }
@@ -80,12 +81,12 @@ void read_log(TextInput& input, const ReadOptions& /*options*/, Graph& graph) {
     std::string record;
   };
   std::map<Node, LastRun> last_runs;
-  Scales scales(graph);
+  Weigher weigher(graph);
   RecordReader reader;
   std::optional<std::string_view> line;
   const RecordReader::Visit note = [&](const Record& record) {
     const Node node = graph.add_node(record.name, 0);
-    scales.note(node, record);
+    weigher.note(node, record);
     LastRun& its = last_runs[node];
     its.record = trim(*line);
     if (const uint64_t run = hash_bytes(record.run); std::exchange(its.run, run) != run) its.nodes.clear();
@@ -104,13 +105,13 @@ void read_log(TextInput& input, const ReadOptions& /*options*/, Graph& graph) {
 
 void read_weights(const std::string& log, Graph& graph) {
   for (TaskText& task : graph.tasks) task.time = Micros(-1);
-  Scales scales(graph);
+  Weigher weigher(graph);
   RecordReader reader;
   reader.read(log, [&](const Record& record) {
-    if (const std::optional<Node> node = graph.names.find(record.name)) scales.note(*node, record);
+    if (const std::optional<Node> node = graph.names.find(record.name)) weigher.note(*node, record);
   });
   if (!reader.warning().empty()) graph.warnings.push_back(reader.warning());
-  if (!scales.has_weighed_any() && graph.names.size() > 0) {
+  if (!weigher.has_weighed_any() && graph.names.size() > 0) {
     throw data_error({log == "-" ? "stdin" : log.c_str()},
                      sformat("no task in this log has the name of a node, such as {}, so nothing would weigh anything",
                              quote(graph.names[0])));

@@ -25,8 +25,7 @@ struct Entry {
   bool is_target = true;
   bool has_recipe = false;
   bool is_built_in = false;
-  bool is_phony = false;
-  bool was_searched = false;  // for a pattern rule; known only in English
+  bool was_searched = false;  // make has looked for a pattern rule for it; this is known only in English
 };
 
 struct Database {
@@ -34,7 +33,8 @@ struct Database {
   Strings patterns;  // what the pattern rules make
   std::string flags;
   int64_t level = 0;
-  bool in_english = false;
+  std::string goals;
+  std::string default_goal;
 };
 
 bool is_banner(std::string_view line) {
@@ -97,29 +97,28 @@ class Scanner {
       take_variable(line);
       entry_ = as_entry(line);
       if (entry_) entry_->line = number;
-      if (entry_) entry_->is_target = comments_ != 1 && !told_no_target_;
+      if (entry_) entry_->is_target = comments_ != 1;
     }
     comments_ = 0;
-    told_no_target_ = false;
   }
 
   void take_comment(std::string_view line) {
-    told_no_target_ = line == "# Not a target:";
-    if (told_no_target_) databases_.back().in_english = true;
     if (!entry_ || entry_->has_recipe) return;
     ++entry_->comments;
     if (line == "#  Implicit rule search has been done.") entry_->was_searched = true;
-    if (line.starts_with("#  Phony target")) entry_->is_phony = true;
     if (const std::string_view remark = remark_in(line); !remark.empty()) entry_->remarks.emplace_back(remark);
-    if (line.ends_with("(built-in):")) entry_->is_built_in = true;
+    // The last comment before a recipe gives the line of the Makefile, unless the recipe is built in.
+    entry_->is_built_in = std::ranges::none_of(line, is_digit);
   }
 
   void take_variable(std::string_view line) {
-    if (!line.starts_with("MAKE") && !line.starts_with(".RECIPEPREFIX")) return;
+    if (!line.starts_with("MAKE") && !line.starts_with('.')) return;
     const auto words = words_of(line);
     if (words.size() < 2 || !words[1].ends_with('=')) return;
     const std::string_view value = words.size() > 2 ? words[2] : "";
     if (words[0] == "MAKELEVEL") databases_.back().level = to_integer(value).value_or(0);
+    if (words[0] == "MAKECMDGOALS") databases_.back().goals = line.substr(line.find('=') + 1);
+    if (words[0] == ".DEFAULT_GOAL") databases_.back().default_goal = line.substr(line.find('=') + 1);
     if (words[0] == "MAKEFLAGS") databases_.back().flags = value;
     if (words[0] == ".RECIPEPREFIX" && !value.empty()) recipe_prefix_ = value[0];
     if (words[0] == ".RECIPEPREFIX" && value.empty()) recipe_prefix_ = '\t';
@@ -146,7 +145,6 @@ class Scanner {
   int open_definitions_ = 0;
   char recipe_prefix_ = '\t';
   bool recipe_goes_on_ = false;
-  bool told_no_target_ = false;
 };
 
 using FileNames = std::unordered_set<std::string_view>;
@@ -198,13 +196,30 @@ bool matches(std::string_view pattern, std::string_view name) {
          name.ends_with(pattern.substr(percent + 1));
 }
 
-// make applies pattern rules only to the files that it comes to on the way to its goals.
-void warn_of_unsearched(const Database& database, const FileNames& also_made, Graph& graph) {
+// Returns the phony targets, and if make has gone on past all failures, the files on the way to its goals.
+FileNames needing_no_search(const Database& database, const FileNames& files, bool has_gone_on) {
+  std::unordered_map<std::string_view, std::vector<std::string_view>> prerequisites;
+  for (const Entry& file : database.files)
+    std::ranges::copy(names_in(file.prerequisites, files), std::back_inserter(prerequisites[file.name]));
+  FileNames reached;
+  const std::string& goals = trim(database.goals).empty() ? database.default_goal : database.goals;
+  for (auto open = names_in(has_gone_on ? std::string_view(goals) : "", files); !open.empty();) {
+    const std::string_view file = open.back();
+    open.pop_back();
+    if (reached.insert(file).second) std::ranges::copy(prerequisites[file], std::back_inserter(open));
+  }
+  reached.insert(prerequisites[".PHONY"].begin(), prerequisites[".PHONY"].end());
+  return reached;
+}
+
+// make applies pattern rules only to the files that it comes to on the way to its goals. With -n and -k it comes to all
+// of those, and otherwise only its comments tell where it stopped.
+void warn_of_unsearched(const Database& database, const FileNames& files, const FileNames& also_made, Graph& graph) {
   const bool went_on = mentions(database.flags, {"n"}) && mentions(database.flags, {"k"});
-  if (!database.in_english && went_on) return;
+  const FileNames complete = needing_no_search(database, files, went_on);
   std::vector<const Entry*> unsearched;
   for (const Entry& file : database.files) {
-    if (file.has_recipe || file.was_searched || file.is_phony || !graph.names.find(file.name)) continue;
+    if (file.has_recipe || file.was_searched || complete.contains(file.name) || !graph.names.find(file.name)) continue;
     if (also_made.contains(file.name)) continue;
     if (std::ranges::any_of(database.patterns, [&](const std::string& pattern) { return matches(pattern, file.name); }))
       unsearched.push_back(&file);
@@ -260,7 +275,7 @@ void read_make_database(TextInput& input, Graph& graph) {
       }
     }
   }
-  warn_of_unsearched(top, also_made, graph);
+  warn_of_unsearched(top, files, also_made, graph);
 }
 
 }  // namespace tu::tsort
