@@ -188,7 +188,8 @@ END
 
 @test "a card that an outside process uses is the last choice" {
   echo "GPU-aaaa $$ 500 0" >use.stranger
-  same "$(run-task --gpus 1 sh -c "$show") $(run-task --gpu-mem 1G sh -c "$show")" "1 1"
+  same "$(run-task --gpus 1 sh -c "$show")" 1
+  same "$(run-task --gpu-mem 1G sh -c "$show")" 1
   same "$(run-task --gpus 2 sh -c "$show")" 0,1
 }
 
@@ -246,7 +247,8 @@ END
   echo 'GPU-cccc 8192 T4' >>cards
   CUDA_VISIBLE_DEVICES=2 fails 0 "several models" run-task --gpus 1 printenv CUDA_DEVICE_ORDER
   same "$output" PCI_BUS_ID
-  same "$(run-task --gpu-mem 5G sh -c "$show") $(run-task --gpu-mem 9G sh -c "$show")" "2 0"
+  same "$(run-task --gpu-mem 5G sh -c "$show")" 2
+  same "$(run-task --gpu-mem 9G sh -c "$show")" 0
 }
 
 @test "MIG instances go one to a task, and have memory but no measure of use" {

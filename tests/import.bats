@@ -90,7 +90,8 @@ k/b=x y/z=1/7/runtime int64 () 2"
   events='map(select(.name != "transfer_send") | [.id, .name, .host, .worker, .start_us, .wall_us, .parent]) | sort'
   profile import --from ray "$samples/ray/profile_table_2018.json" >table
   holds table 'INDEX(.name) | length == 13 and .["task:execute"].parent == .f.id and .f.wall_us == 250000 and .f.host == "10.0.0.1"'
-  for file in "$samples"/ray/*timeline*; do same "$(profile import --from ray "$file" | jq -cs "$events")" "$(jq -cs "$events" table)"; done
+  expected=$(jq -cs "$events" table)
+  for file in "$samples"/ray/*timeline*; do same "$(profile import --from ray "$file" | jq -cs "$events")" "$expected"; done
   printed=$(profile export --to ray table | profile import --from ray | jq -cs "$events")
   same "$printed" "$(jq -cs "$events" table)"
   holds <(profile import --from ray <<<'{"j": [{"type": "task", "message": "boom", "timestamp": 5}]}') '.[0].error.message == "boom"'

@@ -37,7 +37,8 @@ source "$BATS_TEST_DIRNAME/support.bash"
   same "$(printf abcde | pack --chunk 2 | unpack --lines | words)" "ab cd e"
   head -c 1000000 /dev/urandom >big
   pack --chunk 300K big | cmp - <(pack --chunk 300K < <(cat big))
-  same "$(pack --chunk 300K big | unpack --count) $(pack --lines /dev/null | unpack --count)" "4 0"
+  same "$(pack --chunk 300K big | unpack --count)" 4
+  same "$(pack --lines /dev/null | unpack --count)" 0
 }
 
 @test "lines of every length survive, by the quick way and the general one alike" {

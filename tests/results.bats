@@ -116,6 +116,20 @@ END
   holds log '.[0] | .status == "cancelled" and .results == {loss: 0.5, epoch: 2}'
 }
 
+@test "the guide's commands show a sweep's trials, and stop the bad ones" {
+  mkfifo gate
+  run-task --log sweep.jsonl --vary lr=0.1,0.2,0.3 --vary loss=1,9 -j6 --result "$loss" -c 'echo loss={loss}; cat gate' \
+    --name 'lr={lr},loss={loss}' >/dev/null 3>&- &
+  all_have_reported() { [[ $(run-task --status --json --log sweep.jsonl | jq -s 'map(.results.loss) | add') == 30 ]]; }
+  eventually all_have_reported
+  watch() { "$@"; }
+  has "$(eval "$(example_in taskutils-sweeps.7 'watch run-task')")" "6 running"
+  eval "$(example_in taskutils-sweeps.7 'select(.state')"
+  same "$(run-task --status --json --log sweep.jsonl | jq -r 'select(.state == "running").name' | words)" "lr=0.2,loss=1 lr=0.3,loss=1"
+  run-task --cancel --log sweep.jsonl
+  ends_with 1 $!
+}
+
 @test "a line of events that is only a value is told how to be a result" {
   fails 0 'for a result, write {"results":{"loss":0.1}}' run-task --log log -c 'echo "{\"loss\": 0.1}" >>"$RUN_TASK_EVENTS"'
 }

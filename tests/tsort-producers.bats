@@ -37,6 +37,8 @@ END
     LC_ALL=C.UTF-8 LANGUAGE=${language%%/*} make -npk >database 2>/dev/null || true
     same "$language $(edges database 2>&1)" "$language $all"
     same "$language $(tsort-gb database | wc -l)" "$language 9"
+    tail -n +10 database >without-its-banner
+    same "$language $(tsort-gb --from make without-its-banner | wc -l)" "$language 9"
   done
 }
 

@@ -33,7 +33,8 @@ bool is_same_file(const Fd& file, const std::string& path) {
   return fstat(file.get(), &held) == 0 && stat(path.c_str(), &named) == 0 && held.st_ino == named.st_ino;
 }
 
-// Each of its entries is a directory, and so adds to its links.
+// Returns a value that changes whenever the directory gains or loses an entry. Each entry is a directory, and so adds
+// to the count of links.
 std::string state_of_directory(const std::string& path) {
   struct stat info {};
   if (stat(path.c_str(), &info) != 0) throw os_error(path);
@@ -133,7 +134,7 @@ Cache::Pin Cache::pin(Object object, const std::string& kind, bool copied) {
   return pinned;
 }
 
-// Removes what dead processes left, and returns the room that the living have claimed.
+// Removes the unfinished copies of dead processes, and returns the room that the living ones have claimed.
 int64_t Cache::sweep_incoming() {
   int64_t claimed = 0;
   for (const std::string& name : list_directory(at("incoming"))) {
@@ -191,7 +192,8 @@ void Cache::make_room(int64_t bytes) {
   if (room >= bytes) return;
   std::vector<Object> objects = read_objects();
   std::ranges::sort(objects, {}, [](const Object& object) { return std::pair(object.hits, object.last_use); });
-  // Choosing costs a look at every object, so in a cache of many small ones it makes room for the next puts too.
+  // Choosing what to evict costs a look at every object, so a cache of many small objects frees room for the next puts
+  // too.
   constexpr int kSpareShare = 16;
   std::vector<std::string> victims;
   for (const Object& object : objects) {

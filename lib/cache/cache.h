@@ -41,7 +41,7 @@ class Cache {
     int64_t puts = 0;
   };
 
-  // From PACK_CACHE_DIR and PACK_CACHE_SIZE.
+  // Opens the cache that PACK_CACHE_DIR and PACK_CACHE_SIZE describe.
   Cache();
 
   // Copies `source` in, unless it is here already and has not changed. `kind` is who asks, for the counts.
@@ -68,7 +68,7 @@ class Cache {
  private:
   std::string at(std::string_view part, std::string_view name = "") const;
   Fd lock_all() const;
-  // These need that lock.
+  // The caller of these must hold the cache's lock.
   std::optional<Object> read_object(const std::string& id) const;
   Object object_called(const std::string& id) const;
   std::vector<Object> read_objects() const;

@@ -21,7 +21,7 @@ bool take_free_name(const std::string& draft, const std::string& to) {
     unlink(draft.c_str());
     return true;
   }
-  // Where there are no hard links, a look has to do.
+  // On a file system with no hard links, the name is checked and then taken in two steps.
   if (errno == EEXIST || entry_exists(to)) return false;
   rename_path(draft, to);
   return true;

@@ -14,7 +14,7 @@ class Snapshot {
   explicit Snapshot(const std::string& path);
 
   int64_t bytes() const { return bytes_; }
-  // Of sizes, inodes and times: it is the same for as long as nothing changes.
+  // A hash of sizes, inodes and times, which is the same for as long as nothing changes.
   const std::string& fingerprint() const { return fingerprint_; }
   // Like the fingerprint, but without change times, so that a new hard link does not alter it.
   const std::string& write_stamp() const { return write_stamp_; }

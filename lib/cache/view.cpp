@@ -75,7 +75,7 @@ void View::mirror_permissions() const {
 Strings View::close() {
   Strings problems;
   if (is_directory(path_)) collect("", problems);
-  // collect() has struck off all that it found.
+  // collect() has removed from `placed_` all that it found.
   for (const auto& [relative, placed] : placed_) {
     if (mentions(relative, {"/__pycache__"})) continue;
     problems.push_back(placed.kind != Kind::link

@@ -47,7 +47,7 @@ uint64_t part_of(const DirectoryEntry& entry, const std::function<std::string(co
   return entry.type == Type::empty_directory ? hash_bytes(entry.name + '/') : 0;
 }
 
-// Of blocks spread evenly from the first byte to the last.
+// Returns a hash of blocks that are spread evenly from the file's first byte to its last.
 std::string sample_of_file(const std::string& place, int64_t size, int64_t blocks) {
   const Fd file = try_open(place, O_RDONLY | O_NONBLOCK);
   Digest digest;
@@ -148,7 +148,7 @@ std::string Fingerprinter::hash_of_file(const std::string& place) const {
   return "";
 }
 
-// Empty if `describe` could not read one of the files.
+// Returns nothing if `describe` could not read one of the files.
 std::string Fingerprinter::sum_of_directory(const File& directory, const Files& left_out,
                                             const std::function<std::string(const DirectoryEntry&)>& describe) const {
   bool all_read = true;
@@ -183,7 +183,7 @@ std::string Fingerprinter::hash_of(const Look& look, const File& file, const Fil
   });
 }
 
-// Of a directory, about a hundred files are sampled, and their names choose them.
+// In a directory, about a hundred files are sampled, chosen by their names.
 std::string Fingerprinter::sample_of(const Look& look, const File& file, const Files& left_out) const {
   constexpr int64_t kBlocks = 64;
   constexpr size_t kFiles = 100;

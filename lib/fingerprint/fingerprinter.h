@@ -40,14 +40,15 @@ class Fingerprinter {
     return is_unchanged(then, look_at(file, left_out), file, left_out);
   }
   bool is_unchanged(const Fingerprint& then, const Look& now, const File& file, const Files& left_out = {});
-  // For a file that a task has just read. A write that was undone may still have been read, so here the time counts.
+  // This is for a file that a task has just read. A write that was undone may still have been read, so here the file's
+  // time counts too.
   bool has_changed_since(const Fingerprint& then, Micros taken, const File& file, const Files& left_out = {});
 
-  // For when nothing is being written: each directory is walked only once.
+  // Call this when nothing is being written, so that each directory is walked only once.
   void assume_directories_rest() { directories_.emplace(); }
-  // For the fingerprints of earlier releases.
+  // Counts __pycache__ as part of a directory, as the fingerprints of earlier releases did.
   void count_python_caches() { rules_.with_python_caches = true; }
-  // For a program that must write nothing beside the log.
+  // Call this in a program that must write nothing beside the log.
   void leave_the_cache_alone() { shares_hashes_ = false; }
 
  private:

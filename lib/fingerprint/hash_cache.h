@@ -8,11 +8,12 @@ namespace tu {
 
 // Each returns what `compute` returns, or what it returned before for the same stamp. An empty hash is not kept.
 
-// For small files, within one thread.
+// This one is for small files, and remembers within one thread.
 std::string remembered_hash(int64_t stamp, const std::function<std::string()>& compute);
 
-// For large ones, among all that use the log, on any node. Those that want one hash at once take turns.
-// `identity` says which file this is, so that the cache has one entry for it however often it changes.
+// This one is for large files, and shares among all processes that use the log, on any node. Processes that want the
+// same hash at once take turns. `identity` says which file this is, so that the cache has one entry for it however
+// often it changes.
 std::string shared_hash(const std::string& log_path, std::string_view identity, int64_t stamp,
                         const std::function<std::string()>& compute);
 

@@ -1,4 +1,4 @@
-// Where things are, as seen from a log.
+// The directories that run-task keeps beside a log, and paths as seen from the log.
 #pragma once
 
 #include <string>
@@ -10,14 +10,14 @@ namespace tu {
 // no task's wildcard finds it.
 std::string directory_beside(const std::string& log_path, std::string_view suffix);
 
-// What a run keeps there only while it lasts.
+// The directory for what a run keeps only while it lasts.
 inline std::string live_directory(const std::string& log_path) { return directory_beside(log_path, "live"); }
-// What only saves time, and may be deleted.
+// The directory for what only saves time, and may be deleted.
 inline std::string cache_directory(const std::string& log_path) { return directory_beside(log_path, "cache"); }
 
-// Its path has no symbolic links.
+// Returns the log's directory, by a path with no symbolic links.
 std::string directory_holding_log(const std::string& log_path);
-// Our working directory, as seen from there.
+// Returns our working directory, as seen from the log's directory.
 std::string directory_from_log(const std::string& log_path);
 
 }  // namespace tu

@@ -24,7 +24,8 @@ inline struct flock byte_range(short type, off_t start, off_t length) {
   return range;
 }
 
-// False only if someone else has it: on a file system with no locks, there is nothing to be done.
+// Returns false only if another process has the lock. On a file system with no locks, nothing can be done, so it
+// returns true.
 inline bool lock_byte(int fd, off_t byte, short type, bool wait) {
   struct flock range = byte_range(type, byte, 1);
   if (wait) await_lock(fd, F_OFD_SETLK, F_OFD_SETLKW, range);

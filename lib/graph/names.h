@@ -25,7 +25,7 @@ class Names {
   Node intern(std::string_view name);
   // Several threads may call this at once, unless it is the first look-up among names that came ready-made.
   std::optional<Node> find(std::string_view name) const;
-  // Some steps before either.
+  // Call this some steps before intern() or find(), so that the name's slot is in the cache by then.
   void prefetch_slot(std::string_view name) const;
 
   std::string_view operator[](Node node) const { return names_[node]; }

@@ -16,7 +16,7 @@ class TextInput {
   const std::string& name() const { return name_; }
   // The decoded bytes, line ends untouched.
   BufferedSource& bytes() { return *bytes_; }
-  // Whether those are the very bytes of the file.
+  // Whether the decoded bytes are the very bytes of the file.
   bool is_verbatim() const { return verbatim_; }
   std::string_view rest() { return bytes_->peek(SIZE_MAX); }
 
@@ -39,7 +39,7 @@ class TextInput {
 
 // Takes the first line off `text`, and returns it without the blanks around it.
 std::string_view take_line(std::string_view& text);
-// What blanks separate.
+// Splits the line at blanks.
 std::vector<std::string_view> words_of(std::string_view line);
 
 // The number of the line that holds `text[offset]`.

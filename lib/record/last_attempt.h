@@ -19,7 +19,7 @@ struct LastAttempt {
 
   void note(const Record& record);
   bool ok() const { return status == Status::ok && ranks_missing <= 0; }
-  // There has been an attempt, and neither a retry nor a rank that matters is still to come.
+  // Whether there has been an attempt, and neither a retry nor a rank that matters is still to come.
   bool is_final() const {
     return end.count() >= 0 && (is_failure(status) ? attempt > retries : status != Status::ok || ok());
   }

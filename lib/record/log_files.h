@@ -18,8 +18,8 @@ inline Strings all_log_files(const std::string& path) {
   return files;
 }
 
-// Those that are worth reading. A writer removes its file from a directory if it has written nothing, so an empty one
-// may be gone at any moment.
+// The log's files that are not empty. A writer removes its file from a directory if it has written nothing, so an empty
+// file may be gone at any moment.
 inline Strings log_files(const std::string& path) {
   Strings files = all_log_files(path);
   std::erase_if(files, [&path](const std::string& file) {

@@ -12,7 +12,7 @@ enum class Status : uint8_t { unknown, ok, failed, signaled, timeout, oom, cance
 
 std::string_view status_name(Status status);
 Status status_named(std::string_view name);
-// It ran, or tried to, and went wrong.
+// Whether the attempt ran, or tried to, and went wrong.
 inline bool is_failure(Status status) { return status >= Status::failed && status <= Status::oom; }
 // An import may not say how a job ended.
 inline bool counts_as_success(Status status) { return status == Status::ok || status == Status::unknown; }

@@ -24,7 +24,7 @@ class FieldTable {
     });
   }
 
-  // For an unknown key, one with no `read`.
+  // For an unknown key, this returns a field with no `read`.
   const Field& operator[](std::string_view key) const { return slots_[place_of(key)]; }
 
  private:

@@ -35,7 +35,7 @@ class RecordReader {
   // For a caller that has other work going on.
   void leave_a_cpu_free() { free_cpus_ = 1; }
 
-  // An error if the log has lines, yet no record among them.
+  // Throws a data error if the log has lines, yet no record among them.
   void read(const std::string& path, const Visit& visit);
   void read(TextInput& input, const Visit& visit);
   void read_line(std::string_view line, const Location& where, const Visit& visit);

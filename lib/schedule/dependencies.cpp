@@ -3,7 +3,7 @@
 namespace tu {
 namespace {
 
-// Returns whether any was known.
+// Returns whether any task's time was known.
 bool guess_unknown_times(std::vector<Estimate>& estimates) {
   double total = 0;
   double known = 0;

@@ -22,7 +22,7 @@ std::optional<ReadyTask> ReadyQueue::next() const {
   for (const ReadyTask& head : heads) {
     if (head.needs.fits_in(room)) return head;
     Amounts kept = head.needs;
-    // Whichever task it waits for will free a slot, so one slot need not stand idle.
+    // The running task that the first in line waits for will free a slot, so a single slot need not be kept idle.
     if (kept.slots == 1) kept.slots = 0;
     room.add(kept, -1);
   }

@@ -26,7 +26,7 @@ struct Amounts {
     return fits(slots, room.slots) && fits(cpus, room.cpus) && fits(gpus, room.gpus) && fits(mem, room.mem) &&
            fits(gpu_mem, room.gpu_mem);
   }
-  // The shortages that could hold it back.
+  // The shortages that could hold back a task with these needs.
   int kinds() const {
     return kLacksSlot | (cpus > 0 ? kLacksCpus : 0) | (mem > 0 ? kLacksMem : 0) |
            (gpus > 0 || gpu_mem > 0 ? kLacksGpus : 0);

@@ -19,12 +19,13 @@ constexpr int kLacksGpus = 8;
 
 class ShortageClock {
  public:
-  // These hold from now on.
+  // Notes the shortages that hold from now on.
   void note(int shortages, Clock::time_point now) {
     if (marks_.empty() || marks_.back().shortages != shortages) marks_.push_back({now, shortages, totals_at(now)});
   }
 
-  // Of the `relevant` ones, that which has lasted longest between then and now. Of equals, the last; empty if none.
+  // Returns the name of the `relevant` shortage that has lasted longest between then and now. Of equals it is the last,
+  // and it is empty if there was none.
   std::string_view longest(int relevant, Clock::time_point then, Clock::time_point now) const {
     const Totals before = totals_at(then);
     const Totals after = totals_at(now);

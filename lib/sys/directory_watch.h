@@ -27,7 +27,7 @@ class DirectoryWatch {
 
   // Links are followed. It returns false on a shared file system, and at the kernel's limits.
   bool add(const std::string& path);
-  // Since the last call.
+  // Returns what has changed since the last call.
   News take_news();
 
  private:

@@ -46,7 +46,7 @@ Pipe make_pipe();
 std::pair<Fd, Fd> socket_pair(int type);
 // A file with no name, in $TMPDIR.
 Fd temporary_file();
-// By which other processes can open it, for as long as this one holds it.
+// Returns a path by which other processes can open the file, for as long as this process holds it.
 std::string shared_path(const Fd& file);
 
 // Returns 0 only at the end. Both wait when the descriptor is non-blocking.

@@ -6,8 +6,8 @@
 
 namespace tu {
 
-// While one lives, a timer interrupts such calls every 50 ms, and the retry loops in base/fd and the cache call
-// `beat`, which may throw to give up. For programs with one thread at work.
+// While a Heartbeat lives, a timer interrupts such calls every 50 ms, and the retry loops in sys/fd and the cache call
+// `beat`, which may throw to give up. It is for programs with one thread at work.
 class Heartbeat {
  public:
   explicit Heartbeat(std::function<void()> beat);

@@ -103,7 +103,7 @@ bool is_shared_device(dev_t device, const auto& call_statfs) {
   return known[device] = std::ranges::count(kLocalTypes, static_cast<uint32_t>(system.f_type)) == 0;
 }
 
-// How many DirectoriesAtRest this thread has, and how many times it has gone from none to one.
+// How many DirectoriesAtRest objects this thread has, and how many times that has gone from none to one.
 thread_local int rests_held = 0;
 thread_local int64_t rests_begun = 0;
 
@@ -120,7 +120,7 @@ bool look_up(const std::string& path, struct stat& info, int links_left);
 void refresh_directories(const std::string& path, int links_left) {
   constexpr int64_t kForEver = -1;
   constexpr size_t kMostRemembered = 10'000;
-  // For each directory, the rest during which it need not be asked about again.
+  // For each directory, the number of the DirectoriesAtRest period in which it was last asked about.
   thread_local std::unordered_map<std::string, int64_t> settled;
   if (path.starts_with("/proc/") || path.starts_with("/sys/") || path.starts_with("/dev/")) return;
   const std::string directory(directory_of(path));
@@ -149,7 +149,7 @@ bool look_up(const std::string& path, struct stat& info, int links_left) {
   return ask_for_status(path, 0, info);
 }
 
-// This follows a chain of four.
+// The count is halved at each link, so this follows a chain of four.
 constexpr int kLinks = 8;
 
 }  // namespace

@@ -18,7 +18,8 @@ bool status_of_entry(const std::string& path, struct stat& info);
 // Makes the next system call on the path find the file that has that name now.
 void refresh_directories_of(const std::string& path);
 
-// While one lives, its thread asks about each directory only once. It is for looking at many files as of one moment.
+// While a DirectoriesAtRest lives, its thread asks about each directory only once. It is for looking at many files as
+// of one moment.
 class DirectoriesAtRest {
  public:
   DirectoriesAtRest();

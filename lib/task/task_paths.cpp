@@ -49,7 +49,7 @@ static std::string without_dots(const std::string& path) {
   return normal_path(known->second + path.substr(start.size()));
 }
 
-// The kernel's name for it, and the shell's, which may pass through links.
+// Returns the kernel's name for our working directory, and the shell's, which may pass through links.
 static Strings names_of_our_directory() {
   Strings names{absolute_path("")};
   std::error_code ignored;
@@ -147,7 +147,7 @@ LinkFollower::Chain LinkFollower::follow(std::string_view key) {
 }
 
 const std::string& LinkFollower::real_directory(std::string_view key) {
-  // Until it is known it stands for itself, which ends a loop of links.
+  // Until its real key is known, a directory stands for itself, which ends a loop of links.
   const auto [known, is_new] = directories_.try_emplace(std::string(key), key);
   std::string& real = known->second;
   if (is_new) real = chain(key).back();

@@ -15,12 +15,12 @@ constexpr std::string_view kSetAsideDirectory = ".run-task-aside";
 
 // The path by which this process reaches what a task in `cwd` calls `path`.
 std::string from_cwd(const std::string& cwd, const std::string& path);
-// With no ".", ".." or last slash, going by its text alone.
+// Returns the path with no ".", ".." or closing slash, going by its text alone.
 std::string normal_path(const std::string& path);
 // One spelling for "a", "./a", "d/../a" and "$PWD/a": relative where it is under our directory, and else absolute.
 // A symbolic link is followed only where ".." comes after it.
 std::string file_key(const std::string& cwd, const std::string& path);
-// The key of the directory that holds it; empty at the top.
+// Returns the key of the directory that holds the file, or nothing at the top.
 std::string_view parent_key(std::string_view key);
 // Whether the file lies at any depth under the directory. Both are keys.
 bool is_inside(std::string_view key, std::string_view directory);
@@ -63,9 +63,9 @@ inline bool has_wildcard(std::string_view path) { return path.find_first_of("*?[
 // Whether the input has a wildcard and names no file.
 bool is_pattern(const std::string& cwd, const std::string& input);
 std::string escape_wildcards(std::string_view text);
-// What matches_pattern() takes, to match the keys of files.
+// Returns the pattern in the form that matches_pattern() needs in order to match the keys of files.
 std::string pattern_key(const std::string& cwd, const std::string& pattern);
-// The directories that it starts with, before any wildcard; empty if there are none.
+// Returns the directories with which the pattern starts, before any wildcard.
 std::string_view literal_directory(std::string_view pattern);
 // As in bash, a wildcard matches neither a slash nor a leading dot, and ** between slashes matches at any depth.
 bool matches_pattern(const std::string& pattern, std::string_view path);

@@ -9,7 +9,7 @@
 
 namespace tu {
 
-// It gets a task's object and its text.
+// The visitor gets a task's object and its text.
 using VisitTaskLine = std::function<void(Json, std::string_view)>;
 void read_task_lines(TextInput& input, const VisitTaskLine& visit);
 void read_task_line(std::string_view line, const Location& where, JsonParser& parser, const VisitTaskLine& visit);

@@ -127,7 +127,8 @@ void Unpacker::deliver(FrameReader& reader, Output& out, int fd) {
   if (options_.terminator) out << *options_.terminator;
 }
 
-// Through files, so that neither side can block the other, and a failed command's output goes nowhere.
+// The decoder reads and writes files, so that neither side can block the other, and a failed command's output goes
+// nowhere.
 void Unpacker::decode(FrameReader& reader, const std::string& command, Output& out) {
   const Fd body = temporary_file();
   const Fd result = temporary_file();

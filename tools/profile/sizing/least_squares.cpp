@@ -15,15 +15,15 @@ LeastSquares fit_least_squares(const std::vector<Point>& rows, std::span<const d
   Eigen::MatrixXd design(terms, count);
   for (Eigen::Index i = 0; i < count; ++i)
     design.col(i) = weight(i) * Eigen::Map<const Eigen::VectorXd>(rows[static_cast<size_t>(i)].data(), terms);
-  const Eigen::VectorXd weigher = design.rowwise().norm().cwiseMax(1e-300).cwiseInverse();
-  design = weigher.asDiagonal() * design;
+  const Eigen::VectorXd scales = design.rowwise().norm().cwiseMax(1e-300).cwiseInverse();
+  design = scales.asDiagonal() * design;
   const Eigen::MatrixXd gram = design * design.transpose() + 1e-12 * Eigen::MatrixXd::Identity(terms, terms);
   const Eigen::MatrixXd solved = gram.ldlt().solve(design);
   const Eigen::VectorXd solution =
       solved * weight.cwiseProduct(Eigen::Map<const Eigen::VectorXd>(targets.data(), count));
 
   LeastSquares fit;
-  for (Eigen::Index term = 0; term < terms; ++term) fit.coefficients.push_back(solution(term) * weigher(term));
+  for (Eigen::Index term = 0; term < terms; ++term) fit.coefficients.push_back(solution(term) * scales(term));
   for (Eigen::Index i = 0; i < count; ++i) {
     const double target = targets[static_cast<size_t>(i)];
     const double leverage = design.col(i).dot(solved.col(i));

@@ -22,7 +22,7 @@ void settle_by_search(Doubts& doubts, double budget, unsigned threads);
 
 // Rows of `words` words say which of that many heads each node reaches. O(edges * heads / 64) time at worst.
 void settle_by_sweeps(Doubts& doubts, Engine& engine, size_t words);
-// What that would take, in steps of the search.
+// What settle_by_sweeps() would cost, in steps of the search.
 double cost_of_sweeps(const Doubts& doubts, size_t words);
 
 }  // namespace tu::tsort

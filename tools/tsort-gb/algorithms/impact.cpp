@@ -139,16 +139,16 @@ class BlockSweeper {
     }
   }
 
-  // amounts = R (+).weigh weigher
+  // amounts = R (+).weigh scales
   void weigh_rows(const Weighing& weighing, grb::Array<int64_t>& amounts) {
     set_scales();
     grb::Array<uint64_t> addresses(scales_.size());
     for (size_t word = 0; word < scales_.size(); ++word) addresses[word] = reinterpret_cast<uintptr_t>(&scales_[word]);
-    const grb::Vector weigher(GrB_UINT64, static_cast<Node>(scales_.size()), GxB_FULL);
-    grb::check(GxB_Vector_pack_Full(weigher.get(), addresses.untyped(), addresses.bytes(), false, nullptr));
+    const grb::Vector scales(GrB_UINT64, static_cast<Node>(scales_.size()), GxB_FULL);
+    grb::check(GxB_Vector_pack_Full(scales.get(), addresses.untyped(), addresses.bytes(), false, nullptr));
     const grb::Vector product(GrB_INT64, end_ - first_, GxB_FULL + GxB_BITMAP);
     rows_.lend(end_ - first_, [&](GrB_Matrix reached) {
-      grb::check(GrB_mxv(product.get(), nullptr, nullptr, weighing.get(), reached, weigher.get(), nullptr));
+      grb::check(GrB_mxv(product.get(), nullptr, nullptr, weighing.get(), reached, scales.get(), nullptr));
     });
     grb::check(GxB_Vector_unpack_Full(product.get(), amounts.untyped(), &amounts.bytes(), nullptr, nullptr));
   }

@@ -90,7 +90,7 @@ class Sweeper {
     each_useful_successor(node, [&, words = words_](Node next) { add_row(own, row(next), words); });
   }
 
-  // Its row holds what its successors reach. Adds the successors themselves.
+  // The node's row holds what its successors reach. This settles its edges, and adds the successors themselves.
   void judge(Node node, Node first_head) {
     uint64_t* own = row(node);
     const std::span<const Node> successors = graph_[node];

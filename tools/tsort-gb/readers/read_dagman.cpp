@@ -114,7 +114,7 @@ class DagReader {
     return nodes;
   }
 
-  // One stands between { and }, or between @=TAG and @TAG.
+  // An inline description stands between { and }, or between @=TAG and @TAG.
   void skip_inline_description(std::string_view opener) {
     if (opener != "{" && !opener.starts_with("@=")) return;
     const std::string closer = opener == "{" ? "}" : sformat("@{}", opener.substr(2));

@@ -121,10 +121,7 @@ class MakeReader {
           first == "define" || text.starts_with("export define ") || text.starts_with("override define ");
       if (open_definitions_ > 0 || (opens_definition && text_[0] != '\t')) {
         open_definitions_ += opens_definition ? 1 : first == "endef" ? -1 : 0;
-      } else if (text.empty() || text[0] == '#') {
-        // In its database, make lists what it has only heard of under this comment.
-        not_a_target_ = text == "# Not a target:";
-      } else if (text_[0] != '\t' || !in_rule_) {
+      } else if (!text.empty() && text[0] != '#' && (text_[0] != '\t' || !in_rule_)) {
         take(StatementParser(text).parse(), first);
       }
     }
@@ -155,8 +152,7 @@ class MakeReader {
     if (alone && is_one_of(first, {"include", "-include", "sinclude"})) refuse("the rules are partly in other files");
     in_rule_ = statement.is_rule;
     if (statement.is_assignment || (alone && is_one_of(first, {"export", "unexport", "undefine", "vpath"}))) return;
-    if (std::exchange(not_a_target_, false) || (!statement.targets.empty() && is_special_target(statement.targets[0])))
-      return;
+    if (!statement.targets.empty() && is_special_target(statement.targets[0])) return;
     if (statement.has_pattern) {
       if (!std::exchange(warned_of_patterns_, true)) graph_.warn(line_, "pattern rules are left out");
       return;
@@ -178,7 +174,6 @@ class MakeReader {
   uint64_t line_ = 0;
   int open_definitions_ = 0;
   bool in_rule_ = false;
-  bool not_a_target_ = false;
   bool warned_of_patterns_ = false;
 };
 

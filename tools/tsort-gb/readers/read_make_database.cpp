@@ -44,6 +44,14 @@ bool is_banner(std::string_view line) {
   return !version.empty() && is_digit(version[0]) && version.find(' ') == std::string_view::npos;
 }
 
+bool has_a_banner(std::string_view text) {
+  for (size_t at = text.find(kBanner); at != std::string_view::npos; at = text.find(kBanner, at + 1)) {
+    std::string_view notice = text.substr(at, 400);
+    if (is_banner(take_line(notice)) && mentions(notice, {"Free Software Foundation"})) return true;
+  }
+  return false;
+}
+
 // "name: prerequisites", with one colon or two.
 std::optional<Entry> as_entry(std::string_view line) {
   const size_t end = line.ends_with(':') ? std::min(line.find(": "), line.size() - 1) : line.find(": ");
@@ -66,6 +74,7 @@ std::string_view remark_in(std::string_view comment) {
 class Scanner {
  public:
   std::vector<Database> scan(TextInput& input) && {
+    if (!has_a_banner(input.rest())) databases_.emplace_back();
     while (const auto padded = input.next_line()) {
       const std::string_view line = padded->substr(0, padded->find_last_not_of(' ') + 1);
       if (is_banner(line)) {
@@ -233,12 +242,15 @@ void warn_of_unsearched(const Database& database, const FileNames& files, const 
 
 }  // namespace
 
+// A user may have cut out just the list of files, in which .DEFAULT always has an entry.
 bool holds_make_database(std::string_view text) {
-  for (size_t at = text.find(kBanner); at != std::string_view::npos; at = text.find(kBanner, at + 1)) {
-    std::string_view notice = text.substr(at, 400);
-    if (is_banner(take_line(notice)) && mentions(notice, {"Free Software Foundation"})) return true;
-  }
-  return false;
+  constexpr std::string_view kDefault = "\n.DEFAULT:\n";
+  if (has_a_banner(text)) return true;
+  const size_t at = text.find(kDefault);
+  std::string_view rest = at == std::string_view::npos ? "" : text.substr(at + kDefault.size());
+  int comments = 0;
+  while (take_line(rest).starts_with('#')) ++comments;
+  return comments >= kCommentsOfFile && text[text.rfind('\n', at - 1) + 1] == '#';
 }
 
 void read_make_database(TextInput& input, Graph& graph) {
