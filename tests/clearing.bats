@@ -177,7 +177,7 @@ aside() { find "${1:-.}" -path '*/.run-task-aside/*' -type f -exec cat {} + | so
   mkdir d
   touch d/mine
   pipeline a,b
-  has "$(pipeline a --dry-run 2>&1)" "all: its input 'd/b' is gone"
+  has "$(pipeline a --dry-run 2>&1)" "all: 'd/b' is no longer one of its inputs"
   [ -e d/b ]
   fails 0 "no task makes 'd/b' any more" pipeline a
   same "$(words <all)/$(aside)" "a mine/b"

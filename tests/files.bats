@@ -372,6 +372,23 @@ END
   same "$(resume)" "all last"
 }
 
+@test "a placeholder for files is no named file" {
+  run-task --log log --input a --output b -c 'cat {inputs} >{outputs}; echo >{outputs}.done'
+  holds log '.[0].named == []'
+}
+
+@test "a run says when it makes a deleted temp file again" {
+  cat >tasks <<'END'
+{"name":"first","cmd":"cp a t","inputs":["a"],"temp":["t"]}
+{"name":"other","cmd":"cp b u","inputs":["b"],"outputs":["u"]}
+{"name":"both","cmd":"cat t u >r","inputs":["t","u"],"outputs":["r"]}
+END
+  echo 1 >b
+  resume
+  echo 2 >b
+  fails 0 "running 1 task again, since 'both' needs the deleted temp file 't'" run-task --graph tasks --log log --resume
+}
+
 @test "an --input is never looked for outside the task's directory" {
   mkdir work
   fails 125 "its input 'work/a' is absent" run-task --cwd work --input a true

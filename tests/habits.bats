@@ -183,3 +183,12 @@ END
   fails 1 "1 ok, 1 failed" sh -c 'run-task --map --on-failure ignore grep -c a <in >out'
   same "$(unpack <out | words)" "1 0"
 }
+
+@test "an exported function is called from a script, and a resume needs its command" {
+  # shellcheck disable=SC2317  # the task calls it
+  greet() { echo "hello $1"; }
+  export -f greet
+  fails 1 "it is a function of bash, so call it from a -c script" run-task --each - greet <<<you
+  same "$(run-task --each - -c 'greet {}' <<<you)" "hello you"
+  fails 125 "no command given" run-task --log log --resume
+}

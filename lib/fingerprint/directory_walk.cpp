@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
+#include "fingerprint/log_places.h"
 #include "sys/shared_files.h"
 #include "task/task_paths.h"
 
@@ -36,7 +38,7 @@ class LogFiles {
   bool include(std::string_view name, const struct stat& info) const {
     if (exists_ && info.st_ino == info_.st_ino && info.st_dev == info_.st_dev) return true;
     if (name_.empty() || !S_ISDIR(info.st_mode)) return false;
-    return name == name_ + ".slurm" || name == '.' + name_ + ".live" || name == '.' + name_ + ".cache";
+    return std::ranges::count(names_beside(name_), name) > 0;
   }
 
  private:

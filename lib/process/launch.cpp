@@ -140,6 +140,8 @@ std::string find_program(const Launch& request) {
     if (access(from_here.c_str(), X_OK) == 0) return path;
     code = EACCES;
   }
+  if (request.environment.get(sformat("BASH_FUNC_{}%%", name)))
+    throw LaunchError(name, code, "; it is a function of bash, so call it from a -c script");
   const std::string here = sformat("{}/{}", request.cwd.empty() ? "." : request.cwd, name);
   const bool is_here = access(here.c_str(), F_OK) == 0 && !is_directory(here);
   throw LaunchError(name, code, is_here ? "; it is not in PATH, so write " + quote("./" + name) : "");

@@ -52,10 +52,7 @@ class OwnFiles {
   explicit OwnFiles(const Task& task) {
     for (const File& file : with_redirections(task, outputs_of(task))) keys_.insert(file.key);
   }
-  bool hold(std::string_view key) const {
-    while (!key.empty() && !keys_.contains(key)) key = parent_key(key);
-    return !key.empty();
-  }
+  bool hold(std::string_view key) const { return !nearest_among(keys_, key).empty(); }
 
  private:
   std::set<std::string, std::less<>> keys_;

@@ -22,6 +22,11 @@ std::string normal_path(const std::string& path);
 std::string file_key(const std::string& cwd, const std::string& path);
 // Returns the key of the directory that holds the file, or nothing at the top.
 std::string_view parent_key(std::string_view key);
+// Returns the key itself or the nearest directory above it that is among `keys`, or nothing if none is.
+std::string_view nearest_among(const auto& keys, std::string_view key) {
+  while (!key.empty() && !keys.contains(key)) key = parent_key(key);
+  return key;
+}
 // Whether the file lies at any depth under the directory. Both are keys.
 bool is_inside(std::string_view key, std::string_view directory);
 // Whether the path names a device or a descriptor, such as /dev/null or /dev/stdout, going by its text alone.

@@ -280,6 +280,9 @@ static void check_needs(const Given& options) {
   if (options.cancel && !options.has_log()) throw usage_error("--cancel needs the run's --log");
   if (options.map && options.log == "-")
     throw usage_error("with --map, stdout carries the buffers; give the log a file");
+  if (options.graph.empty() && !options.cancel && !options.status && options.task.cmd.empty() && options.script.empty())
+    throw usage_error(options.list.each.empty() ? "no command given (see run-task --help)"
+                                                : "no command given; -c {} runs each line as a command");
   if (!resumes.empty() && !options.has_log()) throw usage_error(resumes + " needs --log FILE");
   if (!resumes.empty() && !options.needs_driver() && options.task.name.empty())
     throw usage_error(resumes + " with one command needs --name, by which to find its records");
@@ -289,9 +292,6 @@ static void check_needs(const Given& options) {
   const std::string& errors = options.task.stderr_path;
   if (options.map && !errors.empty() && !is_device_path(errors) && !mentions(errors, {"{}", "{#}"}))
     throw usage_error(quote(errors) + " would be written by every task; put {} in its name");
-  if (options.graph.empty() && !options.cancel && !options.status && options.task.cmd.empty() && options.script.empty())
-    throw usage_error(options.list.each.empty() ? "no command given (see run-task --help)"
-                                                : "no command given; -c {} runs each line as a command");
   listed_binding(options.settings);
 }
 

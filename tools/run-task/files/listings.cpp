@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fingerprint/directory_walk.h"
+#include "fingerprint/log_places.h"
 #include "sys/ids.h"
 #include "sys/paths.h"
 #include "task/task_paths.h"
@@ -18,7 +19,7 @@ Strings names_listed(const std::string& directory, const std::string& log) {
   Strings ours{std::string(kPythonCache), std::string(kSetAsideDirectory), ".run-task.slurm"};
   if (!log.empty()) {
     const std::string name(base_name(normal_path(log)));
-    ours = std::move(ours) + Strings{name, name + ".slurm", '.' + name + ".live", '.' + name + ".cache"};
+    ours = std::move(ours) + Strings{name} + names_beside(name);
   }
   Strings names = try_list_directory(directory);
   std::erase_if(names, [&ours](const std::string& name) {

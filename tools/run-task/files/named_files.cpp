@@ -104,6 +104,7 @@ std::vector<NamedFile> NamedFiles::candidates(const Task& task, const Files& inp
   for (Mention& mention : words_mentioned(task)) {
     const std::string& word = mention.word;
     if (is_a_system_file(word) && is_a_system_file(file_key("", word))) continue;
+    if (task.declares_files() && has_late_placeholder(word)) continue;
     const bool is_bare = word.find('/') == std::string::npos;
     const bool is_a_command = is_bare && mention.use == Use::command;
     if (!is_a_command && task.cwd.empty() && declared.has(word)) continue;

@@ -125,10 +125,7 @@ static Strings fill_word(std::string_view word, const Lookup& lookup) {
 std::string fill_text(std::string_view text, const Lookup& lookup) { return join(fill_word(text, lookup), " "); }
 
 static bool is_a_posix_script(const Task& task) {
-  const auto is_posix_shell = [](const std::string& word) {
-    return is_one_of(program_family(word), {"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"});
-  };
-  return task.cmd.is_script && (task.shell.empty() || std::ranges::any_of(task.shell, is_posix_shell));
+  return task.cmd.is_script && (task.shell.empty() || std::ranges::any_of(task.shell, is_a_posix_shell));
 }
 
 CommandLine fill_command(const Task& task, const Lookup& lookup, std::string_view advice) {

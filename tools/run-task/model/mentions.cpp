@@ -34,8 +34,9 @@ struct Words {
 };
 
 bool is_an_interpreter(std::string_view word) {
-  return word == "." || is_one_of(program_family(word), {"sh", "bash", "dash", "zsh", "ksh", "source", "python", "pypy",
-                                                         "perl", "ruby", "node", "Rscript", "julia", "php", "lua"});
+  return word == "." || is_a_posix_shell(word) ||
+         is_one_of(program_family(word),
+                   {"source", "python", "pypy", "perl", "ruby", "node", "Rscript", "julia", "php", "lua"});
 }
 
 class WordCollector {

@@ -28,7 +28,7 @@ constexpr std::array kWordings{
     Wording{"{}, which it was seen to use, has changed", "with a change in an observed file"},
     Wording{"its input {} has changed", "with a changed input"},
     Wording{"its input {} is new", "with a new input"},
-    Wording{"its input {} is gone", "with an input gone"},
+    Wording{"{} is no longer one of its inputs", "with fewer inputs"},
     Wording{"its inputs are in another order", "with inputs in another order"},
     Wording{"its output {} is missing", "with a missing output"},
     Wording{"its output {} has changed", "with a changed output"},

@@ -48,10 +48,14 @@ static Strings words_of(std::string_view command) {
   return split_words(replace_all(command, "\\\n", ""), open_quote);
 }
 
+bool is_a_posix_shell(std::string_view word) {
+  return is_one_of(program_family(word), {"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh"});
+}
+
 static bool runs_code(std::string_view word) {
-  return is_one_of(program_family(word),
-                   {"sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "csh", "tcsh", "fish", "su", "flock", "script",
-                    "python", "perl", "ruby", "node", "Rscript", "julia"});
+  return is_a_posix_shell(word) ||
+         is_one_of(program_family(word), {"csh", "tcsh", "fish", "su", "flock", "script", "python", "perl", "ruby",
+                                          "node", "Rscript", "julia"});
 }
 
 static bool takes_value(std::string_view option) {

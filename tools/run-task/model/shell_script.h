@@ -12,6 +12,8 @@ bool needs_no_quotes(std::string_view value);
 // not closed.
 Strings split_words(std::string_view text);
 
+// Whether the word names a shell whose language is that of sh(1).
+bool is_a_posix_shell(std::string_view word);
 // Whether each word is a program's text: the first operand after -c (or -e, or -ec) of a shell or interpreter.
 std::vector<bool> scripts_among(const Strings& words);
 

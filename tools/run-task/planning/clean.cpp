@@ -56,9 +56,7 @@ class RawFiles {
         const auto inner = keys->lower_bound(name + '/');
         if (keys->contains(name) || (inner != keys->end() && is_inside(*inner, name))) return true;
       }
-      for (std::string_view outer = name; !outer.empty(); outer = parent_key(outer)) {
-        if (keys_.contains(outer)) return true;
-      }
+      if (!nearest_among(keys_, name).empty()) return true;
     }
     return false;
   }
@@ -125,10 +123,7 @@ class Cleaner {
     }
   }
 
-  bool is_inside_a_removed(std::string_view key) const {
-    while (!key.empty() && !removed_.contains(key)) key = parent_key(key);
-    return !key.empty();
-  }
+  bool is_inside_a_removed(std::string_view key) const { return !nearest_among(removed_, key).empty(); }
 
   static void leave(const std::string& key, std::string_view reason) {
     cli::say(sformat("leaving {}, because {}", quote(key), reason));

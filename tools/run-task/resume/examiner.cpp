@@ -22,8 +22,7 @@ static Strings with_deleted_files(const Task& task, const Basis& basis, const Su
   if (read_inside.empty()) return around.promised;
   for (const Fingerprint& print : basis.inputs) {
     const std::string key = file_key(task.cwd, print.path);
-    std::string_view above = parent_key(key);
-    while (!above.empty() && !read_inside.contains(above)) above = parent_key(above);
+    const std::string_view above = nearest_among(read_inside, parent_key(key));
     if (!above.empty()) read_inside[above].push_back(key);
   }
   Strings promised;
@@ -167,7 +166,7 @@ void Examiner::flush(Log& log) {
 Touch touch_record(const Attempt& attempt, const Settings& settings) {
   // If a task has no outputs, only the log can say that it has been done.
   if (!attempt.task.declares_outputs() && !attempt.files.unless_unchanged)
-    return {.obstacle = "has not succeeded, and has no outputs"};
+    return {.obstacle = "has not succeeded, and declares no --output"};
   Record record = blank_record(attempt, settings);
   if (const auto missing = AttemptFiles(attempt, settings).accept(record))
     return {.obstacle = "lacks " + quote(*missing)};

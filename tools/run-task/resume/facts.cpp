@@ -68,16 +68,13 @@ class DeletedTemps {
 
   // Whether the input would be as the task `read` it, if it were made again.
   bool would_restore(const File& input, const Fingerprint& read) const {
-    for (std::string_view key = input.key; !by_key_.empty() && !key.empty(); key = parent_key(key)) {
-      const auto found = by_key_.find(key);
-      if (found == by_key_.end()) continue;
-      const DeletedTemp& temp = *found->second;
-      // For a file inside a temp directory, only the whole directory's fingerprint is known. A --touch may have seen
-      // neither.
-      const bool can_compare = key == input.key && read.bytes && temp.made.bytes;
-      return can_compare ? has_same_content(read, temp.made) : !temp.has_changed_since;
-    }
-    return false;
+    const std::string_view key = by_key_.empty() ? "" : nearest_among(by_key_, input.key);
+    if (key.empty()) return false;
+    const DeletedTemp& temp = *by_key_.at(key);
+    // For a file inside a temp directory, only the whole directory's fingerprint is known. A --touch may have seen
+    // neither.
+    const bool can_compare = key == input.key && read.bytes && temp.made.bytes;
+    return can_compare ? has_same_content(read, temp.made) : !temp.has_changed_since;
   }
 
   bool was_empty(std::string_view key) const { return by_key_.contains(key) && by_key_.at(key)->made.bytes == 0; }
@@ -173,7 +170,8 @@ void FactFinder::compare_inputs(const Task& task, const Basis& then, const Files
     if (read != nullptr) fact = compare_input(*read, input, own, around);
     if (!fact) continue;
     // What lies inside another task's directory may be gone when that task has run. An output will not be.
-    if (promised.empty()) promised.insert(around.promised.begin(), around.promised.end());
+    if (promised.empty() && fact->change == Change::added)
+      promised.insert(around.promised.begin(), around.promised.end());
     const bool is_promised = fact->change == Change::added && (!input.is_match || promised.contains(input.key));
     fact->may_be_restored = fact->change != Change::meanwhile && !is_promised && around.is_made(input.key);
     fact->is_archived = fact->change == Change::absent && around.allows_archives && !around.is_made(input.key);

@@ -119,10 +119,7 @@ Strings FileHistory::outputs_inside(const std::string& directory) {
 
 bool FileHistory::was_written(const std::string& key) {
   read();
-  if (written_.contains(key)) return true;
-  std::string_view outer = key;
-  while (!outer.empty() && !outputs_.contains(std::string(outer))) outer = parent_key(outer);
-  return !outer.empty();
+  return written_.contains(key) || !nearest_among(outputs_, key).empty();
 }
 
 bool FileHistory::was_a_task_running(Micros time) {

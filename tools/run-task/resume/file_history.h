@@ -40,7 +40,7 @@ class FileHistory {
     std::string origin;  // as in Record
   };
   // All such outputs, by key.
-  const std::map<std::string, Output>& outputs() {
+  const std::map<std::string, Output, std::less<>>& outputs() {
     read();
     return outputs_;
   }
@@ -68,7 +68,7 @@ class FileHistory {
   std::once_flag once_;
   bool is_read_ = false;
   std::unordered_map<uint64_t, Role> roles_;
-  std::map<std::string, Output> outputs_;
+  std::map<std::string, Output, std::less<>> outputs_;
   std::optional<std::unordered_set<uint64_t>> our_runs_;
   std::unordered_set<uint64_t> our_former_tasks_;  // hashes of the names of dropped tasks that ran in those runs
   std::unordered_set<std::string> written_;

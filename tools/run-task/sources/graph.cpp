@@ -191,6 +191,8 @@ void GraphSource::refuse(Refused refused) {
 // Opens the makers of the deleted files again, and all that follows from them, which is judged anew in its turn.
 // Nothing is running meanwhile, so no task can have an input cleared from under it.
 void GraphSource::remake_temps() {
+  const Node first = put_off_.front();
+  const std::vector<Node> needed = examiner_.deleted_temps(first);
   std::set<Node> makers;
   for (std::vector<Node> lacking = std::exchange(put_off_, {}); !lacking.empty();) {
     const Node task = lacking.back();
@@ -199,6 +201,11 @@ void GraphSource::remake_temps() {
       const Node maker = graph_.files().maker(temp);
       if (!tasks_[maker].has_failed() && makers.insert(maker).second) lacking.push_back(maker);
     }
+  }
+  if (!needed.empty()) {
+    cli::say(sformat("running {} again, since {} needs the deleted temp file {}{}", counted(makers.size(), "task"),
+                     quote(graph_.name(first)), quote(graph_.files().key(needed[0])),
+                     makers.size() > 1 ? ", among others" : ""));
   }
   count_what_is_done();
   for (std::vector<Node> reached(makers.begin(), makers.end()); !reached.empty();) {
