@@ -104,6 +104,54 @@ END
   holds <(profile import --from ninja log) 'unique_by(.run) | length == 2'
 }
 
+# ninja_runs VERSION LINE...: the runs of such a log. A line is START|END|STAMP|OUTPUT, with the stamp in ms from 2027.
+ninja_runs() {
+  local line start end stamp name
+  echo "# ninja log v$1" >log
+  for line in "${@:2}"; do
+    IFS='|' read -r start end stamp name <<<"$line"
+    [[ $stamp == none ]] && stamp=0 || stamp=$(((1800000000000 + stamp) * 1000000 + 1000))
+    tabbed "$start|$end|$stamp|$name|hash-of-$name" >>log
+  done
+  profile import --from ninja log >out
+  runs <out
+}
+
+@test "ninja: builds that follow each other at once are not merged" {
+  same "$(ninja_runs 5 '0|100|100|a' '0|200|310|b')" '[["a"],["b"]]'
+  same "$(ninja_runs 7 '0|100|0|a' '0|300|110|b')" '[["a"],["b"]]'
+  same "$(ninja_runs 5 '0|300|410|b' '0|100|100|a')" '[["a"],["b"]]'
+  same "$(ninja_runs 7 '0|300|110|b' '0|100|0|a')" '[["a"],["b"]]'
+}
+
+@test "ninja: a long command does not join a build that ended before it started" {
+  same "$(ninja_runs 7 '0|1000|0|a' '0|60000|20000|b')" '[["a"],["b"]]'
+  holds out 'map(.start_us / 1000 | floor - 1800000000000) == [0, 20000]'
+  # A rule with restat is stamped with its output's time, and not its start.
+  same "$(ninja_runs 7 '0|1000|0|a' '0|60000|59998|b')" '[["a","b"]]'
+  same "$(ninja_runs 7 '0|1000|0|a' '1001|60000|20000|b')" '[["a","b"]]'
+}
+
+@test "ninja: a build begins where its stamps say, and not where an output first repeats" {
+  same "$(ninja_runs 5 '0|100|100|a' '0|400|850|b' '400|500|950|a')" '[["a"],["a","b"]]'
+}
+
+@test "ninja: an output with an old time stays in its build" {
+  same "$(ninja_runs 5 '0|40|-9000|copy' '0|100|100|a' '41|300|300|b')" '[["a","b","copy"]]'
+  same "$(ninja_runs 5 '0|900|900|copy' '0|20|-9000|copy' '0|100|5100|a')" '[["copy"],["a","copy"]]'
+}
+
+@test "ninja: a start or a build that no stamp shows is unknown" {
+  ninja_runs 5 '0|900|900|a' '0|20|none|install'
+  holds out 'map(.start_us != null) == [true, false] and .[0].run != .[1].run'
+  ninja_runs 5 '0|900|5900|b' '0|20|none|gone' '0|100|100|a'
+  holds out 'map(select(.start_us == null and .run == null).name) == ["gone"]'
+}
+
+@test "ninja: --kind replaces the kind that an output's name gives" {
+  holds <(profile import --from ninja --kind build "$samples/ninja_log") 'map(.kind) | unique == ["build"]'
+}
+
 @test "an odd value or row costs only itself, and is counted" {
   # costs FORMAT WARNING TIMES
   costs() {
@@ -145,6 +193,14 @@ rewritten_by() {
   done
 }
 
+@test "ninja: the real one's builds are told apart with no pause between them" {
+  printf '%s\n' 'rule r' '  command = sleep $seconds; touch $out; sleep 0.02' 'build a: r' '  seconds = 0.05' \
+    'build b: r' '  seconds = 0.3' >build.ninja
+  ninja a >/dev/null
+  ninja b >/dev/null
+  same "$(profile import --from ninja .ninja_log | runs)" '[["a"],["b"]]'
+}
+
 @test "ninja: the real one's builds survive a rewritten log" { rewritten_by ninja; }
 
 @test "ninja: so do those of a release whose log has the commands' starts" {
@@ -170,8 +226,8 @@ rewritten_by() {
   holds <(tabbed '# ninja log v5' '0|2000|8217032020000000|obj.d\main|1' | profile import --from ninja) "$first == [1800000000, \"other\"]"
   holds <(tabbed '# ninja log v5' '0|2000|521703202|a.obj|1' | profile import --from ninja) "$first == [1500000000, \"*.obj\"]"
   holds <(tabbed '# ninja log v7' '0|2000|1800000000000001000|a.o|1' | profile import --from ninja) '.[0].start_us == 1800000000000001'
-  fails 0 "put in 1970" profile import --from ninja <(tabbed '# ninja log v4' '0|20|0|a.o|cc|-c a.c')
-  holds <(echo "$output") 'map(.wall_us) == [20000]'
+  fails 0 "the start of 1 command is unknown" profile import --from ninja <(tabbed '# ninja log v4' '0|20|0|a.o|cc|-c a.c')
+  holds <(echo "$output") 'map([.start_us, .wall_us]) == [[null, 20000]]'
 }
 
 @test "parallel: the real job log gives commands, times and outcomes" {

@@ -50,42 +50,44 @@ std::string kind_of(std::string_view output) {
   return dot == std::string_view::npos || dot == 0 ? "other" : "*" + std::string(name.substr(dot));
 }
 
-void emit_builds(std::span<const NinjaCommand> log, int64_t version, const std::string& file, const Emit& emit) {
+void emit_builds(std::span<const NinjaCommand> log, int64_t version, const std::string& file,
+                 const FormatOptions& options, const Emit& emit) {
   const NinjaBuilds found = find_builds(log, version >= 6);
   size_t undated = 0;
-  for (const NinjaBuild& build : found.builds) {
-    const std::string run = stable_id({"build", id_of(*build.commands.front())});
-    undated += build.origin == Micros(0) ? 1 : 0;
-    for (const NinjaCommand* command : build.commands) {
-      Record record{.id = id_of(*command),
-                    .run = run,
-                    .name = command->output,
-                    .kind = kind_of(command->output),
-                    .status = Status::ok};
-      record.start = build.origin + command->start;
+  const auto emit_all = [&](const NinjaCommands& commands, const std::string& run, std::optional<Micros> origin) {
+    undated += origin ? 0 : commands.size();
+    for (const NinjaCommand* command : commands) {
+      Record record{.id = id_of(*command), .run = run, .name = command->output, .status = Status::ok};
+      if (options.kind.empty()) record.kind = kind_of(command->output);
+      if (origin) record.start = *origin + command->start;
       record.wall = command->end - command->start;
       emit(record);
     }
+  };
+  emit_all(found.of_unknown_build, "", std::nullopt);
+  for (const NinjaBuild& build : found.builds)
+    emit_all(build.commands, stable_id({"build", id_of(*build.commands.front())}), build.origin);
+  if (found.was_rewritten) {
+    cli::warn(file +
+              ": ninja has rewritten it, keeping only each output's last command; import after each build to keep "
+              "them all");
   }
-  if (found.was_rewritten)
-    cli::warn(
-        file +
-        ": ninja has rewritten it, keeping each output's last command, so builds are told apart by the files' times");
-  if (undated > 0)
-    cli::warn(
-        sformat("{}: no file's time tells when {} began, so that is put in 1970", file, counted(undated, "build")));
+  if (undated > 0) {
+    cli::warn(sformat("{}: the start of {} is unknown, because no output of the same build has a new time", file,
+                      counted(undated, "command")));
+  }
 }
 
 }  // namespace
 
-void import_ninja(TextInput& input, const FormatOptions& /*options*/, const Emit& emit) {
+void import_ninja(TextInput& input, const FormatOptions& options, const Emit& emit) {
   Oddities oddities(input.name());
   std::vector<NinjaCommand> log;
   int64_t version = 5;
   while (const auto line = input.next_line()) {
     const std::string_view text = trim(*line);
     if (text.starts_with(kNinjaLogMark)) {
-      emit_builds(std::exchange(log, {}), version, input.name(), emit);
+      emit_builds(std::exchange(log, {}), version, input.name(), options, emit);
       version = to_integer(text.substr(kNinjaLogMark.size())).value_or(0);
       if (version < kOldestVersion)
         throw data_error(input.where(), sformat("logs before version {} are not read", kOldestVersion));
@@ -95,7 +97,7 @@ void import_ninja(TextInput& input, const FormatOptions& /*options*/, const Emit
       oddities.row(input.where().line, [&] { log.push_back(parse_line(text, version)); });
     }
   }
-  emit_builds(log, version, input.name(), emit);
+  emit_builds(log, version, input.name(), options, emit);
   oddities.report();
 }
 

@@ -1,7 +1,12 @@
-// ninja appends a line as each command ends, so a build is a stretch whose ends do not fall and whose outputs do not
-// repeat. But recompaction and `ninja -t restat` rewrite the log with each output's last line, in the order of a hash
-// table, and later builds are appended to that. In the rewritten part only the stamps tell the builds apart: a build
-// began between a command's stamp less its end, and its stamp less its start.
+// Three kinds of evidence tell a .ninja_log's builds apart:
+//
+// - Order. ninja appends a line as each command ends, so within a build the ends never fall and no output repeats.
+// - Stamps. A build's origin, the moment when it began, lies between any command's stamp less its end and that stamp
+//   less its start. A stamp is stale if it is older than its command, and then says nothing of the origin.
+// - Hand-overs. A command that starts just as another ends was waiting for it, so both are of one build.
+//
+// Recompaction and `ninja -t restat` rewrite the log with each output's last line, in the order of a hash table, and
+// later builds are appended to that. In the rewritten part only the stamps are left as evidence.
 #include "formats/ninja_builds.h"
 
 #include <algorithm>
@@ -11,131 +16,193 @@
 namespace tu::profile {
 namespace {
 
-using Commands = std::vector<const NinjaCommand*>;
 using std::chrono::milliseconds;
 using std::chrono::seconds;
 
 bool has_stamp(const NinjaCommand& command) { return command.stamp > command.end; }
 Micros earliest_origin(const NinjaCommand& command) { return command.stamp - command.end; }
 Micros latest_origin(const NinjaCommand& command) { return command.stamp - command.start; }
+bool is_in_whole_seconds(const NinjaCommand& command) { return command.stamp % seconds(1) == Micros(0); }
 
-// How much too early a stamp may be: by a tick of the kernel's clock, or on some file systems by whole seconds.
+// A stamp may be too early by a tick of the kernel's clock, or on some file systems by whole seconds.
 Micros slack(const NinjaCommand& command) {
-  return command.stamp % seconds(1) == Micros(0) ? Micros(seconds(2)) : milliseconds(15);
+  return is_in_whole_seconds(command) ? Micros(seconds(2)) : milliseconds(15);
 }
 
-Micros origin_of(const Commands& commands) {
-  Micros origin{};
-  for (const NinjaCommand* command : commands) origin = std::max(origin, earliest_origin(*command));
-  return origin;
-}
+bool is_stale(const NinjaCommand& command, Micros origin) { return latest_origin(command) + slack(command) < origin; }
 
-class Stretch {
+// The range in which one build's origin lies, given the stamps of the commands that are known to be in that build.
+class OriginRange {
  public:
-  bool continues_with(const NinjaCommand& command) const {
-    if (commands_.empty()) return true;
-    if (command.end < commands_.back()->end || outputs_.contains(command.output)) return false;
-    const bool much_later =
-        latest_ > Micros(0) && earliest_origin(command) > latest_ + std::max<Micros>(slack(command), milliseconds(500));
-    // The stamps so far may all be of outputs that were left alone. A command that took over from one shows that.
-    const Micros pause = command.start - commands_.back()->end;
-    const bool took_over =
-        !is_corroborated_ && command.start >= milliseconds(10) && pause >= Micros(0) && pause <= milliseconds(3);
-    return !much_later || took_over;
-  }
+  explicit OriginRange(bool stamps_are_starts) : stamps_are_starts_(stamps_are_starts) {}
 
   void add(const NinjaCommand& command) {
-    if (has_stamp(command)) {
-      const bool agrees = latest_ > Micros(0) && abs(latest_origin(command) - latest_) < seconds(2) + command.end;
-      is_corroborated_ = is_corroborated_ || (agrees && command.hash != commands_.back()->hash);
-      latest_ = std::max(latest_, latest_origin(command));
+    if (!has_stamp(command) || is_stale(command, earliest_)) return;
+    if (!is_known() || latest_ + slack(command) < earliest_origin(command)) {
+      // Any stamps that were added before have turned out to be stale.
+      earliest_ = earliest_origin(command);
+      latest_ = latest_origin(command);
+      is_exact_ = false;
+      return;
     }
-    outputs_.insert(command.output);
-    commands_.push_back(&command);
+    // Commands of different lengths that agree on the latest origin were both stamped as they started.
+    const bool agrees = abs(latest_origin(command) - latest_) < slack(command);
+    is_exact_ = agrees ? is_exact_ || abs(earliest_origin(command) - earliest_) > 2 * slack(command)
+                       : is_exact_ && latest_origin(command) > latest_;
+    earliest_ = std::max(earliest_, earliest_origin(command));
+    latest_ = std::min(latest_, latest_origin(command));
   }
 
-  Commands take() && { return std::move(commands_); }
+  // Whether the stamp of a command that ended no later than the others allows it to be in this build.
+  bool admits(const NinjaCommand& command) const {
+    if (!has_stamp(command)) return false;
+    // Builds do not overlap, so a command that was stamped after this build began is part of it.
+    if (!is_known() || command.stamp > latest_ + slack(command)) return true;
+    if (is_stale(command, earliest_)) return false;
+    // A build that a script starts at once begins within a tick or two of the last stamp of the build before.
+    if (!is_in_whole_seconds(command) && command.stamp + milliseconds(5) < earliest_) return false;
+    if (!stamps_are_starts_ || !is_stale(command, latest_)) return true;
+    // Even where stamps are starts, a rule with `restat` stamps its output's time, which is mostly the command's end.
+    const bool would_overlap = latest_origin(command) + command.end > latest_ + slack(command);
+    const Micros distance =
+        std::min(abs(earliest_origin(command) - earliest_), abs(latest_origin(command) - earliest_));
+    return !is_exact_ && (would_overlap || distance < 2 * slack(command));
+  }
+
+  bool is_known() const { return latest_ != Micros::max(); }
+  Micros earliest() const { return earliest_; }
+  Micros latest() const { return latest_; }
 
  private:
-  Commands commands_;
-  std::unordered_set<std::string_view> outputs_;
-  Micros latest_{};
-  bool is_corroborated_ = false;
+  bool stamps_are_starts_;
+  Micros earliest_{};
+  Micros latest_ = Micros::max();
+  bool is_exact_ = false;  // `latest_` is the origin itself
 };
 
-std::vector<Commands> split_by_order(std::span<const NinjaCommand> log) {
-  std::vector<Commands> stretches;
-  Stretch stretch;
-  for (const NinjaCommand& command : log) {
-    if (!stretch.continues_with(command)) stretches.push_back(std::exchange(stretch, {}).take());
-    stretch.add(command);
+OriginRange origin_range_of(const NinjaCommands& commands, bool stamps_are_starts) {
+  OriginRange range(stamps_are_starts);
+  for (const NinjaCommand* command : commands) range.add(*command);
+  return range;
+}
+
+// The starts and ends of the commands that are known to be in one build.
+class HandOvers {
+ public:
+  void add(const NinjaCommand& command, bool has_fresh_stamp) {
+    starts_.insert(command.start);
+    if (has_fresh_stamp) ends_.insert(command.end);
   }
-  if (!log.empty()) stretches.push_back(std::move(stretch).take());
+
+  // Whether a command of the build started just after `end`, with no other reason to start then.
+  bool shows_one_at(Micros end) const {
+    constexpr milliseconds kPause(3);
+    constexpr milliseconds kBurst(10);  // ninja starts a build's first commands in a burst
+    return end >= kBurst && holds_any(starts_, end, end + kPause) && !holds_any(ends_, end, end + kPause) &&
+           !holds_any(starts_, end - kBurst, end - Micros(1));
+  }
+
+ private:
+  static bool holds_any(const std::set<Micros>& times, Micros first, Micros last) {
+    return times.lower_bound(first) != times.upper_bound(last);
+  }
+
+  std::set<Micros> starts_;
+  std::set<Micros> ends_;
+};
+
+// Returns the number of lines in the last build of the log. A line with a stale stamp is in that build if an earlier
+// line is, or if it handed over to a later one.
+size_t length_of_last_build(std::span<const NinjaCommand> log, bool stamps_are_starts) {
+  constexpr size_t kMostStaleLines = 1000;  // in a row; this bounds the cost of a log of many short builds
+  OriginRange range(stamps_are_starts);
+  HandOvers hand_overs;
+  std::unordered_set<std::string_view> outputs;
+  size_t first = log.size();
+  for (size_t at = log.size(); at-- > 0 && first - at <= kMostStaleLines;) {
+    const NinjaCommand& command = log[at];
+    const bool is_last = at + 1 == log.size();
+    if ((!is_last && command.end > log[at + 1].end) || !outputs.insert(command.output).second) break;
+    const bool is_admitted = range.admits(command);
+    if (!is_last && !is_admitted && !hand_overs.shows_one_at(command.end)) continue;
+    range.add(command);
+    for (; first > at; --first) hand_overs.add(log[first - 1], is_admitted && first - 1 == at);
+  }
+  return log.size() - first;
+}
+
+std::vector<NinjaCommands> split_by_order(std::span<const NinjaCommand> log, bool stamps_are_starts) {
+  std::vector<NinjaCommands> stretches;
+  for (; !log.empty(); log = log.first(log.size() - stretches.back().size())) {
+    NinjaCommands& stretch = stretches.emplace_back();
+    for (const NinjaCommand& command : log.last(length_of_last_build(log, stamps_are_starts)))
+      stretch.push_back(&command);
+  }
+  std::ranges::reverse(stretches);
   return stretches;
 }
 
-// Whether its stamp puts it, to the tick, in a build that began at one of `origins`.
-bool is_of_build_among(const std::set<Micros>& origins, const NinjaCommand& command) {
+bool fits_one_of(const std::set<Micros>& origins, const NinjaCommand& command) {
   const auto origin = origins.lower_bound(earliest_origin(command) - slack(command));
-  return has_stamp(command) && origin != origins.end() && *origin <= latest_origin(command) + slack(command);
+  return origin != origins.end() && !is_stale(command, *origin);
 }
 
-// How many stretches were rewritten: up to the last that began before an earlier one had ended, or that holds an
-// earlier one's command, and no further than the first output that repeats.
-size_t count_rewritten(const std::vector<Commands>& stretches) {
+// A hash table would hardly ever put so many lines in order of their ends.
+bool is_surely_as_appended(const NinjaCommands& stretch) {
+  constexpr size_t kTooManyForChance = 16;
+  std::set<Micros> ends;
+  for (const NinjaCommand* command : stretch) ends.insert(command->end);
+  return ends.size() >= kTooManyForChance;
+}
+
+// Returns how many of the first stretches were rewritten. Such a stretch seems to begin before an earlier one has
+// ended, or holds a command of another build. No output repeats in the rewritten part.
+size_t count_rewritten(const std::vector<NinjaCommands>& stretches, bool stamps_are_starts) {
   std::unordered_set<std::string_view> outputs;
   std::set<Micros> origins;
   Micros busy_until{};
   size_t count = 0;
-  for (size_t at = 0; at < stretches.size(); ++at) {
-    const Commands& commands = stretches[at];
-    const NinjaCommand& newest =
-        **std::ranges::max_element(commands, {}, [](const NinjaCommand* command) { return earliest_origin(*command); });
-    const Micros origin = earliest_origin(newest);
-    for (const NinjaCommand* command : commands) {
+  for (size_t at = 0; at < stretches.size() && !is_surely_as_appended(stretches[at]); ++at) {
+    const OriginRange range = origin_range_of(stretches[at], stamps_are_starts);
+    bool is_rewritten = false;
+    for (const NinjaCommand* command : stretches[at]) {
       if (!outputs.insert(command->output).second) return count;
-      const bool began_too_soon = has_stamp(newest) && latest_origin(newest) + slack(newest) < busy_until;
-      if (began_too_soon || (command->stamp < origin && is_of_build_among(origins, *command))) count = at + 1;
+      if (!has_stamp(*command)) {
+        is_rewritten = is_rewritten || stamps_are_starts;
+      } else if (is_stale(*command, range.earliest())) {
+        is_rewritten = is_rewritten || stamps_are_starts || fits_one_of(origins, *command);
+      } else {
+        is_rewritten = is_rewritten || range.latest() + slack(*command) < busy_until;
+      }
     }
-    if (!has_stamp(newest)) continue;
-    origins.insert(origin);
-    busy_until = std::max(busy_until, origin + commands.back()->end);
+    if (is_rewritten) count = at + 1;
+    if (!range.is_known()) continue;
+    origins.insert(range.earliest());
+    busy_until = std::max(busy_until, range.earliest() + stretches[at].back()->end);
   }
   return count;
 }
 
-// From the newest back. Builds do not overlap, so a command stamped after one began is part of it.
-std::vector<Commands> split_by_stamps(Commands commands, bool stamps_are_starts) {
-  const auto unstamped = std::stable_partition(commands.begin(), commands.end(),
-                                               [](const NinjaCommand* command) { return has_stamp(*command); });
-  std::ranges::stable_sort(commands.begin(), unstamped, std::greater(), &NinjaCommand::stamp);
-  std::vector<Commands> builds;
-  Micros earliest{};
-  Micros latest{};
-  for (const NinjaCommand* command : std::span(commands.begin(), unstamped)) {
-    const Micros stamp = command->stamp + slack(*command);
-    // Where stamps are starts, a long command seems to allow a much earlier origin than it does.
-    const Micros distance =
-        std::min(abs(earliest_origin(*command) - earliest), abs(latest_origin(*command) - earliest));
-    const bool belongs = stamp >= latest || (stamp >= earliest && (!stamps_are_starts || distance < milliseconds(250)));
-    if (builds.empty() || !belongs) {
+std::vector<NinjaCommands> split_by_stamps(NinjaCommands commands, bool stamps_are_starts) {
+  std::ranges::stable_sort(commands, std::greater(), &NinjaCommand::stamp);
+  std::vector<NinjaCommands> builds;
+  OriginRange range(stamps_are_starts);
+  for (const NinjaCommand* command : commands) {
+    if (builds.empty() || !range.admits(*command)) {
       builds.emplace_back();
-      earliest = Micros::min();
-      latest = Micros::max();
+      range = OriginRange(stamps_are_starts);
     }
     builds.back().push_back(command);
-    earliest = std::max(earliest, earliest_origin(*command));
-    latest = std::min(latest, latest_origin(*command));
+    range.add(*command);
   }
-  Commands& largest = *std::ranges::max_element(builds, {}, [](const Commands& build) { return build.size(); });
-  largest.insert(largest.end(), unstamped, commands.end());
   std::ranges::reverse(builds);
-  for (Commands& build : builds)
+  for (NinjaCommands& build : builds)
     std::ranges::sort(build, {}, [](const NinjaCommand* command) { return std::pair(command->end, command); });
   return builds;
 }
 
-Commands once_each(Commands commands) {
+// A command has a line for each of its outputs.
+NinjaCommands once_each(NinjaCommands commands) {
   std::set<std::tuple<Micros, Micros, uint64_t>> seen;
   std::erase_if(commands, [&seen](const NinjaCommand* command) {
     return !seen.emplace(command->end, command->start, command->hash).second;
@@ -143,32 +210,54 @@ Commands once_each(Commands commands) {
   return commands;
 }
 
-NinjaBuild build_of(Commands commands, bool stamps_are_starts) {
-  Micros origin = origin_of(commands);
-  if (stamps_are_starts && origin > Micros(0)) {
-    Micros exact = Micros::max();
-    for (const NinjaCommand* command : commands) {
-      if (latest_origin(*command) + slack(*command) >= origin) exact = std::min(exact, latest_origin(*command));
+// The origin is unknown if the stamps would put it before `previous_end`, since they must then all be stale.
+std::optional<Micros> origin_of(const NinjaCommands& commands, bool stamps_are_starts, Micros previous_end) {
+  const OriginRange range = origin_range_of(commands, stamps_are_starts);
+  if (!range.is_known() || range.latest() + slack(*commands.back()) < previous_end) return std::nullopt;
+  return stamps_are_starts ? std::max(range.earliest(), range.latest()) : range.earliest();
+}
+
+bool can_precede(const NinjaCommands& first, const NinjaCommands& second) {
+  std::unordered_set<std::string_view> outputs;
+  for (const NinjaCommand* command : first) outputs.insert(command->output);
+  return first.back()->end <= second.front()->end &&
+         std::ranges::none_of(second, [&](const NinjaCommand* command) { return outputs.contains(command->output); });
+}
+
+// A stretch with only stale stamps is the start of the next stretch's build, if the order of their lines allows that.
+void add_appended(std::span<NinjaCommands> stretches, bool stamps_are_starts, std::vector<NinjaBuild>& builds) {
+  Micros previous_end{};
+  const auto note_end = [&previous_end, stamps_are_starts](const NinjaCommands& build) {
+    previous_end = origin_range_of(build, stamps_are_starts).earliest() + build.back()->end;
+  };
+  if (!builds.empty()) note_end(builds.back().commands);
+  for (size_t at = 0; at < stretches.size(); ++at) {
+    NinjaCommands& stretch = stretches[at];
+    const auto origin = origin_of(stretch, stamps_are_starts, previous_end);
+    if (!origin && at + 1 < stretches.size() && can_precede(stretch, stretches[at + 1])) {
+      stretches[at + 1].insert(stretches[at + 1].begin(), stretch.begin(), stretch.end());
+      continue;
     }
-    origin = std::max(origin, exact);
+    if (origin) note_end(stretch);
+    builds.push_back({origin, once_each(std::move(stretch))});
   }
-  return {origin, once_each(std::move(commands))};
 }
 
 }  // namespace
 
 NinjaBuilds find_builds(std::span<const NinjaCommand> log, bool stamps_are_starts) {
-  std::vector<Commands> stretches = split_by_order(log);
-  const size_t rewritten = count_rewritten(stretches);
+  std::vector<NinjaCommands> stretches = split_by_order(log, stamps_are_starts);
+  const size_t rewritten = count_rewritten(stretches, stamps_are_starts);
   NinjaBuilds found{.was_rewritten = rewritten > 0};
-  if (rewritten > 0) {
-    Commands mixed;
-    for (size_t at = 0; at < rewritten; ++at) mixed.insert(mixed.end(), stretches[at].begin(), stretches[at].end());
-    for (Commands& commands : split_by_stamps(std::move(mixed), stamps_are_starts))
-      found.builds.push_back(build_of(std::move(commands), stamps_are_starts));
+  NinjaCommands stamped;
+  for (const NinjaCommands& stretch : std::span(stretches).first(rewritten)) {
+    for (const NinjaCommand* command : stretch)
+      (has_stamp(*command) ? stamped : found.of_unknown_build).push_back(command);
   }
-  for (size_t at = rewritten; at < stretches.size(); ++at)
-    found.builds.push_back(build_of(std::move(stretches[at]), stamps_are_starts));
+  found.of_unknown_build = once_each(std::move(found.of_unknown_build));
+  for (NinjaCommands& build : split_by_stamps(std::move(stamped), stamps_are_starts))
+    found.builds.push_back({origin_of(build, stamps_are_starts, Micros(0)), once_each(build)});
+  add_appended(std::span(stretches).subspan(rewritten), stamps_are_starts, found.builds);
   return found;
 }
 
