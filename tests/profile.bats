@@ -43,6 +43,18 @@ hostile_log() {
   holds out '(.[0].runs[0].critical_path_us / 1e5 | round) == 7595'
 }
 
+@test "the memory held at once follows the samples, however many the log has" {
+  # Two tasks each peak at 1000 bytes, at different times. The others hold over three million samples.
+  awk 'BEGIN {
+    task = "{\"run\":\"r\",\"name\":\"%s\",\"start_us\":%d,\"wall_us\":1000,\"mem_bytes\":%d,\"samples\":[%s]}\n"
+    printf task, "early", 0, 1000, "[500,1000,0],[1000,1,0]"
+    printf task, "late", 0, 1000, "[500,1,0],[1000,1000,0]"
+    for (i = 1; i <= 1000; i++) samples = samples (i > 1 ? "," : "") "[" i ",1,0]"
+    for (i = 1; i <= 3100; i++) printf task, "t" i, 1000 * i, 1, samples
+  }' >log
+  holds <(profile summary --json log) '.[0].runs[0].peak_mem_bytes == 1001'
+}
+
 @test "commands wrapped one by one are summarised together, and --by regroups" {
   for mode in a a b; do run-task --log log --category mode=$mode true; done
   has "$(profile summary log)" "3 separate commands"

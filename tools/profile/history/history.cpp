@@ -14,7 +14,6 @@
 namespace tu::profile {
 namespace {
 
-constexpr size_t kMostSamples = 3'000'000;
 constexpr size_t kLongestCommand = 120;
 
 int64_t micros_or_unknown(const std::optional<Micros>& time) { return time ? time->count() : kUnknown; }
@@ -82,12 +81,6 @@ std::string_view History::keep_command(const Strings& words) {
 }
 
 Slice History::keep_samples(const std::vector<Sample>& samples) {
-  if (!too_many_samples_ && samples_.size() + samples.size() > kMostSamples) {
-    too_many_samples_ = true;
-    samples_ = {};
-    samples_.shrink_to_fit();
-  }
-  if (too_many_samples_ || samples.empty()) return {};
   const Slice slice = slice_for(samples_, samples.size());
   samples_.insert(samples_.end(), samples.begin(), samples.end());
   return slice;

@@ -129,10 +129,7 @@ class History {
   std::span<const ItemEvent> events(const Item& item) const {
     return std::span(events_).subspan(item.events.first, item.events.count);
   }
-  // Empty for every item once the log holds more samples than are worth their memory.
-  std::span<const Sample> samples(Slice slice) const {
-    return too_many_samples_ ? std::span<const Sample>() : std::span(samples_).subspan(slice.first, slice.count);
-  }
+  std::span<const Sample> samples(Slice slice) const { return std::span(samples_).subspan(slice.first, slice.count); }
 
  private:
   Node keep(std::string_view text, Node likely);
@@ -155,7 +152,6 @@ class History {
   Nodes deps_;
   LargeVector<Sample> samples_;
   std::vector<ItemEvent> events_;
-  bool too_many_samples_ = false;
 };
 
 }  // namespace tu::profile
