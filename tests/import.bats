@@ -169,8 +169,12 @@ error_type,error_message,id,run,parent,category.mode,numeric.ratio,"
   printf 'name;wall_s;reads\n-;;-\na;1;#DIV/0!\nb;2;4\n' >table
   fails 0 "the column 'reads' is taken as a category, since '#DIV/0!' is no number" profile import --from csv table
   holds <(echo "$output") 'map(.name) == ["a", "b"]'
+}
+
+@test "csv: where cells have both decimal marks, a number with two readings is refused" {
   printf 'name;wall_s;reads\na;1,5;3.000\nb;2;4.5\n' >table
-  fails 0 "table:3: '4.5' has another decimal mark than earlier cells" profile import --from csv table
+  fails 1 "table:2: column 'reads': '3.000' could have a decimal point or part thousands" profile import --from csv table
+  holds <(profile import --from csv <<<$'name;wall_s;reads\na;1,5;3\nb;2;4.5') 'map([.wall_us, .numerics.reads]) == [[1.5e6, 3], [2e6, 4.5]]'
 }
 
 @test "sacct: fields that sizing will miss are warned of" {

@@ -120,12 +120,9 @@ void Sheet::infer_decimal_mark() {
   for (const Row& row : rows_) {
     for (size_t column = 0; column < row.cells.size(); ++column) {
       if (numerics_only && !keys_[column].starts_with("numeric") && keys_[column] != "gpubusy") continue;
-      const std::string& cell = row.cells[column];
-      const auto shown = mark_shown_by(cell);
+      const auto shown = mark_shown_by(row.cells[column]);
       if (shown && decimal_mark_ && shown != decimal_mark_) {
-        cli::warn(
-            sformat("{}: {} has another decimal mark than earlier cells, so 1.000 is read as 1; --decimal settles it",
-                    Location{name_, row.line}.text(), quote(cell)));
+        marks_disagree_ = true;
         return decimal_mark_.reset();
       }
       if (shown) decimal_mark_ = shown;
@@ -147,9 +144,12 @@ std::string Sheet::plain_number(std::string_view cell) const {
   }
   const std::string_view number = std::string_view(text).substr(0, number_length(text));
   const auto mark = decimal_mark_ ? decimal_mark_ : mark_shown_by(text);
-  if (!mark && number.find(',') != std::string_view::npos && groups_thousands(number, ',')) {
-    throw Ambiguity(quote(cell) +
-                    " could have a decimal comma or part thousands; say --decimal comma or --decimal point");
+  const auto may_part_thousands = [number](char sign) {
+    return number.find(sign) != std::string_view::npos && groups_thousands(number, sign);
+  };
+  if (!mark && (may_part_thousands(',') || (marks_disagree_ && may_part_thousands('.')))) {
+    throw Ambiguity(sformat("{} could have a decimal {} or part thousands; say --decimal comma or --decimal point",
+                            quote(cell), may_part_thousands(',') ? "comma" : "point"));
   }
   const char decimal = mark.value_or('.');
   const char thousands = decimal == '.' ? ',' : '.';

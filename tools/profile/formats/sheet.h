@@ -45,6 +45,7 @@ class Sheet {
   Strings labels_;
   Rows rows_;
   std::optional<char> decimal_mark_;
+  bool marks_disagree_ = false;  // some cells have a decimal point, and some a decimal comma
 };
 
 // Empty, or one of the usual ways to write "no value".
