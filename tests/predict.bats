@@ -100,6 +100,24 @@ predict() { profile predict --history history --kind align "$@"; }
   same "$(profile predict --history history --slots 9)" "--nodes=1 --ntasks=1 --cpus-per-task=8 --gres=gpu:4 --mem=700M --time=0-00:02:05"
 }
 
+@test "a whole run is sized for its tasks to succeed, even those that failed or were skipped" {
+  # attempt NAME KIND STATUS SECONDS MIB [FILTER]
+  attempt() {
+    jq -nc "{run: \"r\", name: \"$1\", kind: \"$2\", status: \"$3\", start_us: 0, wall_us: ($4 * 1e6), mem_bytes: ($5 * 1048576)} | ${6:-.}"
+  }
+  sized() { profile predict --history history --slots 1 --headroom 0M 2>said | cut -d ' ' -f 4-; }
+  { attempt a align ok 100 100 && attempt b align failed 1 1 && attempt c call skipped 0 0 'del(.start_us, .wall_us, .mem_bytes)'; } >history
+  same "$(sized)" "--mem=125M --time=0-00:04:10"
+  has "$(cat said)" "with which 1 task would succeed"
+  attempt c call ok 200 400 '.run = "resumed" | .start_us = 1e9' >>history
+  same "$(sized)" "--mem=500M --time=0-00:08:20"
+  lacks "$(cat said)" "too little"
+  { attempt a align oom 80 400 && attempt b call timeout 80 1; } >history
+  same "$(sized)" "--mem=750M --time=0-00:04:10"
+  { attempt a align failed 20 1 && attempt a align ok 100 100 '.attempt = 2 | .start_us = 2e7'; } >history
+  same "$(sized) $(cat said)" "--mem=125M --time=0-00:02:30 "
+}
+
 @test "the report plots use against the main numeric" {
   needs_peer node_modules
   make-input records 500 | profile report >report.html
