@@ -194,8 +194,9 @@ rewritten_by() {
 }
 
 @test "ninja: the real one's builds are told apart with no pause between them" {
-  printf '%s\n' 'rule r' '  command = sleep $seconds; touch $out; sleep 0.02' 'build a: r' '  seconds = 0.05' \
-    'build b: r' '  seconds = 0.3' >build.ninja
+  # b takes longer than a, so the order of their lines allows one build.
+  printf '%s\n' 'rule early' '  command = touch $out; sleep 0.3' 'rule late' '  command = sleep 0.6; touch $out' \
+    'build a: early' 'build b: late' >build.ninja
   ninja a >/dev/null
   ninja b >/dev/null
   same "$(profile import --from ninja .ninja_log | runs)" '[["a"],["b"]]'
