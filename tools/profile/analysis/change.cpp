@@ -3,27 +3,12 @@
 #include <cmath>
 #include <iterator>
 
+#include "analysis/spread.h"
+
 namespace tu::profile {
 namespace {
 
 constexpr size_t kFewestToTest = 5;
-
-class Spread {
- public:
-  void add(double value) {
-    const double step = value - mean_;
-    mean_ += step / static_cast<double>(++count_);
-    squares_ += step * (value - mean_);
-  }
-  size_t count() const { return count_; }
-  double mean() const { return mean_; }
-  double variance_of_mean() const { return squares_ / static_cast<double>(count_ * (count_ - 1)); }
-
- private:
-  size_t count_ = 0;
-  double mean_ = 0;
-  double squares_ = 0;
-};
 
 // About Student's quantile for one false alarm in 300, since many kinds are tested at once.
 bool is_within_noise(double difference, double variance, size_t count) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <queue>
 
 namespace tu::profile {
@@ -142,6 +143,12 @@ std::vector<std::pair<Node, std::vector<Index>>> outermost_by_host(const History
   sorted.reserve(hosts.size());
   for (auto& [name, host] : hosts) sorted.push_back(std::move(host));
   return sorted;
+}
+
+std::vector<std::pair<Node, std::vector<Index>>> outermost_by_host(const History& history) {
+  std::vector<Index> all(history.size());
+  std::iota(all.begin(), all.end(), 0);
+  return outermost_by_host(history, all);
 }
 
 std::map<Node, std::vector<Index>> gpu_users_by_host(const History& history) {

@@ -35,6 +35,7 @@ Load peak_load(const History& history, std::span<const Index> items);
 // By host, the placed items that no other on the same host encloses.
 std::vector<std::pair<Node, std::vector<Index>>> outermost_by_host(const History& history,
                                                                    std::span<const Index> items);
+std::vector<std::pair<Node, std::vector<Index>>> outermost_by_host(const History& history);
 // By host, the placed items whose use of GPUs was measured, and is not part of an enclosing item's.
 std::map<Node, std::vector<Index>> gpu_users_by_host(const History& history);
 

@@ -66,8 +66,7 @@ bool read_snakemake_comment(std::string_view comment, Record& record) {
   constexpr std::string_view kWildcards = "_wildcards_";
   if (comment.starts_with(kRule)) comment.remove_prefix(kRule.size());
   const std::string_view rule = comment.substr(0, comment.find(kWildcards));
-  if (rule.empty() || !std::ranges::all_of(rule, [](char c) { return is_letter(c) || is_digit(c) || c == '_'; }))
-    return false;
+  if (rule.empty() || !std::ranges::all_of(rule, is_name_character)) return false;
   record.kind = rule;
   record.name =
       rule == comment ? record.kind : sformat("{} ({})", rule, comment.substr(rule.size() + kWildcards.size()));

@@ -14,12 +14,11 @@ using Holds = ColumnShape::Holds;
 
 constexpr int kMostLinesAboveHeader = 20;
 
-bool in_heading(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
-
 // What stands between the first two headings. Empty where they are padded with spaces.
 std::string_view delimiter_of(std::string_view header) {
-  const auto end_of_first = std::find_if_not(std::ranges::find_if(header, in_heading), header.end(), in_heading);
-  std::string_view between(end_of_first, std::find_if(end_of_first, header.end(), in_heading));
+  const auto end_of_first =
+      std::find_if_not(std::ranges::find_if(header, is_name_character), header.end(), is_name_character);
+  std::string_view between(end_of_first, std::find_if(end_of_first, header.end(), is_name_character));
   between.remove_prefix(std::min(between.find_first_not_of(" \""), between.size()));
   return between.substr(0, between.find_last_not_of(" \"") + 1);
 }
@@ -251,7 +250,7 @@ bool is_sacct_header(std::string_view line) {
   if (line.size() > kLongestHeader || !mentions(line, {"JobID", "JobId", "jobid", "JOBID", "Jobid"})) return false;
   const Strings names = headings_in(line);
   const auto is_heading = [](const std::string& name) {
-    return name.empty() || (is_letter(name[0]) && std::ranges::all_of(name, in_heading));
+    return name.empty() || (is_letter(name[0]) && std::ranges::all_of(name, is_name_character));
   };
   const auto is_id = [](const std::string& name) { return name == "jobid" || name == "jobidraw"; };
   const auto is_known = [](const std::string& name) {

@@ -65,9 +65,8 @@ struct Item {
   int64_t duration() const { return std::max<int64_t>(wall, 0); }
   double gpu_time_held() const { return static_cast<double>(wall) * std::max(gpu_count, 1); }
   std::optional<double> gpu_busy() const {
-    const double held = static_cast<double>(std::max<int64_t>(wall, 1)) * std::max(gpu_count, 1);
     if (gpu_time == kUnknown) return std::nullopt;
-    return std::round(1000 * static_cast<double>(gpu_time) / held) / 1000;
+    return std::round(1000 * static_cast<double>(gpu_time) / std::max(gpu_time_held(), 1.0)) / 1000;
   }
   int64_t end() const { return start + duration(); }
 };

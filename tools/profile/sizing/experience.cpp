@@ -45,29 +45,35 @@ void prefer_own_figures(Uses& uses) {
 
 }  // namespace
 
-Strings kinds_of(const Record& record) {
-  Strings kinds{record.kind_or_name()};
+RecordKinds kinds_of(const Record& record) {
+  RecordKinds kinds{{record.kind_or_name()}};
   if (record.cmd.empty()) return kinds;
   const MainProgram program = main_program(record.cmd);
-  if (!is_one_of(record.kind, {program.kind(), program.name, program.first_program})) return kinds;
-  for (const std::string& other : {program.kind(), program.name}) {
-    if (std::ranges::count(kinds, other) == 0) kinds.push_back(other);
+  const std::string default_kind = program.kind();
+  kinds.is_default = record.kind == default_kind;
+  if (!is_one_of(record.kind, {default_kind, program.name, program.first_program})) return kinds;
+  for (const std::string& other : {default_kind, program.name}) {
+    if (std::ranges::count(kinds.names, other) == 0) kinds.names.push_back(other);
   }
   return kinds;
 }
 
-void Experience::add(const Record& record) {
+std::vector<Experience::Kind*> Experience::note_kinds(const std::string& name, const RecordKinds& record_kinds) {
+  auto& [own_name, own] = *kinds_.try_emplace(record_kinds.names.front()).first;
+  own.is_recorded = true;
+  own.may_be_former = own.may_be_former || !record_kinds.is_default;
+  const std::string*& kind_of_name = kind_by_name_[name];
+  if (kind_of_name == nullptr || own_name < *kind_of_name) kind_of_name = &own_name;
+  std::vector<Kind*> kinds{&own};
+  for (const std::string& other : std::span(record_kinds.names).subspan(1)) kinds.push_back(&kinds_[other]);
+  return kinds;
+}
+
+void Experience::add(const Record& record, const RecordKinds& record_kinds) {
   if (record.touched == true) return;  // nothing ran
   const Resources& asked = record.requested;
   const bool complete = counts_as_success(record.status);
-  std::vector<Kind*> kinds;
-  for (const std::string& name : kinds_of(record)) kinds.push_back(&kinds_[name]);
-  Kind& own = *kinds.front();
-  own.is_recorded = true;
-  own.may_be_former = own.may_be_former || record.cmd.empty() || default_kind(record.cmd) != record.kind;
-  const std::string& own_kind = kinds_.find(record.kind_or_name())->first;
-  const std::string*& kind_of_name = kind_by_name_[record.name];
-  if (kind_of_name == nullptr || own_kind < *kind_of_name) kind_of_name = &own_kind;
+  const std::vector<Kind*> kinds = note_kinds(record.name, record_kinds);
   const StringMap* categories = &*categories_.insert(sorted(record.categories)).first;
   const auto keep = [&](Resource resource, Use use) {
     use.categories = categories;
@@ -131,11 +137,12 @@ void Experience::finish() {
   }
 }
 
-Experience Experience::read(const Selection& selection, const std::function<void(const Record&)>& also) {
+Experience Experience::read(const Selection& selection, const AlsoVisit& also) {
   Experience experience;
   read_selection(selection, [&](const Record& record) {
-    experience.add(record);
-    if (also) also(record);
+    const RecordKinds kinds = kinds_of(record);
+    experience.add(record, kinds);
+    if (also) also(record, kinds);
   });
   experience.finish();
   return experience;
@@ -182,8 +189,7 @@ double Experience::most_used_by_the_same(const std::string& kind, const Task& ta
   };
   double most = 0;
   for (const Use* use : uses) {
-    if (std::ranges::none_of(use->numerics, is_larger))
-      most = std::max(most, use->used * (use->at_least ? kBeyondLowerBound : 1));
+    if (std::ranges::none_of(use->numerics, is_larger)) most = std::max(most, use->needed());
   }
   return most;
 }

@@ -29,23 +29,29 @@ struct Use {
   int64_t start = 0;                      // 0 if unknown
   double weight = 1;                      // what a unit of its request costs
   const StringMap* categories = nullptr;  // sorted; equal ones are one object
+
+  double needed() const { return at_least ? used * kBeyondLowerBound : used; }
 };
 using Uses = std::vector<const Use*>;
 
-// The kinds under which a record counts: its own, and those by which its command's tasks may be asked for.
+// A record counts for its own kind, and for the other kinds under which its command's tasks may be asked for.
 // So `samtools sort` counts for "samtools" and for "samtools sort", whichever of them its record has.
-Strings kinds_of(const Record& record);
+struct RecordKinds {
+  Strings names;            // The record's own kind is first.
+  bool is_default = false;  // The record's kind is the one that its command would get today.
+};
+RecordKinds kinds_of(const Record& record);
 
 // A history's uses, by kind and by the categories that tell them apart.
 class Experience {
  public:
   using Group = std::pair<std::string, StringMap>;  // the categories sorted
 
-  void add(const Record& record);
+  void add(const Record& record, const RecordKinds& record_kinds);
   // Call once all have been added.
   void finish();
-  // `also` sees each record too.
-  static Experience read(const Selection& selection, const std::function<void(const Record&)>& also = {});
+  using AlsoVisit = std::function<void(const Record&, const RecordKinds&)>;
+  static Experience read(const Selection& selection, const AlsoVisit& also = {});
 
   // The groups of the kinds that records have as their own.
   std::vector<Group> groups() const;
@@ -76,6 +82,7 @@ class Experience {
     std::map<StringMap, ByResource> within_groups;  // by all their categories, where their group has fewer
   };
 
+  std::vector<Kind*> note_kinds(const std::string& name, const RecordKinds& record_kinds);
   static void sort_into_groups(Kind& kind);
 
   std::deque<Use> uses_;

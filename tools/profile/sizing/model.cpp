@@ -106,6 +106,8 @@ std::optional<double> Model::estimate_for(const NumberMap& numerics) const {
   return bound_->is_calibrated() ? bound_->at(*point) : bound_->typical(*point);
 }
 
+bool Model::applies_to(const Use& use) const { return point_of(use.numerics, numerics_).has_value(); }
+
 std::string Model::describe() const { return bound_->describe(join(numerics_, " and ")); }
 
 std::vector<Residual> residuals_of(const Uses& uses) {
@@ -115,9 +117,8 @@ std::vector<Residual> residuals_of(const Uses& uses) {
   for (const Use* use : uses) {
     auto point = point_of(use->numerics, numerics);
     if (!point) continue;
-    const double used = use->used * (use->at_least ? kBeyondLowerBound : 1);
-    observations.push_back({std::move(*point), used});
-    residuals.push_back({use, std::log(used)});
+    observations.push_back({std::move(*point), use->needed()});
+    residuals.push_back({use, std::log(use->needed())});
   }
   if (observations.empty()) return residuals;
   const Axes axes = measure_axes(observations);
@@ -148,12 +149,8 @@ std::optional<Validation> cross_validate(const Uses& uses, double risk, int64_t 
       if (i % kFolds != fold) rest.push_back(dealt[i].second);
     }
     const Model model(rest, risk);
-    const auto has_all = [&model](const Use& use) {
-      return std::ranges::all_of(model.numerics(),
-                                 [&use](const std::string& name) { return lookup(use.numerics, name) != nullptr; });
-    };
     for (size_t i = fold; i < dealt.size(); i += kFolds) {
-      if (has_all(*dealt[i].second)) bounds[i] = model.bound_for(dealt[i].second->numerics) * (1 + 1e-9);
+      if (model.applies_to(*dealt[i].second)) bounds[i] = model.bound_for(dealt[i].second->numerics) * (1 + 1e-9);
     }
   });
 

@@ -17,6 +17,8 @@ class Model {
   double bound_for(const NumberMap& numerics, Strings* doubts = nullptr) const;
   // The bound, but with no padding where the runs are few. Nothing if a numeric that it needs is missing.
   std::optional<double> estimate_for(const NumberMap& numerics) const;
+  // Whether the use has all of the model's numerics.
+  bool applies_to(const Use& use) const;
 
   size_t runs() const { return runs_; }
   size_t lower_bounds() const { return lower_bounds_; }

@@ -27,12 +27,12 @@ std::vector<OutputSizes::Role> OutputSizes::roles_of(const std::string& kind, co
   return roles;
 }
 
-void OutputSizes::add(const Record& record) {
+void OutputSizes::add(const Record& record, const RecordKinds& kinds) {
   if (record.outputs.empty() || !counts_as_success(record.status)) return;
   Strings paths;
   for (const Fingerprint& output : record.outputs) paths.push_back(output.path);
   const Micros start = record.start.value_or(Micros(0));
-  for (const std::string& kind : kinds_of(record)) {
+  for (const std::string& kind : kinds.names) {
     const std::vector<Role> roles = roles_of(kind, paths);
     for (size_t i = 0; i < paths.size(); ++i) {
       const std::optional<int64_t>& bytes = record.outputs[i].bytes;

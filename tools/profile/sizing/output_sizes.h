@@ -7,7 +7,7 @@ namespace tu::profile {
 
 class OutputSizes {
  public:
-  void add(const Record& record);
+  void add(const Record& record, const RecordKinds& kinds);
 
   // The size of each of the task's outputs, and then of its temp files; nothing where the history does not say.
   std::vector<std::optional<double>> estimate(const Task& task, const std::string& kind, double risk);

@@ -18,8 +18,7 @@ namespace {
 class Predictor {
  public:
   Predictor(const Selection& history, const PredictOptions& options)
-      : options_(options),
-        experience_(Experience::read(history, [this](const Record& record) { outputs_.add(record); })) {}
+      : options_(options), experience_(Experience::read(history, std::bind_front(&OutputSizes::add, &outputs_))) {}
 
   int64_t memory(const Task& task, int64_t headroom) {
     const auto bytes = bound(task, Resource::memory, options_.default_mem.has_value());

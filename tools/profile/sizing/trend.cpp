@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "analysis/spread.h"
 #include "sizing/least_squares.h"
 #include "text/text.h"
 
@@ -27,14 +28,10 @@ Axes measure_axes(std::span<const Observation> observations) {
     values.reserve(observations.size());
     for (const Observation& each : observations) values.push_back(each.numerics[i]);
     Axis axis{std::ranges::min(values), std::ranges::max(values)};
-    const auto count = static_cast<double>(values.size());
-    for (double& value : values) {
-      value = axis.stretched(value);
-      axis.mean += value / count;
-    }
-    double variance = 0;
-    for (const double value : values) variance += (value - axis.mean) * (value - axis.mean) / count;
-    axis.deviation = variance > 1e-20 ? std::sqrt(variance) : 1;
+    Spread stretched;
+    for (const double value : values) stretched.add(axis.stretched(value));
+    axis.mean = stretched.mean();
+    axis.deviation = stretched.variance() > 1e-20 ? std::sqrt(stretched.variance()) : 1;
     axes.push_back(axis);
   }
   return axes;

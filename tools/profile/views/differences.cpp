@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "history/grouped.h"
 #include "io/text_input.h"
 
 namespace tu::profile {
@@ -71,18 +72,6 @@ struct Census {
   }
 };
 
-// The groups are in the order of their first members.
-std::vector<Trials> grouped(const Trials& trials, const auto& key_of) {
-  std::map<decltype(key_of(*trials.front())), size_t> places;
-  std::vector<Trials> groups;
-  for (const Trial* trial : trials) {
-    const auto [place, is_new] = places.try_emplace(key_of(*trial), groups.size());
-    if (is_new) groups.emplace_back();
-    groups[place->second].push_back(trial);
-  }
-  return groups;
-}
-
 // The 1 of a seed is not the 1 of --epochs 10.
 bool holds_value(const std::string& text, const std::string& value) {
   for (size_t at = text.find(value); at != std::string::npos; at = text.find(value, at + 1)) {
@@ -115,8 +104,8 @@ std::set<std::string> slots_that_follow_a_parameter(const Trials& trials) {
 
 // Namesakes that a table could not tell apart.
 std::vector<Trials> look_alikes(const Trials& trials) {
-  auto groups =
-      grouped(trials, [](const Trial& trial) { return std::tuple(trial.task, trial.parameters, trial.row->differs); });
+  auto groups = grouped(
+      trials, [](const Trial* trial) { return std::tuple(trial->task, trial->parameters, trial->row->differs); });
   std::erase_if(groups, [](const Trials& group) { return group.size() < 2; });
   return groups;
 }
@@ -211,8 +200,8 @@ void note_differences(std::span<TaskRow> rows, std::span<const Namesakes> namesa
   for (const Trial& trial : trials) by_start.push_back(&trial);
   std::ranges::stable_sort(by_start, {}, [](const Trial* trial) { return trial->row->start.value_or(Micros::max()); });
   for (const Trials& of_a_kind :
-       grouped(by_start, [&kinds](const Trial& trial) { return kinds.at(trial.row->kind); })) {
-    const auto runs = grouped(of_a_kind, [](const Trial& trial) { return std::pair(trial.row->run, trial.round); });
+       grouped(by_start, [&kinds](const Trial* trial) { return kinds.at(trial->row->kind); })) {
+    const auto runs = grouped(of_a_kind, [](const Trial* trial) { return std::pair(trial->row->run, trial->round); });
     if (runs.size() < 2) continue;
     note_fixed_arguments(of_a_kind, runs);
     number_the_sweeps(of_a_kind, runs);

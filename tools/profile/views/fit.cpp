@@ -80,9 +80,7 @@ void plot(const std::string& title, const Uses& uses, Resource resource, double 
   const std::string& main = model.numerics().front();
   Uses shown;
   for (const Use* use : uses) {
-    if (std::ranges::all_of(model.numerics(),
-                            [use](const std::string& name) { return lookup(use->numerics, name) != nullptr; }))
-      shown.push_back(use);
+    if (model.applies_to(*use)) shown.push_back(use);
   }
   std::ranges::sort(shown, {}, [&main](const Use* use) { return std::pair(*lookup(use->numerics, main), use->used); });
   if (*lookup(shown.front()->numerics, main) == *lookup(shown.back()->numerics, main)) return;

@@ -1,7 +1,6 @@
 #include "views/report.h"
 
 #include <cmath>
-#include <numeric>
 
 #include "advice/advice.h"
 #include "analysis/lanes.h"
@@ -79,9 +78,7 @@ void write_tasks(const History& history, const Layout& layout, const Figures& fi
 }
 
 void write_memory(const History& history, const Layout& layout, JsonWriter& json) {
-  std::vector<Index> all(history.size());
-  std::iota(all.begin(), all.end(), 0);
-  const auto hosts = outermost_by_host(history, all);
+  const auto hosts = outermost_by_host(history);
   json.key("memory").begin_array();
   for (const auto& [host, items] : hosts) {
     json.begin_object().field("host", printable(history.text(host))).key("points").begin_array();
@@ -104,7 +101,7 @@ void write_report(const Selection& selection, double risk, Output& out) {
       selection,
       [&](const Record& record) {
         history.add(record);
-        experience.add(record);
+        experience.add(record, kinds_of(record));
         tasks.add(record);
       },
       {}, [&tasks](const Record& record) { tasks.note_files(record); });

@@ -5,6 +5,8 @@
 #include <functional>
 #include <set>
 
+#include "analysis/spread.h"
+#include "history/grouped.h"
 #include "record/record_reader.h"
 #include "terminal/columns.h"
 #include "text/timestamps.h"
@@ -42,28 +44,12 @@ Strings those_present(const Table& table, Strings keys) {
   return keys;
 }
 
-struct Spread {
-  double mean;
-  std::optional<double> deviation;  // of a sample, so there is none of one value
-};
-
-Spread spread_of(const std::vector<double>& values) {
-  const auto count = static_cast<double>(values.size());
-  // Summing the distances from the first value keeps equal values exact.
-  double offset = 0;
-  for (const double value : values) offset += (value - values.front()) / count;
-  const double mean = values.front() + offset;
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  return {mean, values.size() > 1 ? std::optional(std::sqrt(squares / (count - 1))) : std::nullopt};
-}
-
 using Group = std::vector<const Cells*>;
 
-std::vector<double> numbers_in(const Group& group, std::string_view key) {
-  std::vector<double> numbers;
+Spread spread_in(const Group& group, std::string_view key) {
+  Spread numbers;
   for (const Cells* row : group) {
-    if (const Cell* cell = lookup(*row, key); cell != nullptr && cell->number) numbers.push_back(*cell->number);
+    if (const Cell* cell = lookup(*row, key); cell != nullptr && cell->number) numbers.add(*cell->number);
   }
   return numbers;
 }
@@ -79,19 +65,20 @@ void add_mean(const Group& group, const std::string& key, const std::string& col
     if (cell != nullptr && !cell->number) texts.insert(cell->text);
     is_unfinished = is_unfinished || (cell != nullptr && cell->is_unfinished);
   }
-  const std::vector<double> numbers = numbers_in(group, key);
+  const Spread numbers = spread_in(group, key);
   if (!texts.empty()) {
     const bool all_diverged = std::ranges::all_of(texts, has_diverged);
-    const bool is_one_value = texts.size() == 1 && (numbers.empty() || all_diverged);
+    const bool is_one_value = texts.size() == 1 && (numbers.count() == 0 || all_diverged);
     cells.emplace_back(column, Cell{std::string(is_one_value   ? *texts.begin()
                                                 : all_diverged ? "NaN"
                                                                : "various"),
                                     {},
                                     is_unfinished});
-  } else if (!numbers.empty()) {
-    const auto [mean, deviation] = spread_of(numbers);
-    cells.emplace_back(column, Cell{sformat("{:.6g}", mean), mean, is_unfinished});
-    if (deviation) cells.emplace_back(column + "_sd", Cell{sformat("{:.3g}", *deviation), deviation, is_unfinished});
+  } else if (numbers.count() > 0) {
+    cells.emplace_back(column, Cell{sformat("{:.6g}", numbers.mean()), numbers.mean(), is_unfinished});
+    if (numbers.count() == 1) return;
+    const double deviation = std::sqrt(numbers.sample_variance());
+    cells.emplace_back(column + "_sd", Cell{sformat("{:.3g}", deviation), deviation, is_unfinished});
   }
 }
 
@@ -119,27 +106,24 @@ Cells figures_of(const Group& all, const StringMap& columns_by_result) {
   Cells cells{{"count", counted_cell(std::ssize(group))},
               {"left_out", counted_cell(std::ssize(all) - std::ssize(group))}};
   for (const auto& [key, column] : columns_by_result) add_mean(group, key, column, cells);
-  if (const auto times = numbers_in(group, "time"); !times.empty())
-    cells.emplace_back("time", time_in_seconds(Micros(std::llround(spread_of(times).mean * 1e6))));
-  if (const auto sizes = numbers_in(group, "memory"); !sizes.empty())
-    cells.emplace_back("memory", size_in_bytes(std::llround(spread_of(sizes).mean)));
+  if (const Spread times = spread_in(group, "time"); times.count() > 0)
+    cells.emplace_back("time", time_in_seconds(Micros(std::llround(times.mean() * 1e6))));
+  if (const Spread sizes = spread_in(group, "memory"); sizes.count() > 0)
+    cells.emplace_back("memory", size_in_bytes(std::llround(sizes.mean())));
   return cells;
 }
 
 std::vector<Group> groups_by(const Table& tasks, const Strings& keys) {
-  std::unordered_map<std::string, size_t> places;
-  std::vector<Group> groups;
-  for (const Cells& row : tasks.rows) {
+  Group rows;
+  for (const Cells& row : tasks.rows) rows.push_back(&row);
+  return grouped(std::move(rows), [&keys](const Cells* row) {
     std::string values;
     for (const std::string& key : keys) {
-      const Cell* cell = lookup(row, key);
+      const Cell* cell = lookup(*row, key);
       values.append(cell == nullptr ? "" : cell->text).append(1, '\0');
     }
-    const auto [place, is_new] = places.try_emplace(std::move(values), groups.size());
-    if (is_new) groups.emplace_back();
-    groups[place->second].push_back(&row);
-  }
-  return groups;
+    return values;
+  });
 }
 
 }  // namespace

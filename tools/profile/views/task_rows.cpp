@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "history/grouped.h"
 #include "history/selection.h"
 #include "sys/ids.h"
 #include "views/differences.h"
@@ -82,6 +83,7 @@ TaskRows::Entry TaskRows::entry_of(const Record& record) {
               .has_directory = !record.directory.empty(),
               .has_outputs = !record.outputs.empty(),
               .files = files_read(record)};
+  entry.settings = hash_of_settings(entry.row);
   if (record.user) entry.row.cpu = *record.user + record.sys.value_or(Micros(0));
   for (const std::string& dep : record.deps) entry.row.deps.push_back(hash_bytes(dep));
   if (record.name == record.kind && record.worker.empty())
@@ -89,28 +91,25 @@ TaskRows::Entry TaskRows::entry_of(const Record& record) {
   return entry;
 }
 
-void TaskRows::note_files(const Record& record) {
-  std::vector<ReadFile> files = files_read(record);
+void TaskRows::note_files(const Record& record, const std::vector<ReadFile>& files) {
   const Micros when = record.start.value_or(record.noted.value_or(Micros(0)));
   for (const ReadFile& file : files) {
     auto& newest = newest_contents_[file.place];
     newest = std::max(newest, std::pair(when, file.content));
   }
-  if (record.touched && !files.empty() && when >= accepted_[record.name].first)
-    accepted_[record.name] = {when, std::move(files)};
+  if (record.touched && !files.empty() && when >= accepted_[record.name].first) accepted_[record.name] = {when, files};
 }
 
 void TaskRows::add(const Record& record) {
-  note_files(record);
   if (!record.former_name.empty())
     renamings_[record.former_name] = {record.name, record.start.value_or(record.noted.value_or(Micros::max()))};
   Entry entry = entry_of(record);
   entry.position = position_++;
+  note_files(record, entry.files);
   // A recipe's lines share a name and a run. Unlike other tasks they have no slot, and their log is not one to resume.
   const bool may_be_a_line = has_run(record) && !record.run.empty() && record.worker.empty() && !entry.has_directory;
   if (!may_be_a_line) return keep_if_latest(std::move(entry));
-  const uint64_t recipe =
-      mixed(mixed(mixed(entry.rank + hash_of_settings(entry.row), record.name), record.run), record.parent);
+  const uint64_t recipe = mixed(mixed(mixed(entry.rank + entry.settings, record.name), record.run), record.parent);
   recipes_[recipe].push_back(std::move(entry));
 }
 
@@ -137,8 +136,7 @@ TaskRows::Entry TaskRows::joined(std::vector<Entry> lines) {
 }
 
 void TaskRows::keep_if_latest(Entry entry) {
-  const uint64_t way =
-      mixed(mixed(entry.own_task + entry.rank, entry.row.name) + entry.spec, "") + hash_of_settings(entry.row);
+  const uint64_t way = mixed(mixed(entry.own_task + entry.rank, entry.row.name) + entry.spec, "") + entry.settings;
   const auto [known, is_new] = latest_.try_emplace(way);
   Entry& kept = known->second;
   const size_t first = is_new ? entry.position : std::min(kept.position, entry.position);
@@ -146,39 +144,31 @@ void TaskRows::keep_if_latest(Entry entry) {
   kept.position = first;
 }
 
-std::vector<std::vector<TaskRows::Entry>> TaskRows::entries_by_task() {
+std::vector<std::vector<TaskRows::Entry*>> TaskRows::entries_by_task() {
   for (auto& [key, lines] : std::exchange(recipes_, {})) keep_if_latest(joined(std::move(lines)));
   std::vector<Entry*> in_order;
   in_order.reserve(latest_.size());
-  for (auto& [way, entry] : latest_) in_order.push_back(&entry);
-  std::ranges::sort(in_order, {}, &Entry::position);
-  std::unordered_map<uint64_t, size_t> places;
-  std::vector<std::vector<Entry>> tasks;
-  for (Entry* entry : in_order) {
-    const auto renaming = renamings_.find(entry->row.name);
-    if (renaming != renamings_.end() && entry->when <= renaming->second.when) entry->row.name = renaming->second.name;
-    const auto [place, is_new] =
-        places.try_emplace(mixed(entry->own_task + entry->rank, entry->row.name), tasks.size());
-    if (is_new) tasks.emplace_back();
-    tasks[place->second].push_back(std::move(*entry));
+  for (auto& [way, entry] : latest_) {
+    const auto renaming = renamings_.find(entry.row.name);
+    if (renaming != renamings_.end() && entry.when <= renaming->second.when) entry.row.name = renaming->second.name;
+    in_order.push_back(&entry);
   }
-  latest_.clear();
-  return tasks;
+  std::ranges::sort(in_order, {}, &Entry::position);
+  return grouped(std::move(in_order),
+                 [](const Entry* entry) { return mixed(entry->own_task + entry->rank, entry->row.name); });
 }
 
 // An earlier way stays if it has results, or if it is a success that stands alone, whose time may be what is compared.
-void TaskRows::drop_superseded(std::vector<Entry>& ways) {
+void TaskRows::drop_superseded(std::vector<Entry*>& ways) {
   std::ranges::stable_sort(ways, {}, &Entry::when);
-  Entry last = std::move(ways.back());
-  ways.pop_back();
-  std::erase_if(ways, [&last](const Entry& way) {
+  std::erase_if(ways, [last = ways.back()](const Entry* way) {
+    if (way == last) return false;
     // An earlier release had no directories, and hashed some commands differently.
-    if (!way.has_directory && last.has_directory && way.row.cmd.words == last.row.cmd.words) return true;
+    if (!way->has_directory && last->has_directory && way->row.cmd.words == last->row.cmd.words) return true;
     const bool stands_alone =
-        way.when >= Micros(0) && counts_as_success(way.row.status) && !way.has_outputs && way.row.deps.empty();
-    return way.row.results.empty() && !stands_alone;
+        way->when >= Micros(0) && counts_as_success(way->row.status) && !way->has_outputs && way->row.deps.empty();
+    return way->row.results.empty() && !stands_alone;
   });
-  ways.push_back(std::move(last));
 }
 
 std::string TaskRows::older_files_of(const Entry& entry) const {
@@ -197,14 +187,15 @@ std::vector<TaskRow> TaskRows::finish() {
   rows.reserve(latest_.size() + recipes_.size());
   Strings older_files;
   std::vector<Namesakes> namesakes;
-  for (std::vector<Entry>& ways : entries_by_task()) {
+  for (std::vector<Entry*>& ways : entries_by_task()) {
     if (ways.size() > 1) drop_superseded(ways);
     if (ways.size() > 1) namesakes.push_back({rows.size(), ways.size()});
-    for (Entry& way : std::exchange(ways, {})) {
-      older_files.push_back(older_files_of(way));
-      rows.push_back(std::move(way.row));
+    for (Entry* way : ways) {
+      older_files.push_back(older_files_of(*way));
+      rows.push_back(std::move(way->row));
     }
   }
+  latest_.clear();
   note_differences(rows, namesakes);
   for (size_t i = 0; i < rows.size(); ++i) {
     if (!older_files[i].empty()) rows[i].differs += (rows[i].differs.empty() ? "" : ", ") + older_files[i];

@@ -37,7 +37,7 @@ class TaskRows {
  public:
   void add(const Record& record);
   // For a record that is not added. The files that it read may still show that others read older ones.
-  void note_files(const Record& record);
+  void note_files(const Record& record) { note_files(record, files_read(record)); }
   // In the order in which the tasks first appear. Call it once.
   std::vector<TaskRow> finish();
 
@@ -54,6 +54,7 @@ class TaskRows {
     Micros when{};        // negative if it never ran
     int rank = 0;
     uint64_t spec = 0;
+    uint64_t settings = 0;  // a hash of its categories, numerics and variables
     uint64_t own_task = 0;  // not 0 for a command with no name, which is a task of its own
     bool has_directory = false;
     bool has_outputs = false;
@@ -67,9 +68,10 @@ class TaskRows {
   static std::vector<ReadFile> files_read(const Record& record);
   static Entry entry_of(const Record& record);
   static Entry joined(std::vector<Entry> lines);
-  static void drop_superseded(std::vector<Entry>& ways);
+  static void drop_superseded(std::vector<Entry*>& ways);
+  void note_files(const Record& record, const std::vector<ReadFile>& files);
   void keep_if_latest(Entry entry);
-  std::vector<std::vector<Entry>> entries_by_task();
+  std::vector<std::vector<Entry*>> entries_by_task();
   std::string older_files_of(const Entry& entry) const;
 
   size_t position_ = 0;

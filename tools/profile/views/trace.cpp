@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 
 #include "analysis/lanes.h"
 #include "analysis/load.h"
@@ -97,9 +96,7 @@ class Trace {
  private:
   void arrange() {
     layout_ = lay_out(history_);
-    std::vector<Index> all(history_.size());
-    std::iota(all.begin(), all.end(), 0);
-    for (const auto& [host, items] : outermost_by_host(history_, all))
+    for (const auto& [host, items] : outermost_by_host(history_))
       loads_.push_back({items[0], load_over_time(history_, items, kCounterPoints)});
     for (const auto& [host, items] : gpu_users_by_host(history_)) {
       const auto its = [&, host = host](const HostLoad& load) { return history_[load.some_item].host == host; };

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "fingerprint/log_places.h"
+#include "history/grouped.h"
 #include "sys/ids.h"
 #include "sys/paths.h"
 #include "task/task_paths.h"
@@ -45,14 +46,8 @@ void keep_only_own_redirections(Record& record) {
 
 // Where a path has several fingerprints, the last has what the ranks left between them.
 void keep_last_of_each_path(Fingerprints& prints) {
-  std::unordered_map<std::string, size_t> places;
-  Fingerprints kept;
-  for (Fingerprint& print : prints) {
-    const auto [place, is_new] = places.emplace(print.path, kept.size());
-    if (is_new) kept.emplace_back();
-    kept[place->second] = std::move(print);
-  }
-  prints = std::move(kept);
+  for (Fingerprints& same : grouped(std::exchange(prints, {}), [](const Fingerprint& print) { return print.path; }))
+    prints.push_back(std::move(same.back()));
 }
 
 }  // namespace
