@@ -68,14 +68,15 @@ TEST(Margin, NeverMissesMoreThanTheRiskOfItsOwnTrials) {
   for (unsigned seed = 0; seed < 200; ++seed) {
     Dice dice(seed);
     const double risk = 0.01 + 0.3 * dice.unit();
-    std::vector<Trial> trials(2 + dice.below(200));
-    for (Trial& trial : trials) {
+    std::vector<HeldOutRun> held_out_runs(2 + dice.below(200));
+    for (HeldOutRun& held_out : held_out_runs) {
       const double used = seed % 2 == 0 ? 1.0 + dice.below(4) : 1 / dice.unit();
-      trial = {used, dice.unit(), std::log(used)};
+      held_out = {used, dice.unit(), std::log(used)};
     }
-    const double margin = cheapest_margin(trials, risk).value;
-    const auto misses = std::ranges::count_if(trials, [margin](const Trial& trial) { return trial.score() > margin; });
-    ASSERT_LE(static_cast<double>(misses), risk * static_cast<double>(trials.size())) << seed;
+    const double margin = cheapest_margin(held_out_runs, risk).value;
+    const auto misses = std::ranges::count_if(
+        held_out_runs, [margin](const HeldOutRun& held_out) { return held_out.score() > margin; });
+    ASSERT_LE(static_cast<double>(misses), risk * static_cast<double>(held_out_runs.size())) << seed;
   }
 }
 

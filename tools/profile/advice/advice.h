@@ -1,4 +1,4 @@
-// What to change in a run, with the evidence, and where a replay can tell it, the gain.
+// Finds what to change in a run, with the evidence and, where a replay can tell, the time that would be gained.
 #pragma once
 
 #include "analysis/runs.h"
@@ -12,11 +12,11 @@ struct Advice {
   std::string message;
   std::optional<Micros> gain;       // in elapsed time
   std::optional<Micros> predicted;  // the elapsed time afterwards
-  std::optional<int64_t> slots;     // with which that was replayed
-  double waste = 0;                 // a share of the work, by which the rest is ordered
+  std::optional<int64_t> slots;     // the slots with which the run was replayed
+  double waste = 0;                 // This share of the run's work orders the advice that has no gain.
 };
 
-// On the fullest run, most gain first.
+// The advice is for the run with the most tasks, and the greatest gain comes first.
 std::vector<Advice> advise(const History& history, const Links& links, const std::vector<Run>& runs);
 void write_advice(const std::vector<Advice>& advice, bool json, Output& out);
 

@@ -1,19 +1,19 @@
+// Finds the advice for one kind, by comparing what its tasks asked for with what they used.
 #include <algorithm>
 #include <unordered_map>
 
-#include "advice/study.h"
+#include "advice/run_facts.h"
 #include "terminal/columns.h"
 
 namespace tu::profile {
 namespace {
 
-// Under this, a task's CPU time is mostly that of starting it.
+// The CPU time of a task shorter than this many microseconds is mostly the cost of starting it.
 constexpr int64_t kShortestMeasured = 100'000;
 
-class RequestStudy {
+class RequestAdviser {
  public:
-  RequestStudy(const Study& study, const Kind& kind, Findings& findings)
-      : study_(study), kind_(kind), findings_(findings) {}
+  RequestAdviser(const RunFacts& facts, const Kind& kind, AdviceList& list) : facts_(facts), kind_(kind), list_(list) {}
 
   void cpus() {
     const int64_t asked = most([](const Item& item) { return item.cpu != kUnknown ? item.cpus : 0; });
@@ -25,9 +25,9 @@ class RequestStudy {
       Advice& advice = add("idle_cpus", sformat("{} of the {} that it held. With --cpus {}", use, asked, enough),
                            1 - busiest / static_cast<double>(asked));
       const auto change = [enough](Amounts& needs) { needs.cpus = std::min(needs.cpus, enough); };
-      conclude(advice, kLacksCpus, change, " the rest are free for others");
+      finish_message(advice, kLacksCpus, change, " the rest are free for others");
     } else if (const int64_t counted_as = std::max<int64_t>(asked, 1);
-               busiest > 1.5 * static_cast<double>(counted_as) && (asked > 0 || study_.peak.slots > 1)) {
+               busiest > 1.5 * static_cast<double>(counted_as) && (asked > 0 || facts_.peak.slots > 1)) {
       add("oversubscribed",
           sformat("{} used up to {:.1f} CPUs, but counts as {}, so it crowds other tasks. Give it --cpus {}, or fewer "
                   "threads.",
@@ -58,14 +58,14 @@ class RequestStudy {
                            }) > 0 &&
                asked > 2 * used) {
       const int64_t enough = used + used / 4;
-      const int64_t waited = study_.wait_for(kLacksMem);
+      const int64_t waited = facts_.wait_for(kLacksMem);
       const std::string effect =
           waited > 0 ? sformat(" Tasks waited {} in all for memory, which left CPUs idle.", time_cell(waited)) : "";
       Advice& advice = add("memory_request",
                            sformat("{} asked for {} of memory and used at most {}.{} With --mem {}", kind_.name,
                                    size_cell(asked), size_cell(used), effect, size_option(enough)),
                            1 - static_cast<double>(enough) / static_cast<double>(asked));
-      conclude(
+      finish_message(
           advice, kLacksMem, [enough](Amounts& needs) { needs.mem = std::min(needs.mem, enough); },
           " the rest is free for others");
     }
@@ -99,7 +99,7 @@ class RequestStudy {
     double held = 0;
     double busy = 0;
     for (const size_t task : kind_.tasks) {
-      const Item& item = study_.item(task);
+      const Item& item = facts_.item(task);
       if (item.gpu_time == kUnknown) continue;
       held += item.gpu_time_held();
       busy += static_cast<double>(item.gpu_time);
@@ -119,31 +119,31 @@ class RequestStudy {
   void retries() {
     std::unordered_map<Node, int> last_attempts;
     for (const size_t task : kind_.tasks) {
-      int& last = last_attempts[study_.item(task).name];
-      last = std::max(last, study_.item(task).attempt);
+      int& last = last_attempts[facts_.item(task).name];
+      last = std::max(last, facts_.item(task).attempt);
     }
     std::vector<size_t> repeated;
     int64_t lost = 0;
     std::string_view reason;
     for (const size_t task : kind_.tasks) {
-      const Item& item = study_.item(task);
+      const Item& item = facts_.item(task);
       if (!is_failure(item.status) || item.attempt == last_attempts[item.name]) continue;
       repeated.push_back(task);
       lost = capped_sum(lost, item.wall);
-      reason = split(study_.history.text(item.message), '\n').front();
+      reason = split(facts_.history.text(item.message), '\n').front();
     }
-    if (repeated.empty() || (lost < study_.run.work / 20 && repeated.size() * 5 < kind_.tasks.size())) return;
+    if (repeated.empty() || (lost < facts_.run.work / 20 && repeated.size() * 5 < kind_.tasks.size())) return;
     Advice& advice =
         add("retries",
             sformat("{} failed and was repeated in {} of {}, which cost {}{}. Without those", kind_.name,
                     repeated.size(), attempts(), time_cell(lost), reason.empty() ? "" : sformat(" ({})", reason)),
             static_cast<double>(lost) / static_cast<double>(std::max<int64_t>(kind_.work, 1)));
     const auto without_them = [&] {
-      Replay changed = study_.replay;
+      Replay changed = facts_.replay;
       for (const size_t task : repeated) changed.times[task] = {};
       return changed;
     };
-    if (!study_.matters(Micros(lost)) || !study_.add_gain(advice, without_them(), study_.capacity))
+    if (!facts_.matters(Micros(lost)) || !facts_.add_gain(advice, without_them(), facts_.capacity))
       advice.message += " it needs no --retries";
     advice.message += ". `profile errors` has the causes.";
   }
@@ -156,46 +156,47 @@ class RequestStudy {
 
   template <class Figure>
   std::invoke_result_t<Figure, Item> most(const Figure& figure) const {
-    auto largest = figure(study_.item(kind_.tasks[0]));
-    for (const size_t task : kind_.tasks) largest = std::max(largest, figure(study_.item(task)));
+    auto largest = figure(facts_.item(kind_.tasks[0]));
+    for (const size_t task : kind_.tasks) largest = std::max(largest, figure(facts_.item(task)));
     return largest;
   }
 
   size_t count(const auto& is_meant) const {
-    return std::ranges::count_if(kind_.tasks, [&](size_t task) { return is_meant(study_.item(task)); });
+    return std::ranges::count_if(kind_.tasks, [&](size_t task) { return is_meant(facts_.item(task)); });
   }
 
   std::string attempts() const { return counted(kind_.tasks.size(), "attempt"); }
 
   // `waste` is a share of the kind's own work.
   Advice& add(const std::string& type, const std::string& message, double waste) {
-    const double share = static_cast<double>(kind_.work) / static_cast<double>(std::max<int64_t>(study_.run.work, 1));
-    return findings_.emplace_back(Advice{.type = type, .kind = kind_.name, .message = message, .waste = waste * share});
+    const double share = static_cast<double>(kind_.work) / static_cast<double>(std::max<int64_t>(facts_.run.work, 1));
+    return list_.emplace_back(Advice{.type = type, .kind = kind_.name, .message = message, .waste = waste * share});
   }
 
-  // Where tasks waited for what a smaller request frees, more of them can run at once: by default, one for each CPU.
-  void conclude(Advice& advice, int shortage, const auto& change, std::string_view otherwise) const {
+  // Ends the advice with the gain of a replay, if tasks waited for what the smaller request frees, and else with
+  // `otherwise`. The replay has a slot for each CPU, as run-task has by default.
+  void finish_message(Advice& advice, int shortage, const auto& change, std::string_view otherwise) const {
     Advice with_gain = advice;
-    Amounts capacity = study_.capacity;
-    capacity.slots = std::max<int64_t>({capacity.slots, study_.cpus_allowed, study_.peak.cpus});
+    Amounts capacity = facts_.capacity;
+    capacity.slots = std::max<int64_t>({capacity.slots, facts_.cpus_allowed, facts_.peak.cpus});
     with_gain.message += sformat(" and -j{}", capacity.slots);
-    if (study_.matters(Micros(kind_.work)) && study_.wait_for(shortage) > 0) {
-      Replay changed = study_.replay;
+    if (facts_.matters(Micros(kind_.work)) && facts_.wait_for(shortage) > 0) {
+      Replay changed = facts_.replay;
       for (const size_t task : kind_.tasks) change(changed.estimates[task].needs);
-      if (study_.add_gain(with_gain, changed, capacity)) advice = with_gain;
+      if (facts_.add_gain(with_gain, changed, capacity)) advice = with_gain;
     }
     advice.message += sformat("{}.", advice.gain ? "" : otherwise);
   }
 
-  const Study& study_;
+  const RunFacts& facts_;
   const Kind& kind_;
-  Findings& findings_;
+  AdviceList& list_;
 };
 
 }  // namespace
 
-void study_requests(const Study& study, const Kind& kind, Findings& findings) {
-  RequestStudy requests(study, kind, findings);
+void advise_on_requests(const RunFacts& facts, const Kind& kind, AdviceList& list) {
+  RequestAdviser requests(facts, kind, list);
   requests.cpus();
   requests.memory();
   requests.time();

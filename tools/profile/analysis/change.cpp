@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kFewestToTest = 5;
 
-// About Student's quantile for one false alarm in 300, since many kinds are tested at once.
+// The factor is about Student's quantile for one false alarm in 300, which is strict because many kinds are tested.
 bool is_within_noise(double difference, double variance, size_t count) {
   return count >= kFewestToTest && std::abs(difference) <= (3 + 10 / static_cast<double>(count)) * std::sqrt(variance);
 }
@@ -34,7 +34,7 @@ std::optional<Change> compare(const Measured& before, const Measured& after, dou
     new_values.add(later);
     ratios.add(std::log(later / value));
   }
-  // Growth that is very uneven passes the test, but the same tasks do not take twice as much in all by chance.
+  // The t-test takes very uneven growth for noise, but the same tasks do not double their total by chance.
   const bool has_doubled = new_values.mean() >= 2 * old_values.mean() || old_values.mean() >= 2 * new_values.mean();
   bool is_noise =
       !has_doubled && ratios.count() > 1 && is_within_noise(ratios.mean(), ratios.variance_of_mean(), ratios.count());

@@ -10,7 +10,7 @@
 namespace tu::profile {
 namespace {
 
-// One sum over another, of the pairs in which both are known.
+// Divides one sum by another, counting only the pairs in which both values are known.
 class Ratio {
  public:
   void add(int64_t part, double whole) {
@@ -33,7 +33,7 @@ void measure_gpus(const History& history, RunFigures& figures) {
   std::map<std::pair<Node, std::string_view>, Use> gpus;
   for (const Index index : figures.run.outermost) {
     const Item& item = history[index];
-    if (item.gpus == 0 || !item.placed()) continue;
+    if (item.gpus == 0 || !item.has_times()) continue;
     for (const std::string_view name : split(history.text(item.gpus), ',')) {
       Use& use = gpus[{item.host, name}];
       use.held += std::max<int64_t>(0, item.end() - std::max(use.until, item.start));

@@ -1,4 +1,4 @@
-// The figures of a summary. Those that cannot be known are absent.
+// Computes the figures that a summary shows. A figure that cannot be known is absent.
 #pragma once
 
 #include "analysis/runs.h"
@@ -8,7 +8,7 @@ namespace tu::profile {
 struct Imbalance {
   Index slowest;
   size_t ranks;
-  double wall;  // the slowest rank's over the mean
+  double wall;  // Each of these three is the highest rank's figure divided by the mean.
   std::optional<double> cpu;
   std::optional<double> mem;
 };
@@ -36,7 +36,7 @@ struct GroupFigures {
   int64_t total_time = 0;
   std::optional<int64_t> median_time;
   std::optional<int64_t> longest_time;
-  std::optional<double> cpu_efficiency;  // CPU time over that of the CPUs held, or of one
+  std::optional<double> cpu_efficiency;  // CPU time as a share of the CPUs held, or of one CPU
   std::optional<int64_t> largest_mem;
   std::optional<double> mem_of_request;
   std::optional<double> time_of_request;

@@ -14,9 +14,9 @@ namespace {
 constexpr std::string_view kNoHost = "unknown host";
 constexpr std::string_view kNoStart = "no start time";
 
-class Arranger {
+class LayoutBuilder {
  public:
-  explicit Arranger(const History& history) : history_(history) { layout_.boxes.assign(history.size(), Box()); }
+  explicit LayoutBuilder(const History& history) : history_(history) { layout_.boxes.assign(history.size(), Box()); }
 
   Layout arrange() && {
     find_hosts();
@@ -26,9 +26,9 @@ class Arranger {
       const Item& item = history_[index];
       if (item.wall == kUnknown) continue;
       Box& box = layout_.boxes[index];
-      box.start = item.placed() ? item.start - layout_.origin : unplaced_end;
+      box.start = item.has_times() ? item.start - layout_.origin : unplaced_end;
       box.end = capped_sum(box.start, std::max<int64_t>(item.wall, 1));
-      if (!item.placed()) unplaced_end = box.end;
+      if (!item.has_times()) unplaced_end = box.end;
       layout_.end = std::max(layout_.end, box.end);
       if (lies_in_parent(item)) {
         nesting.push_back({item.parent, index});
@@ -43,16 +43,16 @@ class Arranger {
 
  private:
   std::string_view host_name(const Item& item) const {
-    return !item.placed() ? kNoStart : item.host == 0 ? kNoHost : history_.text(item.host);
+    return !item.has_times() ? kNoStart : item.host == 0 ? kNoHost : history_.text(item.host);
   }
-  uint32_t host_of(const Item& item) const { return host_numbers_.at(item.placed() ? item.host : kNone); }
+  uint32_t host_of(const Item& item) const { return host_numbers_.at(item.has_times() ? item.host : kNone); }
 
   void find_hosts() {
     std::map<std::string_view, std::vector<Node>> keys_by_name;
     int64_t origin = INT64_MAX;
     for (const Item& item : history_.items()) {
-      if (item.placed()) origin = std::min(origin, item.start - std::clamp<int64_t>(item.wait, 0, item.start));
-      const Node key = item.placed() ? item.host : kNone;
+      if (item.has_times()) origin = std::min(origin, item.start - std::clamp<int64_t>(item.wait, 0, item.start));
+      const Node key = item.has_times() ? item.host : kNone;
       if (item.wall != kUnknown && host_numbers_.emplace(key, 0).second) keys_by_name[host_name(item)].push_back(key);
     }
     layout_.origin = origin == INT64_MAX ? 0 : origin;
@@ -63,12 +63,13 @@ class Arranger {
     pools_.resize(layout_.hosts.size());
   }
 
-  // Two clocks measured them, so a little overhang is trimmed. A child that outlived its parent stands alone.
+  // A child and its parent were timed by different clocks, so a little overhang is trimmed. A child that outlived its
+  // parent gets a lane of its own.
   bool lies_in_parent(const Item& item) const {
     if (item.parent == kNone) return false;
     const Item& parent = history_[item.parent];
     constexpr int64_t kSlack = 1000;
-    return item.placed() && parent.placed() && item.host == parent.host && item.start >= parent.start - kSlack &&
+    return item.has_times() && parent.has_times() && item.host == parent.host && item.start >= parent.start - kSlack &&
            item.end() <= parent.end() + kSlack;
   }
 
@@ -102,21 +103,21 @@ class Arranger {
       queue(layout_.boxes[child].start, layout_.boxes[child].end, child, kNone);
     }
     for (const ItemEvent& event :
-         history_[index].placed() ? history_.events(history_[index]) : std::span<const ItemEvent>()) {
+         history_[index].has_times() ? history_.events(history_[index]) : std::span<const ItemEvent>()) {
       layout_.events.push_back({index, event.name, {}});
       queue(event.start - layout_.origin, event.start + event.wall - layout_.origin, index,
             static_cast<Index>(layout_.events.size() - 1));
     }
   }
 
-  // In order of start, so that each lane needs only its stack of open boxes.
+  // Boxes are placed in order of start, so each lane needs only a stack of its open boxes.
   void place_nested(const Adjacency& children) {
     for (Index index = 0; index < history_.size(); ++index) {
       if (layout_.boxes[index].lane != kNone) queue_contents(index, children);
     }
     struct Open {
       int64_t end;
-      Index owner;  // the item whose contents may go inside: itself, or the one that an event belongs to
+      Index owner;  // Only this item's children and events may go inside the box.
     };
     std::unordered_map<uint32_t, std::vector<Open>> stacks;
     std::map<std::pair<uint32_t, uint32_t>, LanePool> branches;
@@ -164,6 +165,6 @@ std::vector<uint32_t> Layout::lane_order() const {
   return order;
 }
 
-Layout lay_out(const History& history) { return Arranger(history).arrange(); }
+Layout lay_out(const History& history) { return LayoutBuilder(history).arrange(); }
 
 }  // namespace tu::profile

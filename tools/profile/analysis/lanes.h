@@ -8,7 +8,7 @@
 
 namespace tu::profile {
 
-// Lanes for intervals that come in order of start. Each gets the lowest lane that is free.
+// Gives each interval the lowest lane that is free. The intervals must come in order of start.
 class LanePool {
  public:
   uint32_t take(int64_t start, int64_t end) {
@@ -35,14 +35,14 @@ class LanePool {
 struct Lane {
   uint32_t host;    // an index into Layout::hosts
   uint32_t number;  // from 1
-  uint32_t branch;  // 0, or from 1 for what ran inside that lane's tasks and had no room there
+  uint32_t branch;  // A branch above 0 holds nested boxes that had no room on the lane itself.
 };
 
-// Times count from Layout::origin. Nothing is shorter than a microsecond.
+// Times count from Layout::origin. Every box is at least a microsecond long.
 struct Box {
   int64_t start = 0;
   int64_t end = 0;
-  uint32_t lane = kNone;  // kNone: not drawn
+  uint32_t lane = kNone;  // kNone if the item is not drawn
 };
 
 struct EventBox {
@@ -60,12 +60,12 @@ struct Layout {
   std::vector<EventBox> events;
 
   std::string lane_name(uint32_t lane) const;
-  // Lanes in the order in which to show them.
+  // Returns the lanes in the order in which they are shown.
   std::vector<uint32_t> lane_order() const;
 };
 
-// What is nested lies strictly inside its parent, which keeps the parent's first and last microsecond for
-// the ends of arrows. Items with a duration but no start are laid end to end under a host of their own.
+// A nested box lies strictly inside its parent, so that the parent's first and last microseconds are free for the ends
+// of arrows. Items with a duration but no start are laid end to end under a host of their own.
 Layout lay_out(const History& history);
 
 }  // namespace tu::profile

@@ -6,7 +6,7 @@
 namespace tu::profile {
 namespace {
 
-// The items of each name, either all together or apart by run and parent; each stretch in order of start.
+// Lists the items of each name in order of start. If `scoped`, items of different runs or parents are listed apart.
 class NameIndex {
  public:
   NameIndex(const History& history, bool scoped)
@@ -27,8 +27,8 @@ class NameIndex {
     }
   }
 
-  // Of the items called `name` that come before `item`, the last to end. With `or_first`, where there is
-  // none, one that comes after: clocks differ between hosts, and some records have no time at all.
+  // Returns the last to end of the items called `name` that come before `item`. If there is none, `or_first` accepts
+  // the first that comes after it, because clocks differ between hosts and some records have no time.
   Index before(Node name, Index item, bool or_first) const {
     const auto first = entries_.begin() + (name == 0 ? 0 : ends_[name - 1]);
     const auto last = entries_.begin() + ends_[name];
@@ -76,8 +76,8 @@ Links link_items(const History& history) {
     const Item& item = history[index];
     const Item& earlier = history[last_to_end];
     previous[index] = neighbour;
-    // Commands wrapped one by one are named after their kind, and have nothing else to do with each other.
-    const bool next_line = item.placed() && item.start >= earlier.end() && item.rank == earlier.rank &&
+    // Commands that were wrapped one by one share their kind as a name, but did not wait for each other.
+    const bool next_line = item.has_times() && item.start >= earlier.end() && item.rank == earlier.rank &&
                            history.name(item) != history.text(item.kind);
     if (item.attempt > earlier.attempt || next_line) links.waits.push_back({last_to_end, index});
   });
@@ -87,7 +87,7 @@ Links link_items(const History& history) {
     sources.clear();
     for (const Node dep : history.deps(history[index])) {
       Index source = in_scope.before(dep, index, true);
-      if (source == kNone && history[index].placed()) {
+      if (source == kNone && history[index].has_times()) {
         if (!anywhere) anywhere.emplace(history, false);
         source = anywhere->before(dep, index, false);
         if (source != kNone && history[source].end() > history[index].start) continue;

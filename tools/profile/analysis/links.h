@@ -1,8 +1,8 @@
-// Turns the names in each record's `deps` into the items that it really followed.
+// Finds the items that the names in each record's `deps` stand for.
 //
-// One name may have many items: retries, the lines of a make recipe, MPI ranks, other runs. A dependency
-// leads from the last of them to end among those that had started by then, in the same run and under the
-// same parent; failing that, as after --resume, from the last to end in any run.
+// One name may have many items: retries, the lines of a make recipe, MPI ranks and other runs. Of those that started
+// before the dependant, in the same run and under the same parent, the prerequisite is the last to end. If there is
+// none, as after --resume, it is the last to end in any run.
 #pragma once
 
 #include "history/history.h"
@@ -10,9 +10,9 @@
 namespace tu::profile {
 
 struct Links {
-  // Every item's prerequisites, and the item of its own name that it came after.
+  // An item waits for its prerequisites, and for the earlier attempt or recipe line of its own name.
   Edges waits;
-  // The dependencies to draw: one for each pair of tasks, however many items they have.
+  // A trace draws one arrow for each pair of tasks, however many items they have.
   Edges arrows;
 };
 

@@ -46,12 +46,12 @@ Load changes_of(const Item& item, const Measure& measure, std::span<const Sample
   return first;
 }
 
-// Items come in order of start, so only the changes of those that are running need to be kept in order.
+// Items come in order of start, so only the changes of running items need to be queued.
 template <class Visit>
 void sweep(const History& history, std::span<const Index> items, const Measure& measure, const Visit& visit) {
   LargeVector<int64_t> wait_starts;
   history.each_of(items, [&wait_starts](const Item& item) {
-    if (item.placed() && item.wait > 0) wait_starts.push_back(std::max<int64_t>(0, item.start - item.wait));
+    if (item.has_times() && item.wait > 0) wait_starts.push_back(std::max<int64_t>(0, item.start - item.wait));
   });
   std::sort(wait_starts.begin(), wait_starts.end());
   auto next_wait = wait_starts.begin();
@@ -82,7 +82,7 @@ void sweep(const History& history, std::span<const Index> items, const Measure& 
     }
   };
   history.each_of(items, [&](const Item& item) {
-    if (!item.placed()) return;
+    if (!item.has_times()) return;
     advance_to(item.start);
     Load first = changes_of(item, measure, history.samples(item.*measure.samples),
                             [&pending](const Load& change) { pending.push(change); });
@@ -99,7 +99,7 @@ std::vector<Load> load_over_time(const History& history, std::span<const Index> 
                                  const Measure& measure) {
   size_t changes = 0;
   for (const Index index : items) changes += 3 + history.samples(history[index].*measure.samples).size();
-  // By count and not by time, so that two short runs a week apart both keep their detail.
+  // Points merge by count and not by time, so that two short runs a week apart both keep their detail.
   const size_t stride = changes / most_points + 1;
   std::vector<Load> points;
   size_t merged = stride;
@@ -121,7 +121,7 @@ std::vector<Load> load_over_time(const History& history, std::span<const Index> 
 Load peak_load(const History& history, std::span<const Index> items) {
   Load peak;
   sweep(history, items, kOnCpus, [&peak](const Load& load) { raise(peak, load); });
-  // A task that took no time is in no interval, yet had its memory.
+  // A task that took no time is in no interval, but its memory still counts.
   for (const Index index : items) peak.memory = std::max(peak.memory, static_cast<double>(history[index].mem));
   return peak;
 }
@@ -132,7 +132,7 @@ std::vector<std::pair<Node, std::vector<Index>>> outermost_by_host(const History
   std::pair<Node, std::vector<Index>>* current = nullptr;
   for (const Index index : items) {
     const Item& item = history[index];
-    if (!item.placed() ||
+    if (!item.has_times() ||
         (item.parent != kNone && history[item.parent].host == item.host && history[item.parent].run == item.run))
       continue;
     if (current == nullptr || current->first != item.host) current = &hosts[history.text(item.host)];
@@ -156,7 +156,7 @@ std::map<Node, std::vector<Index>> gpu_users_by_host(const History& history) {
   std::map<Node, std::vector<Index>> hosts;
   for (Index index = 0; index < history.size(); ++index) {
     const Item& item = history[index];
-    if (!item.placed() || !is_measured(item)) continue;
+    if (!item.has_times() || !is_measured(item)) continue;
     Index above = item.parent;
     while (above != kNone && !is_measured(history[above])) above = history[above].parent;
     if (above == kNone) hosts[item.host].push_back(index);

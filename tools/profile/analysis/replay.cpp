@@ -5,7 +5,7 @@
 
 namespace tu::profile {
 
-const Run& fullest_run(const std::vector<Run>& runs) {
+const Run& run_with_most_tasks(const std::vector<Run>& runs) {
   return *std::max_element(runs.rbegin(), runs.rend(),
                            [](const Run& a, const Run& b) { return a.outermost.size() < b.outermost.size(); });
 }
@@ -28,12 +28,12 @@ Replay::Replay(const History& history, const Links& links, const Run& run) {
   successors = Adjacency(static_cast<Node>(times.size()), edges);
 }
 
-Played Replay::play(const Amounts& capacity) const {
+ReplayResult Replay::play(const Amounts& capacity) const {
   constexpr std::array kAmounts{&Amounts::slots, &Amounts::cpus, &Amounts::gpus, &Amounts::mem};
   Dependencies graph(successors, estimates);
   ReadyQueue queue(capacity);
   std::multimap<Micros, ReadyTask> running;  // by their ends
-  Played result;
+  ReplayResult result;
   Amounts used;
   for (;;) {
     for (ReadyTask& task : graph.take_ready()) {

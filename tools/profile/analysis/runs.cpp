@@ -6,11 +6,11 @@
 namespace tu::profile {
 namespace {
 
-// What the walks below ask of an item. It is copied out so that they do not wait on memory for each.
+// The path finder copies these fields out of each item, because the small copies stay in the cache.
 struct Place {
   Node run;
   Index parent;
-  bool is_nested;  // a parent in another run encloses nothing of this one
+  bool is_nested;  // A parent in another run does not enclose the item.
 
   Index encloser() const { return is_nested ? parent : kNone; }
 };
@@ -49,7 +49,7 @@ class PathFinder {
       if (last == kNone || finish_[index] >= finish_[last]) last = index;
     }
     run.critical_time = finish_of(last);
-    // Backwards: an item's contents, the item itself, and then what it waited for.
+    // The path is built backwards: an item's nested items, then the item, and then what it waited for.
     for (std::vector<std::pair<Index, bool>> open{{last, false}}; !open.empty();) {
       const auto [index, contents_done] = open.back();
       open.pop_back();
@@ -80,7 +80,7 @@ class PathFinder {
       const Place& to = places_[edge.to];
       if (from.run == to.run && from.parent == to.parent) waits.push_back(edge);
     }
-    // What is nested comes before its parent, as if the parent waited for it.
+    // A nested item comes before its parent, as if the parent waited for it.
     for (Index index = 0; index < history_.size(); ++index) {
       if (encloser(index) != kNone) waits.push_back({index, encloser(index)});
     }
@@ -94,7 +94,7 @@ class PathFinder {
       if (parent == kNone) continue;
       const Item& item = history_[index];
       int64_t covered = item.duration();
-      if (item.placed()) {
+      if (item.has_times()) {
         int64_t& until = covered_until[parent];
         covered = std::max<int64_t>(0, item.end() - std::max(until, item.start));
         until = std::max(until, item.end());
@@ -111,7 +111,7 @@ class PathFinder {
   std::unordered_map<Index, Index> last_inside_;
 };
 
-// By a run's id: whether it is a lone command among others. Commands wrapped one by one are looked at together.
+// Says for each run's id whether that run is a single command, and one of several such. Those are pooled as one run.
 std::vector<bool> lone_commands(const History& history, const PathFinder& finder) {
   std::vector<std::optional<uint32_t>> tasks(history.text_count());
   for (Index index = 0; index < history.size(); ++index) {
@@ -147,8 +147,9 @@ std::vector<Run> find_runs(const History& history, const Links& links) {
     } else {
       ++run.nested;
     }
-    run.knows_dependencies = run.knows_dependencies || item.deps.count > 0 || (item.is_ours && run.separate == 0);
-    if (!item.placed()) continue;
+    run.knows_dependencies =
+        run.knows_dependencies || item.deps.count > 0 || (item.is_from_run_task && run.separate == 0);
+    if (!item.has_times()) continue;
     if (run.start == kUnknown) run.start = item.start;
     if (history.joins_runs() && run.end != kUnknown) run.pauses += std::max<int64_t>(item.start - run.end, 0);
     run.end = std::max(run.end, item.end());

@@ -1,21 +1,21 @@
 // Groups items into runs, and finds each run's critical path.
 //
-// A task with others nested in it weighs its own time, when none of them ran, plus the heaviest chain among
-// them. So a recipe that only runs a sub-make is seen through, and no time counts twice.
+// A task with others nested in it counts for the time when none of them ran, plus the longest chain among them. So the
+// path leads through a recipe that only runs a sub-make, and no time counts twice.
 #pragma once
 
 #include "analysis/links.h"
 
 namespace tu::profile {
 
-struct Step {
+struct PathStep {
   Index item;
-  int64_t time;  // its own, apart from what is nested in it
+  int64_t time;  // the item's time, without that of the items nested in it
 };
 
 struct Run {
   Node id = 0;          // 0 for records with none, and for commands that were each a run of their own
-  size_t separate = 0;  // how many such commands
+  size_t separate = 0;  // how many commands that were each a run of their own are pooled here
   std::vector<Index> outermost;
   size_t nested = 0;
   int64_t start = kUnknown;
@@ -24,13 +24,13 @@ struct Run {
   int64_t pauses = 0;  // between the runs that --latest has joined
   // Imports, and commands that were wrapped one by one, may have waited for each other without saying so.
   bool knows_dependencies = false;
-  std::vector<Step> critical_path;  // empty unless it does
+  std::vector<PathStep> critical_path;  // empty unless the dependencies are known
   int64_t critical_time = 0;
 
   int64_t elapsed() const { return start == kUnknown ? kUnknown : end - start - pauses; }
 };
 
-// In order of start.
+// Returns the runs in order of start.
 std::vector<Run> find_runs(const History& history, const Links& links);
 
 }  // namespace tu::profile

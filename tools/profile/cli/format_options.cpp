@@ -1,3 +1,4 @@
+// Declares the subcommands import and export.
 #include "cli/options.h"
 
 namespace tu::profile {
@@ -35,7 +36,7 @@ void declare_formats(cli::Command& profile, Options& options) {
                                         "profile export --to csv run.jsonl >run.csv");
   to.choice("--to", export_formats(), format.format, "the format (required)");
   declare_runtime_unit(to, format);
-  reads_records(to, options);
+  declare_log_input(to, options);
 }
 
 }  // namespace tu::profile

@@ -1,3 +1,4 @@
+// Runs the subcommand that the command line asks for.
 #include <algorithm>
 
 #include "advice/advice.h"
@@ -34,9 +35,9 @@ void summarise(const History& history, const Options& options, Output& out) {
 void give_advice(const History& history, const Options& options, Output& out) {
   const Links links = link_items(history);
   const std::vector<Run> runs = find_runs(history, links);
-  if (runs.size() > 1 && fullest_run(runs).id != 0) {
+  if (runs.size() > 1 && run_with_most_tasks(runs).id != 0) {
     cli::say(sformat("the advice is for run {}, which has the most tasks; --run chooses another",
-                     history.text(fullest_run(runs).id).substr(0, 8)));
+                     history.text(run_with_most_tasks(runs).id).substr(0, 8)));
   }
   write_advice(advise(history, links, runs), options.json, out);
 }
@@ -67,7 +68,7 @@ int compare_runs(const Options& options) {
 
 int run(Options options) {
   if (options.subcommand == "diff") return compare_runs(options);
-  settle(options.selection);
+  resolve_selection(options.selection);
   if (options.subcommand == "wait") return wait_for_tasks(options.selection, options.awaited, options.timeout);
   Output out;
   if (options.subcommand == "import") {
@@ -82,7 +83,7 @@ int run(Options options) {
   } else if (options.subcommand == "why") {
     write_why(options.traced_file, options.selection, options.json, out);
   } else if (options.subcommand == "fit") {
-    write_fit(Experience::read(options.selection), options.predict.risk, options.json, out);
+    write_fit(UsageHistory::read(options.selection), options.predict.risk, options.json, out);
   } else if (const PredictOptions& wanted = options.predict; options.subcommand == "predict") {
     (wanted.slots               ? predict_allocation
      : wanted.task.kind.empty() ? predict_stream

@@ -21,7 +21,7 @@ void declare_filters(cli::Command& command, Selection& selection, bool by_kind) 
   command.flag("--strict", selection.strict, "a line that is no record is an error");
 }
 
-void reads_records(cli::Command& command, Options& options) {
+void declare_log_input(cli::Command& command, Options& options) {
   command.operands("[LOG...]", options.selection.files);
   declare_filters(command, options.selection);
 }
@@ -43,11 +43,11 @@ cli::Command::Handler into_list(Strings& list) {
   };
 }
 
-void declare_questions(cli::Command& profile, Options& options) {
+void declare_analyses(cli::Command& profile, Options& options) {
   cli::Command& advise =
       profile.subcommand("advise", "Say what to change, and what that would gain.", "profile advise run.jsonl");
   advise.flag("--json", options.json, "for scripts");
-  reads_records(advise, options);
+  declare_log_input(advise, options);
 
   cli::Command& table = profile.subcommand("table", "List tasks with their parameters and results.",
                                            "profile table --sort loss sweep.jsonl");
@@ -64,7 +64,7 @@ void declare_questions(cli::Command& profile, Options& options) {
         }
       });
   table.flag("--json", options.json, "for scripts");
-  reads_records(table, options);
+  declare_log_input(table, options);
 
   cli::Command& diff =
       profile.subcommand("diff", "Compare two logs, or the last two runs of one.", "profile diff old.jsonl new.jsonl");
@@ -84,22 +84,22 @@ void declare_questions(cli::Command& profile, Options& options) {
 }
 
 void declare_views(cli::Command& profile, Options& options) {
-  reads_records(
+  declare_log_input(
       profile.subcommand("trace", "Write a Chrome trace, for Perfetto.", "profile trace run.jsonl >trace.json"),
       options);
   cli::Command& summary =
       profile.subcommand("summary", "Say why a run was slow, and what it needed.", "profile summary run.jsonl");
   summary.text("--by", "KEY", options.group_by, "group by kind (default), name, host, status or a key");
   summary.flag("--json", options.json, "for scripts");
-  reads_records(summary, options);
-  reads_records(profile.subcommand("errors", "Show what failed, and why.", "profile errors run.jsonl"), options);
+  declare_log_input(summary, options);
+  declare_log_input(profile.subcommand("errors", "Show what failed, and why.", "profile errors run.jsonl"), options);
   cli::Command& gantt = profile.subcommand("gantt", "Draw a timeline in the terminal.", "profile gantt run.jsonl");
   gantt.integer("--width", options.width, 40, 1000, "default: the terminal's, or 80");
-  reads_records(gantt, options);
+  declare_log_input(gantt, options);
   cli::Command& report = profile.subcommand("report", "Write one HTML page that needs no network.",
                                             "profile report run.jsonl >report.html");
   declare_risk(report, options);
-  reads_records(report, options);
+  declare_log_input(report, options);
   cli::Command& wait = profile.subcommand("wait", "Wait until tasks have ended; succeed if all did.",
                                           "profile wait run.jsonl align-1 align-2");
   wait.operands("LOG NAME...", options.awaited);
@@ -115,7 +115,7 @@ std::optional<Options> parse_options(int argc, char** argv) {
                        "Example: profile summary run.jsonl\n\n"
                        "Show where a run's time and memory went, and size the next run.");
   declare_views(profile, options);
-  declare_questions(profile, options);
+  declare_analyses(profile, options);
   declare_formats(profile, options);
   declare_sizing(profile, options);
   if (!profile.parse(argc, argv)) return std::nullopt;

@@ -1,3 +1,4 @@
+// Parses profile's command line into one structure.
 #pragma once
 
 #include "cli/command.h"
@@ -10,7 +11,7 @@ namespace tu::profile {
 
 struct Options {
   std::string subcommand;
-  Selection selection;  // for import, the files to import
+  Selection selection;  // For import, its files are the ones to import.
   bool json = false;
   std::string group_by = "kind";
   std::optional<int> width;
@@ -23,16 +24,16 @@ struct Options {
   PredictOptions predict;
 };
 
-// Nothing when the help or the version was asked for.
+// Returns nothing if the help or the version was asked for.
 std::optional<Options> parse_options(int argc, char** argv);
 
-// The subcommands of import and export, and those of sizing, are declared in files of their own.
+// The functions below are shared by the files that declare the subcommands.
 void declare_formats(cli::Command& profile, Options& options);
 void declare_sizing(cli::Command& profile, Options& options);
 void check_prediction(const Selection& history, PredictOptions& wanted);
-// For predict, --kind is what is asked about, and no filter.
+// predict passes false for `by_kind`, because its --kind names the task to size.
 void declare_filters(cli::Command& command, Selection& selection, bool by_kind = true);
-void reads_records(cli::Command& command, Options& options);
+void declare_log_input(cli::Command& command, Options& options);
 void declare_risk(cli::Command& command, Options& options);
 
 }  // namespace tu::profile

@@ -1,3 +1,4 @@
+// Declares the subcommands fit and predict, and checks predict's options against each other.
 #include <algorithm>
 
 #include "cli/options.h"
@@ -22,7 +23,7 @@ void declare_sizing(cli::Command& profile, Options& options) {
       profile.subcommand("fit", "Show each kind's model, and how well it does.", "profile fit run.jsonl");
   declare_risk(fit, options);
   fit.flag("--json", options.json, "for scripts");
-  reads_records(fit, options);
+  declare_log_input(fit, options);
 
   PredictOptions& wanted = options.predict;
   cli::Command& predict = profile.subcommand("predict", "Size one task, a stream of tasks, or a whole run.",

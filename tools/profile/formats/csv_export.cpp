@@ -1,4 +1,4 @@
-// A row for each record, with every key.
+// Exports CSV, with a row for each record and a column for every key.
 #include <set>
 
 #include "formats/csv_text.h"
@@ -7,7 +7,7 @@
 namespace tu::profile {
 namespace {
 
-// Scripts count on these standing first, in this order, with the categories and numerics next. The rest follow.
+// Scripts rely on these columns standing first, in this order, with the categories and numerics next.
 constexpr std::string_view kFirstColumns =
     "name kind status exit signal attempt start_us wall_us wait_us user_us sys_us mem_bytes mem_method read_bytes "
     "write_bytes requested_cpus requested_gpus requested_mem_bytes requested_time_us host slurm_id rank bound_cpus "

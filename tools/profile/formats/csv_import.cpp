@@ -1,5 +1,5 @@
-// Any table of jobs: our own export, or one with columns such as "Job", "Runtime (min)" and "Memory MB".
-// A column that is not recognised is a numeric if it holds numbers, and else a category.
+// Imports any table of jobs: our own export, or one with columns such as "Job", "Runtime (min)" and "Memory MB". A
+// column that is not recognised is a numeric if it holds numbers, and otherwise a category.
 #include <algorithm>
 #include <map>
 
@@ -16,21 +16,21 @@
 namespace tu::profile {
 namespace {
 
-enum class Sort { text, count, duration, size, moment };
+enum class ValueType { text, count, duration, size, moment };
 
-// A cell, read as its column's sort asks: `amount` is a count, microseconds or bytes.
+// A value is a cell, read as its column's type. `amount` is a count, microseconds or bytes.
 struct Value {
   std::string text;
   int64_t amount = 0;
 };
 
-struct Meaning {
+struct KnownColumn {
   std::string_view names;  // heading_key()s, without a unit, with spaces around each
-  Sort sort;
+  ValueType type;
   void (*store)(Value&, Record&);
 };
 
-int small(const Value& value) { return static_cast<int>(std::min<int64_t>(value.amount, INT32_MAX)); }
+int as_int(const Value& value) { return static_cast<int>(std::min<int64_t>(value.amount, INT32_MAX)); }
 
 Strings list_in(const std::string& text) {
   if (text.starts_with('[')) return JsonParser().parse(text).scalar_texts();
@@ -54,93 +54,94 @@ void store_status(Value& value, Record& record) {
     throw data_error(quote(value.text) + " is not one of ok, failed, signaled, timeout, oom, cancelled, skipped");
 }
 
-constexpr std::array kMeanings{
-    Meaning{" name task taskname job jobname ", Sort::text, [](Value& v, Record& r) { r.name = v.text; }},
-    Meaning{" kind process rule ", Sort::text, [](Value& v, Record& r) { r.kind = v.text; }},
-    Meaning{" id ", Sort::text, [](Value& v, Record& r) { r.id = v.text; }},
-    Meaning{" slurmid jobid ", Sort::text, [](Value& v, Record& r) { r.slurm_id = v.text; }},
-    Meaning{" wall walltime runtime time elapsed elapsedtime duration ", Sort::duration,
-            [](Value& v, Record& r) { r.wall = Micros(v.amount); }},
-    Meaning{" mem memory maxrss peakrss rss peakmem peakmemory maxmem maxmemory ", Sort::size,
-            [](Value& v, Record& r) { r.mem_bytes = v.amount; }},
-    Meaning{" run ", Sort::text,
-            [](Value& v, Record& r) { r.run = is_hex(v.text, 32) ? v.text : stable_id({v.text}); }},
-    Meaning{" parent ", Sort::text, [](Value& v, Record& r) { r.parent = is_hex(v.text, 32) ? v.text : ""; }},
-    Meaning{" status state ", Sort::text, store_status},
-    Meaning{" exit exitcode ", Sort::count, [](Value& v, Record& r) { r.exit = small(v); }},
-    Meaning{" signal ", Sort::count, [](Value& v, Record& r) { r.signal = small(v); }},
-    Meaning{" attempt ", Sort::count, [](Value& v, Record& r) { r.attempt = small(v); }},
-    Meaning{" rank ", Sort::count, [](Value& v, Record& r) { r.rank = small(v); }},
-    Meaning{" start starttime started ", Sort::moment, [](Value& v, Record& r) { r.start = Micros(v.amount); }},
-    Meaning{" end endtime ended ", Sort::moment, [](Value& v, Record& r) { r.noted = Micros(v.amount); }},
-    Meaning{" wait ", Sort::duration, [](Value& v, Record& r) { r.wait = Micros(v.amount); }},
-    Meaning{" user cputime ", Sort::duration, [](Value& v, Record& r) { r.user = Micros(v.amount); }},
-    Meaning{" sys ", Sort::duration, [](Value& v, Record& r) { r.sys = Micros(v.amount); }},
-    Meaning{" memmethod ", Sort::text, [](Value& v, Record& r) { r.mem_method = v.text; }},
-    Meaning{" readbytes ", Sort::count, [](Value& v, Record& r) { r.read_bytes = v.amount; }},
-    Meaning{" writebytes ", Sort::count, [](Value& v, Record& r) { r.write_bytes = v.amount; }},
-    Meaning{" requestedcpus ", Sort::count, [](Value& v, Record& r) { r.requested.cpus = small(v); }},
-    Meaning{" requestedgpus ", Sort::count, [](Value& v, Record& r) { r.requested.gpus = small(v); }},
-    Meaning{" requestedmem requestedmemory reqmem ", Sort::size,
-            [](Value& v, Record& r) { r.requested.mem = v.amount; }},
-    Meaning{" requestedtime timelimit ", Sort::duration,
-            [](Value& v, Record& r) { r.requested.time = Micros(v.amount); }},
-    Meaning{" host hostname node ", Sort::text, [](Value& v, Record& r) { r.host = v.text; }},
-    Meaning{" boundcpus ", Sort::text,
-            [](Value& v, Record& r) {
-              for (const std::string& cpu : list_in(v.text))
-                r.cpus.push_back(static_cast<int>(parse_integer(cpu, 0, INT32_MAX)));
-            }},
-    Meaning{" boundgpus ", Sort::text, [](Value& v, Record& r) { r.gpus = list_in(v.text); }},
-    Meaning{" deps ", Sort::text, [](Value& v, Record& r) { r.deps = list_in(v.text); }},
-    Meaning{" cmd command ", Sort::text,
-            [](Value& v, Record& r) {
-              r.cmd = v.text.starts_with("[\"") ? CommandLine{list_in(v.text)} : CommandLine{{v.text}, true};
-            }},
-    Meaning{" errortype ", Sort::text, [](Value& v, Record& r) { r.error.type = v.text; }},
-    Meaning{" errormessage error ", Sort::text, [](Value& v, Record& r) { r.error.message = v.text; }},
+constexpr std::array kKnownColumns{
+    KnownColumn{" name task taskname job jobname ", ValueType::text, [](Value& v, Record& r) { r.name = v.text; }},
+    KnownColumn{" kind process rule ", ValueType::text, [](Value& v, Record& r) { r.kind = v.text; }},
+    KnownColumn{" id ", ValueType::text, [](Value& v, Record& r) { r.id = v.text; }},
+    KnownColumn{" slurmid jobid ", ValueType::text, [](Value& v, Record& r) { r.slurm_id = v.text; }},
+    KnownColumn{" wall walltime runtime time elapsed elapsedtime duration ", ValueType::duration,
+                [](Value& v, Record& r) { r.wall = Micros(v.amount); }},
+    KnownColumn{" mem memory maxrss peakrss rss peakmem peakmemory maxmem maxmemory ", ValueType::size,
+                [](Value& v, Record& r) { r.mem_bytes = v.amount; }},
+    KnownColumn{" run ", ValueType::text,
+                [](Value& v, Record& r) { r.run = is_hex(v.text, 32) ? v.text : stable_id({v.text}); }},
+    KnownColumn{" parent ", ValueType::text, [](Value& v, Record& r) { r.parent = is_hex(v.text, 32) ? v.text : ""; }},
+    KnownColumn{" status state ", ValueType::text, store_status},
+    KnownColumn{" exit exitcode ", ValueType::count, [](Value& v, Record& r) { r.exit = as_int(v); }},
+    KnownColumn{" signal ", ValueType::count, [](Value& v, Record& r) { r.signal = as_int(v); }},
+    KnownColumn{" attempt ", ValueType::count, [](Value& v, Record& r) { r.attempt = as_int(v); }},
+    KnownColumn{" rank ", ValueType::count, [](Value& v, Record& r) { r.rank = as_int(v); }},
+    KnownColumn{" start starttime started ", ValueType::moment,
+                [](Value& v, Record& r) { r.start = Micros(v.amount); }},
+    KnownColumn{" end endtime ended ", ValueType::moment, [](Value& v, Record& r) { r.noted = Micros(v.amount); }},
+    KnownColumn{" wait ", ValueType::duration, [](Value& v, Record& r) { r.wait = Micros(v.amount); }},
+    KnownColumn{" user cputime ", ValueType::duration, [](Value& v, Record& r) { r.user = Micros(v.amount); }},
+    KnownColumn{" sys ", ValueType::duration, [](Value& v, Record& r) { r.sys = Micros(v.amount); }},
+    KnownColumn{" memmethod ", ValueType::text, [](Value& v, Record& r) { r.mem_method = v.text; }},
+    KnownColumn{" readbytes ", ValueType::count, [](Value& v, Record& r) { r.read_bytes = v.amount; }},
+    KnownColumn{" writebytes ", ValueType::count, [](Value& v, Record& r) { r.write_bytes = v.amount; }},
+    KnownColumn{" requestedcpus ", ValueType::count, [](Value& v, Record& r) { r.requested.cpus = as_int(v); }},
+    KnownColumn{" requestedgpus ", ValueType::count, [](Value& v, Record& r) { r.requested.gpus = as_int(v); }},
+    KnownColumn{" requestedmem requestedmemory reqmem ", ValueType::size,
+                [](Value& v, Record& r) { r.requested.mem = v.amount; }},
+    KnownColumn{" requestedtime timelimit ", ValueType::duration,
+                [](Value& v, Record& r) { r.requested.time = Micros(v.amount); }},
+    KnownColumn{" host hostname node ", ValueType::text, [](Value& v, Record& r) { r.host = v.text; }},
+    KnownColumn{" boundcpus ", ValueType::text,
+                [](Value& v, Record& r) {
+                  for (const std::string& cpu : list_in(v.text))
+                    r.cpus.push_back(static_cast<int>(parse_integer(cpu, 0, INT32_MAX)));
+                }},
+    KnownColumn{" boundgpus ", ValueType::text, [](Value& v, Record& r) { r.gpus = list_in(v.text); }},
+    KnownColumn{" deps ", ValueType::text, [](Value& v, Record& r) { r.deps = list_in(v.text); }},
+    KnownColumn{" cmd command ", ValueType::text,
+                [](Value& v, Record& r) {
+                  r.cmd = v.text.starts_with("[\"") ? CommandLine{list_in(v.text)} : CommandLine{{v.text}, true};
+                }},
+    KnownColumn{" errortype ", ValueType::text, [](Value& v, Record& r) { r.error.type = v.text; }},
+    KnownColumn{" errormessage error ", ValueType::text, [](Value& v, Record& r) { r.error.message = v.text; }},
 };
-// A header has one of the first so many.
-constexpr size_t kTellingMeanings = 6;
+// A row is a header if it names one of this many first entries of the list.
+constexpr size_t kHeaderColumns = 6;
 
-// In seconds or bytes.
-std::optional<double> unit_named(std::string_view word, Sort sort) {
+// Returns the unit's size in seconds or bytes.
+std::optional<double> unit_named(std::string_view word, ValueType type) {
   static const std::map<std::string_view, double> times{{"us", 1e-6},    {"ms", 1e-3},   {"s", 1},       {"sec", 1},
                                                         {"secs", 1},     {"seconds", 1}, {"min", 60},    {"mins", 60},
                                                         {"minutes", 60}, {"h", 3600},    {"hours", 3600}};
   static const std::map<std::string_view, double> sizes{{"b", 1},     {"bytes", 1},  {"kb", kKiB}, {"kib", kKiB},
                                                         {"mb", kMiB}, {"mib", kMiB}, {"gb", kGiB}, {"gib", kGiB}};
-  const auto& units = sort == Sort::size ? sizes : times;
+  const auto& units = type == ValueType::size ? sizes : times;
   const auto found = units.find(word);
-  return sort == Sort::text || sort == Sort::count || found == units.end() ? std::nullopt
-                                                                           : std::optional(found->second);
+  return type == ValueType::text || type == ValueType::count || found == units.end() ? std::nullopt
+                                                                                     : std::optional(found->second);
 }
 
 struct Column {
-  const Meaning* meaning = nullptr;
+  const KnownColumn* known = nullptr;
   std::optional<double> unit;
   std::string key;  // of a category or a numeric; empty for a column that is known or ignored
   bool numeric = false;
-  std::optional<size_t> field;  // in our own export, one with no Meaning: its place in each_column()
+  std::optional<size_t> field;  // the place in each_column() of a column that only our own export has
 };
 
 Column recognise(std::string_view key) {
-  for (const Meaning& meaning : kMeanings) {
-    for (const std::string_view name : split(trim(meaning.names), ' ')) {
+  for (const KnownColumn& known : kKnownColumns) {
+    for (const std::string_view name : split(trim(known.names), ' ')) {
       if (!key.starts_with(name)) continue;
-      const auto unit = unit_named(key.substr(name.size()), meaning.sort);
-      if (unit || key == name) return {&meaning, unit};
+      const auto unit = unit_named(key.substr(name.size()), known.type);
+      if (unit || key == name) return {&known, unit};
     }
   }
   return {};
 }
 
 bool is_header(const Strings& keys) {
-  const auto telling = [](const std::string& key) {
-    const Meaning* meaning = recognise(key).meaning;
-    return meaning != nullptr && meaning < kMeanings.data() + kTellingMeanings;
+  const auto marks_a_header = [](const std::string& key) {
+    const KnownColumn* known = recognise(key).known;
+    return known != nullptr && known < kKnownColumns.data() + kHeaderColumns;
   };
-  return std::ranges::count(keys, "") + 2 <= std::ssize(keys) && std::ranges::any_of(keys, telling);
+  return std::ranges::count(keys, "") + 2 <= std::ssize(keys) && std::ranges::any_of(keys, marks_a_header);
 }
 
 class Table {
@@ -148,21 +149,21 @@ class Table {
   Table(TextInput& input, const FormatOptions& options)
       : options_(options),
         name_(input.name()),
-        oddities_(name_),
-        sheet_(input, is_header, "a column such as name, runtime or memory", options.decimal_mark, oddities_) {
+        problems_(name_),
+        sheet_(input, is_header, "a column such as name, runtime or memory", options.decimal_mark, problems_) {
     for (size_t at = 0; at < sheet_.headings().size(); ++at) columns_.push_back(classify(at));
   }
 
   void emit_all(const Emit& emit) {
-    for (const Sheet::Row& row : sheet_.rows()) oddities_.row(row.line, [&] { emit_row(row, emit); });
-    oddities_.report();
+    for (const Sheet::Row& row : sheet_.rows()) problems_.row(row.line, [&] { emit_row(row, emit); });
+    problems_.report();
   }
 
  private:
   void emit_row(const Sheet::Row& row, const Emit& emit) {
     Record record;
     for (size_t at = 0; at < columns_.size(); ++at) {
-      oddities_.value(row.line, sheet_.label(at), [&] {
+      problems_.value(row.line, sheet_.label(at), [&] {
         read_cell(columns_[at], row.cells[at], record);
         return true;
       });
@@ -180,21 +181,21 @@ class Table {
     if (lower_case(heading).starts_with(kNumericPrefix))
       return {.key = heading.substr(kNumericPrefix.size()), .numeric = true};
     Column column = recognise(sheet_.keys()[at]);
-    if (is_own_ && column.meaning == nullptr) {
+    if (is_own_ && column.known == nullptr) {
       if (at == command_form_) return {};
       const Strings fields = column_headings();
       const auto field = std::ranges::find_if(fields, same_heading);
       if (field != fields.end()) return {.field = field - fields.begin()};
     }
     for (size_t earlier = 0; earlier < at; ++earlier) {
-      if (column.meaning != nullptr ? columns_[earlier].meaning != column.meaning
-                                    : columns_[earlier].key != lower_case(heading))
+      if (column.known != nullptr ? columns_[earlier].known != column.known
+                                  : columns_[earlier].key != lower_case(heading))
         continue;
       throw data_error({name_}, sformat("the columns {} and {} mean the same; --ignore one",
                                         quote(sheet_.headings()[earlier]), quote(heading)));
     }
-    if (column.meaning != nullptr) return column;
-    // If most are numbers, the others are slips, and will be refused by their line.
+    if (column.known != nullptr) return column;
+    // If most cells are numbers, the others are mistakes, and read_cell() refuses them by line.
     size_t numbers = 0;
     size_t words = 0;
     std::string_view first_word;
@@ -217,27 +218,27 @@ class Table {
   }
 
   int64_t amount_in(const Column& column, std::string_view cell) const {
-    const Sort sort = column.meaning->sort;
-    if (const auto moment = sort == Sort::moment ? to_timestamp(cell) : std::nullopt) return moment->count();
+    const ValueType type = column.known->type;
+    if (const auto moment = type == ValueType::moment ? to_timestamp(cell) : std::nullopt) return moment->count();
     const std::string plain = sheet_.plain_number(cell);
     const auto number = to_number(plain);
-    if (sort == Sort::count)
+    if (type == ValueType::count)
       return to_integer(plain) ? parse_integer(plain, 0, kLargestAmount) : whole_amount(parse_number(plain));
-    if (!number && sort == Sort::moment) throw data_error(quote(cell) + " is no time like 2026-12-25 14:30:00");
-    if (sort == Sort::moment && !column.unit && number > 30'000 && number < 100'000) {
+    if (!number && type == ValueType::moment) throw data_error(quote(cell) + " is no time like 2026-12-25 14:30:00");
+    if (type == ValueType::moment && !column.unit && number > 30'000 && number < 100'000) {
       throw Ambiguity(quote(cell) +
                       " could be a spreadsheet's date or seconds; write the date out, or head the column start_s");
     }
     if (!number)
-      return sort == Sort::size ? parse_size(plain, Bare::refused) : parse_duration(plain, Bare::refused).count();
-    const auto unit = column.unit            ? column.unit
-                      : sort == Sort::size   ? options_.memory_unit
-                      : sort == Sort::moment ? 1
-                                             : options_.runtime_unit;
+      return type == ValueType::size ? parse_size(plain, Bare::refused) : parse_duration(plain, Bare::refused).count();
+    const auto unit = column.unit                 ? column.unit
+                      : type == ValueType::size   ? options_.memory_unit
+                      : type == ValueType::moment ? 1
+                                                  : options_.runtime_unit;
     if (!unit && number >= 0)
       throw Ambiguity(sformat("{} has no unit; put one in the heading, or give {}", quote(cell),
-                              sort == Sort::size ? "--memory-unit" : "--runtime-unit"));
-    return whole_amount(*number * unit.value_or(1) * (sort == Sort::size ? 1 : 1e6));
+                              type == ValueType::size ? "--memory-unit" : "--runtime-unit"));
+    return whole_amount(*number * unit.value_or(1) * (type == ValueType::size ? 1 : 1e6));
   }
 
   void read_field(size_t field, const std::string& cell, Record& record) {
@@ -261,16 +262,16 @@ class Table {
 
   void read_cell(const Column& column, const std::string& cell, Record& record) {
     if (column.field) return read_field(*column.field, cell, record);
-    const bool is_text = column.meaning != nullptr
-                             ? column.meaning->sort == Sort::text && column.meaning->store != store_status
+    const bool is_text = column.known != nullptr
+                             ? column.known->type == ValueType::text && column.known->store != store_status
                              : !column.numeric;
     if (is_text ? cell.empty() : is_missing(cell)) return;
-    if (column.meaning != nullptr) {
+    if (column.known != nullptr) {
       Value value{std::string(unguarded(cell)),
-                  is_text || column.meaning->sort == Sort::text ? 0 : amount_in(column, cell)};
-      // Other tools write 0 for a measurement that they missed; ours, in microseconds, do not.
-      const bool is_measurement = column.meaning < kMeanings.data() + kTellingMeanings && !is_text;
-      if (!is_measurement || value.amount > 0 || column.unit == 1e-6) column.meaning->store(value, record);
+                  is_text || column.known->type == ValueType::text ? 0 : amount_in(column, cell)};
+      // Other tools write 0 for a measurement that they missed. Our own columns, in microseconds, do not.
+      const bool is_measurement = column.known < kKnownColumns.data() + kHeaderColumns && !is_text;
+      if (!is_measurement || value.amount > 0 || column.unit == 1e-6) column.known->store(value, record);
     } else if (column.numeric) {
       const auto number = to_number(trim(sheet_.plain_number(cell)));
       if (!number)
@@ -283,7 +284,7 @@ class Table {
   }
 
   void complete(Record& record) {
-    // In others' tables, `noted` holds the end.
+    // For a table that is not our own export, `noted` has been used to hold the end.
     const auto end = is_own_ ? std::nullopt : std::exchange(record.noted, std::nullopt);
     if (!record.wall && record.start && end >= record.start) record.wall = *end - *record.start;
     if (record.kind.empty() && options_.kind.empty()) record.kind = record.name;
@@ -300,13 +301,13 @@ class Table {
     // The id comes from what the row says, and not from how it is spelled or where it stands.
     std::string content;
     append_record(content, record);
-    record.id = repeats_.id_for(stable_id({"csv", options_.kind, content}));
+    record.id = ids_.id_for(stable_id({"csv", options_.kind, content}));
   }
 
   const FormatOptions& options_;
   std::string name_;
-  Oddities oddities_;
-  Repeats repeats_;
+  ImportProblems problems_;
+  ContentIds ids_;
   Sheet sheet_;
   bool is_own_ = is_own_export(sheet_.keys());
   size_t command_form_ = std::ranges::find(sheet_.keys(), heading_key(kCommandForm)) - sheet_.keys().begin();

@@ -1,4 +1,4 @@
-// What our CSV export and import agree on.
+// Defines the columns and the escaping on which our CSV export and import agree.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +10,7 @@ namespace tu::profile {
 constexpr std::string_view kCategoryPrefix = "category.";
 constexpr std::string_view kNumericPrefix = "numeric.";
 
-// The `cmd` column always holds words. This one says "script" where the record has a string.
+// The `cmd` column always holds words. This column says "script" where the record has a string instead.
 constexpr std::string_view kCommandForm = "cmd_form";
 
 // Calls visit(path, member) for each field of a record, but for the categories and numerics, which have a column
@@ -28,7 +28,7 @@ void each_column(auto& record, const auto& visit) {
   });
 }
 
-// In the order of each_column().
+// Returns the headings in the order of each_column().
 inline Strings column_headings() {
   Strings headings;
   const Record record;
@@ -42,8 +42,8 @@ inline Strings column_headings() {
 // heading_key()s.
 inline bool is_own_export(const Strings& keys) { return std::ranges::count(keys, "cmdform") > 0; }
 
-// A spreadsheet would run such text as a formula, so it is written after an apostrophe. Text that already looks
-// guarded gets one more, so that the import can always take one off.
+// A spreadsheet would run such text as a formula, so it is written after an apostrophe. Text that already looks guarded
+// gets one more apostrophe, so that the import can always take one off.
 inline bool needs_guard(std::string_view text) {
   const size_t first = text.find_first_not_of("' ");
   return first != std::string_view::npos && std::string_view("=+-@\t\r").find(text[first]) != std::string_view::npos;

@@ -49,11 +49,11 @@ std::string read_binary(const std::string& path, const std::string& name) {
   }
 }
 
-// Slurm's job ids wrap round, and Nextflow uses a hash again once its work directory has been deleted. So attempts that
-// come by one id get different ones if they started or lasted differently. The first keeps it.
+// Slurm's job ids wrap round, and Nextflow uses a hash again once its work directory has been deleted. So a later
+// attempt with the same id gets a new one if it started at another time or took a different time.
 class DistinctAttempts {
  public:
-  void settle_id(Record& record) {
+  void make_id_distinct(Record& record) {
     const Times first = first_.try_emplace(hash_bytes(record.id), Times{record.start, record.wall}).first->second;
     if (record.start && first.start) {
       // Two reports of one attempt may have worked its start out from different fields.
@@ -72,7 +72,7 @@ class DistinctAttempts {
   std::unordered_map<uint64_t, Times> first_;  // by the id's hash
 };
 
-// Empty unless the file is plainly in another format.
+// Returns an empty hint unless the file is plainly in another format.
 std::string other_format_hint(std::string_view head, const Format& format) {
   const std::string_view found = recognise_format(head.substr(0, kHeadBytes));
   if (found.empty() || found == format.name) return "";
@@ -83,7 +83,8 @@ std::string other_format_hint(std::string_view head, const Format& format) {
 void import_unless_mistaken(std::string_view head, const std::string& name, const Format& format,
                             const std::function<void()>& import) {
   const std::string hint = other_format_hint(head, format);
-  // These two know their own input for certain, and what a timed command printed may resemble anything.
+  // The importers of time and slurmise recognise their input for certain, so they try first. What a timed command
+  // printed may resemble any format.
   if (!hint.empty() && !is_one_of(format.name, {"time", "slurmise"})) throw data_error({name}, hint);
   try {
     import();
@@ -143,7 +144,7 @@ void import_files(const Strings& paths, const FormatOptions& options, const Emit
   const bool reuses_ids = is_one_of(options.format, {"sacct", "nextflow"});
   for (const std::string& path : paths) {
     import_file(path, options, [&](Record& record) {
-      if (reuses_ids) attempts.settle_id(record);
+      if (reuses_ids) attempts.make_id_distinct(record);
       emit(record);
     });
   }
@@ -182,7 +183,7 @@ void set_shell_exit(int exit, Record& record) {
   }
 }
 
-std::string Repeats::id_for(const std::string& key) {
+std::string ContentIds::id_for(const std::string& key) {
   return stable_id({key, std::to_string(counts_[hash_bytes(key)]++)});
 }
 

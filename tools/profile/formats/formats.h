@@ -1,4 +1,4 @@
-// One importer and one exporter for each of the other systems' formats.
+// Declares the importers and exporters of other systems' formats, and what they share.
 #pragma once
 
 #include <functional>
@@ -11,13 +11,13 @@
 
 namespace tu::profile {
 
-// Empty for a name that does not match.
+// The function returns an empty kind for a name that does not match.
 using KindFromName = std::function<std::string(const std::string&)>;
 KindFromName compile_kind_pattern(const std::string& pattern);
 
 struct FormatOptions {
   std::string format;
-  std::string kind;                    // for records that the input gives none
+  std::string kind;                    // the kind of records for which the input gives none
   std::optional<double> runtime_unit;  // in seconds
   std::optional<double> memory_unit;   // in bytes
   std::optional<char> decimal_mark;
@@ -50,7 +50,7 @@ Strings export_formats();
 void import_files(const Strings& paths, const FormatOptions& options, const Emit& emit);
 void export_records(std::span<const Record> records, const FormatOptions& options, Output& out);
 
-// The import format that a file with this start is plainly in, or kOwnRecords. Empty if it does not show.
+// Returns the import format that a file with this start is plainly in, or kOwnRecords, or an empty name.
 std::string_view recognise_format(std::string_view head);
 constexpr std::string_view kOwnRecords = "records";
 constexpr std::string_view kNinjaLogMark = "# ninja log v";
@@ -58,11 +58,11 @@ constexpr std::string_view kTimedCommand = "Command being timed:";
 bool is_parallel_header(std::string_view line);
 bool is_snakemake_header(const Strings& keys);
 
-// For the importers. These throw a data error for a negative or absurd value.
+// These two throw a data error for a negative or absurdly large value.
 int64_t whole_amount(double value);
 inline Micros from_seconds(double seconds) { return Micros(whole_amount(seconds * 1e6)); }
 
-// Enough of what is still unread to tell its form.
+// Peeks at enough of the unread input to tell its format.
 std::string_view head_of(TextInput& input);
 
 inline std::string_view unquoted(std::string_view text) {
@@ -70,11 +70,11 @@ inline std::string_view unquoted(std::string_view text) {
 }
 
 void set_signal(int signal, Record& record);
-// The outcome for the status that a shell gave, which is 128 plus the number of a signal that killed its command.
+// Sets the outcome from a shell's exit status, which is 128 plus the signal's number for a command that was killed.
 void set_shell_exit(int exit, Record& record);
 
-// Ids for jobs that are known only by what they say, where several may say the same.
-class Repeats {
+// Makes ids for jobs that are identified only by their content, by numbering those whose content is the same.
+class ContentIds {
  public:
   std::string id_for(const std::string& key);
 

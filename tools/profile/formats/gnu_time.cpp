@@ -1,6 +1,6 @@
-// The reports of GNU time -v, among whatever else the commands wrote. Other text may also precede a label on its line.
+// Imports the reports of GNU time -v from among whatever else the commands wrote, even on the same lines.
 #include "formats/formats.h"
-#include "formats/oddities.h"
+#include "formats/import_problems.h"
 #include "sys/ids.h"
 #include "task/kind.h"
 
@@ -16,8 +16,8 @@ std::optional<std::string_view> after(std::string_view label, std::string_view l
 
 class ReportReader {
  public:
-  ReportReader(const FormatOptions& options, Oddities& oddities, const Emit& emit)
-      : options_(options), oddities_(oddities), emit_(emit) {}
+  ReportReader(const FormatOptions& options, ImportProblems& problems, const Emit& emit)
+      : options_(options), problems_(problems), emit_(emit) {}
 
   void take(std::string_view text, uint64_t line) {
     if (const auto command = after(kTimedCommand, text)) {
@@ -28,12 +28,12 @@ class ReportReader {
     } else if (report_) {
       take_figure(*report_, text, line);
     }
-    // A signal is told on the line before the report, whose exit status is then 0.
+    // GNU time names a signal on the line before the report, whose exit status is then 0.
     if (!trim(text).empty()) signal_ = to_integer(after("Command terminated by signal", text).value_or(""));
   }
 
   void finish() {
-    if (report_) oddities_.leave_out_row(report_->line, "the report is cut short, or mixed with another");
+    if (report_) problems_.leave_out_row(report_->line, "the report is cut short, or mixed with another");
     report_.reset();
   }
 
@@ -50,7 +50,7 @@ class ReportReader {
   void take_figure(Report& report, std::string_view text, uint64_t line) {
     const auto read_time = [&](std::string_view label, std::optional<Micros>& time) {
       if (const auto value = after(label, text))
-        time = oddities_.value(line, label.substr(0, label.find(" (")),
+        time = problems_.value(line, label.substr(0, label.find(" (")),
                                [&] { return parse_duration(*value, Bare::allowed); });
     };
     if (after(kUserTime, text) && std::exchange(report.has_figures, true)) return finish();
@@ -60,13 +60,13 @@ class ReportReader {
     read_time("Elapsed (wall clock) time (h:mm:ss or m:ss):", record.wall);
     if (const auto value = after("Maximum resident set size (kbytes):", text); value && value != "0") {
       record.mem_bytes =
-          oddities_.value(line, "Maximum resident set size", [&] { return whole_amount(parse_number(*value) * kKiB); });
+          problems_.value(line, "Maximum resident set size", [&] { return whole_amount(parse_number(*value) * kKiB); });
       if (record.mem_bytes) record.mem_method = "time";
     }
     if (const auto value = after(": ", text); value && report.figures.size() < 1024)
       report.figures.append(*value).append(" ");
     if (const auto exit = after("Exit status:", text)) {
-      oddities_.row(report.line, [&] { emit_report(report, *exit); });
+      problems_.row(report.line, [&] { emit_report(report, *exit); });
       report_.reset();
     }
   }
@@ -78,28 +78,28 @@ class ReportReader {
     } else {
       set_shell_exit(static_cast<int>(parse_integer(exit, 0, 255)), record);
     }
-    // time joins the words with spaces and quotes none, so they are a name, and no command to run again.
+    // GNU time joins the words with spaces and quotes none, so they can be a name but not a command to run again.
     const std::string_view command = unquoted(trim(report.command));
     record.name = command.empty() ? "command" : command;
     const auto words = words_of(command);
     if (options_.kind.empty()) record.kind = default_kind({Strings(words.begin(), words.end())});
-    record.id = repeats_.id_for(stable_id({"time", command, report.figures}));
+    record.id = ids_.id_for(stable_id({"time", command, report.figures}));
     emit_(record);
   }
 
   const FormatOptions& options_;
-  Oddities& oddities_;
+  ImportProblems& problems_;
   const Emit& emit_;
   std::optional<Report> report_;
   std::optional<int64_t> signal_;
-  Repeats repeats_;
+  ContentIds ids_;
 };
 
 }  // namespace
 
 void import_time(TextInput& input, const FormatOptions& options, const Emit& emit) {
-  Oddities oddities(input.name());
-  ReportReader reader(options, oddities, emit);
+  ImportProblems problems(input.name());
+  ReportReader reader(options, problems, emit);
   bool has_text = false;
   bool has_report = false;
   while (const auto line = input.next_line()) {
@@ -110,7 +110,7 @@ void import_time(TextInput& input, const FormatOptions& options, const Emit& emi
   reader.finish();
   if (has_text && !has_report)
     throw data_error({input.name()}, "found no report of GNU time -v; the shell's own time is another program");
-  oddities.report();
+  problems.report();
 }
 
 }  // namespace tu::profile

@@ -1,3 +1,4 @@
+// Compiles the regular expression of --kind-from.
 #include "formats/formats.h"
 #include "pattern/pattern.h"
 

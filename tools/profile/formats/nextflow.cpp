@@ -1,4 +1,4 @@
-// A Nextflow trace, raw (bytes and milliseconds) or readable ("1.2 GB", "1m 3s").
+// Imports a Nextflow trace, whether raw (bytes and milliseconds) or readable ("1.2 GB", "1m 3s").
 #include <algorithm>
 #include <csignal>
 
@@ -49,7 +49,7 @@ bool is_quoted(std::string_view rows, char separator, size_t columns) {
     } catch (const Error&) {
       fields.clear();
     }
-    // The last row may have been cut short with the head of the file.
+    // `rows` is only the head of the file, so its last row may be cut short.
     if (fields.size() == columns) ++fitting;
     if (fields.size() != columns && !trim(*line).empty() && !rows.empty()) ++others;
   }
@@ -73,7 +73,7 @@ std::optional<char> separator_of_unquoted(std::string_view head) {
   return is_a_plain_table ? std::nullopt : std::optional(separator);
 }
 
-Sheet read_unquoted(TextInput& input, char separator, const FormatOptions& options, Oddities& oddities) {
+Sheet read_unquoted(TextInput& input, char separator, const FormatOptions& options, ImportProblems& problems) {
   std::string header;
   while (header.empty()) header = trim(input.next_line().value_or("name"));
   Strings headings;
@@ -89,7 +89,7 @@ Sheet read_unquoted(TextInput& input, char separator, const FormatOptions& optio
       if (shapes[at].holds != ColumnShape::Holds::text) kept[at] = unquoted(trim(cells[at]));
     }
   };
-  UnquotedRows reader(shapes, std::string(1, separator), oddities);
+  UnquotedRows reader(shapes, std::string(1, separator), problems);
   while (const auto line = input.next_line()) {
     if (trim(*line) != header) reader.add(*line, input.where().line, keep);
   }
@@ -108,7 +108,7 @@ std::optional<Micros> duration(const SheetRow& row, std::string_view key) {
 }
 
 std::optional<Micros> moment(const SheetRow& row, std::string_view key) {
-  if (row.text(key) == "0") return std::nullopt;  // a raw trace's word for never
+  if (row.text(key) == "0") return std::nullopt;  // A raw trace writes 0 for never.
   return row.get(key, [](std::string_view value) {
     const auto time =
         to_integer(value) ? Micros(1000 * parse_integer(value, 0, int64_t{1} << 48)) : to_timestamp(value);
@@ -117,9 +117,10 @@ std::optional<Micros> moment(const SheetRow& row, std::string_view key) {
   });
 }
 
-// False for a task that has not ended.
+// Returns false for a task that has not ended.
 bool read_outcome(const SheetRow& row, Record& record) {
-  if (const auto exit = row.count("exit"); exit != INT32_MAX) record.exit = exit;  // Nextflow's word for none
+  // Nextflow writes INT32_MAX for none.
+  if (const auto exit = row.count("exit"); exit != INT32_MAX) record.exit = exit;
   const std::string status = lower_case(row.text("status"));
   if (is_one_of(status, {"new", "submitted", "running"})) return false;
   if (is_one_of(status, {"completed", "cached"})) {
@@ -154,7 +155,7 @@ void read_times(const SheetRow& row, Record& record) {
   if (record.wall) record.user = cpu;
 }
 
-// The trace has only the signal with which a scheduler or a container ended a task. Its limits tell why.
+// The trace has only the signal with which a scheduler or a container ended a task. The task's limits show why.
 void explain_a_kill(Record& record) {
   const Resources& asked = record.requested;
   if (record.status != Status::signaled) return;
@@ -178,7 +179,7 @@ class TaskIds {
     const std::string look = sformat("{} {} {} {} {} {}", record.start.value_or(Micros(0)).count() / 1'000'000,
                                      record.wall.value_or(Micros(0)).count(), record.mem_bytes.value_or(0),
                                      status_name(record.status), attempt, record.name);
-    // Tasks of one trace may look alike. They are counted, and those that were cached apart from those that ran.
+    // Tasks of one trace may look alike, so they are numbered. Cached tasks are numbered apart from those that ran.
     const uint64_t alike = hash_bytes(look) + (lower_case(row.text("status")) == "cached" ? 1 : 0);
     const std::string_view number = row.text("taskid");
     const auto [count, is_new] = counts_by_number_.try_emplace(alike * 31 + hash_bytes(number));
@@ -214,16 +215,16 @@ void read_task(const SheetRow& row, Record& record) {
 }  // namespace
 
 void import_nextflow(TextInput& input, const FormatOptions& options, const Emit& emit) {
-  Oddities oddities(input.name());
+  ImportProblems problems(input.name());
   const auto separator = separator_of_unquoted(head_of(input));
-  const Sheet sheet = separator ? read_unquoted(input, *separator, options, oddities)
-                                : Sheet(input, is_header, "a name or a process column", options.decimal_mark, oddities);
+  const Sheet sheet = separator ? read_unquoted(input, *separator, options, problems)
+                                : Sheet(input, is_header, "a name or a process column", options.decimal_mark, problems);
   TaskIds ids;
   size_t unfinished = 0;
   bool has_no_peaks = false;
   for (const Sheet::Row& cells : sheet.rows()) {
-    const SheetRow row(sheet, cells, oddities);
-    oddities.row(cells.line, [&] {
+    const SheetRow row(sheet, cells, problems);
+    problems.row(cells.line, [&] {
       Record record;
       if (!read_outcome(row, record)) {
         ++unfinished;
@@ -235,7 +236,7 @@ void import_nextflow(TextInput& input, const FormatOptions& options, const Emit&
       emit(record);
     });
   }
-  oddities.report();
+  problems.report();
   if (unfinished > 0) cli::warn(sformat("{}: left out {} with no end yet", input.name(), counted(unfinished, "task")));
   if (has_no_peaks)
     cli::warn(input.name() + ": with no peak_rss field, memory is rss, which may be less than the peak");

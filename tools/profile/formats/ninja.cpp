@@ -1,11 +1,11 @@
-// .ninja_log: start and end in milliseconds since the build began, a stamp, the output's path, and a hash of the
-// command or, in version 4, the command itself.
+// Imports a .ninja_log. Each line has a start and an end in milliseconds since the build began, a stamp, the output's
+// path, and a hash of the command or, in version 4, the command itself.
 #include <algorithm>
 
 #include "cli/program.h"
 #include "formats/formats.h"
+#include "formats/import_problems.h"
 #include "formats/ninja_builds.h"
-#include "formats/oddities.h"
 #include "sys/ids.h"
 
 namespace tu::profile {
@@ -15,7 +15,7 @@ constexpr int64_t kOldestVersion = 4;
 constexpr int64_t kNewestVersion = 7;
 
 // Since ninja 1.9 a stamp is in nanoseconds, and before that in seconds. On Windows it is in tenths of a microsecond or
-// in seconds, and counts from the last day of 2000. No two of these give the same number in ninja's lifetime.
+// in seconds, and counts from the last day of 2000. The ranges do not overlap, so a stamp's size shows its unit.
 Micros stamp_time(int64_t stamp) {
   constexpr std::chrono::seconds kWindowsEpoch(978'296'800);
   if (stamp >= 100'000'000'000'000'000) return Micros(stamp / 1000);
@@ -81,7 +81,7 @@ void emit_builds(std::span<const NinjaCommand> log, int64_t version, const std::
 }  // namespace
 
 void import_ninja(TextInput& input, const FormatOptions& options, const Emit& emit) {
-  Oddities oddities(input.name());
+  ImportProblems problems(input.name());
   std::vector<NinjaCommand> log;
   int64_t version = 5;
   while (const auto line = input.next_line()) {
@@ -92,13 +92,13 @@ void import_ninja(TextInput& input, const FormatOptions& options, const Emit& em
       if (version < kOldestVersion)
         throw data_error(input.where(), sformat("logs before version {} are not read", kOldestVersion));
       if (version > kNewestVersion)
-        oddities.doubt(input.where().line, sformat("read as version {}, the newest known", kNewestVersion));
+        problems.note_uncertain(input.where().line, sformat("read as version {}, the newest known", kNewestVersion));
     } else if (!text.empty() && text[0] != '#') {
-      oddities.row(input.where().line, [&] { log.push_back(parse_line(text, version)); });
+      problems.row(input.where().line, [&] { log.push_back(parse_line(text, version)); });
     }
   }
   emit_builds(log, version, input.name(), options, emit);
-  oddities.report();
+  problems.report();
 }
 
 }  // namespace tu::profile

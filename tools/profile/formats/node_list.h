@@ -1,4 +1,4 @@
-// Slurm's lists of nodes, such as "n[01-04,07],gpu3".
+// Parses Slurm's lists of nodes, such as "n[01-04,07],gpu3".
 #pragma once
 
 #include <optional>
@@ -12,7 +12,7 @@ class NodeList {
  public:
   explicit NodeList(std::string_view text);
 
-  // 0 if the list is empty, or was cut short.
+  // Returns 0 if the list is empty or was cut short.
   int64_t size() const;
   const std::string& first() const { return first_; }
   bool holds(std::string_view node) const;

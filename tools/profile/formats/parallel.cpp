@@ -1,8 +1,8 @@
-// GNU parallel's --joblog. The command is the last field, so it may hold tabs; its line ends are written as NULs.
+// Imports GNU parallel's --joblog. The command is the last field, so it may hold tabs. Its line ends are NULs.
 #include <algorithm>
 
 #include "formats/formats.h"
-#include "formats/oddities.h"
+#include "formats/import_problems.h"
 #include "sys/ids.h"
 #include "task/kind.h"
 
@@ -25,7 +25,7 @@ void read_outcome(std::string_view exit_text, std::string_view signal_text, Reco
   }
 }
 
-Record read_job(std::string_view text, uint64_t line, Oddities& oddities) {
+Record read_job(std::string_view text, uint64_t line, ImportProblems& problems) {
   const auto fields = split(text, '\t');
   if (fields.size() <= kCommand || !to_integer(trim(fields[kSeq])))
     throw data_error("expected nine fields with tabs between them, as in the --joblog of GNU parallel");
@@ -35,8 +35,8 @@ Record read_job(std::string_view text, uint64_t line, Oddities& oddities) {
   if (!command.empty()) record.cmd = {{command}, true};
   read_outcome(fields[kExit], fields[kSignal], record);
   if (trim(fields[kHost]) != ":") record.host = trim(fields[kHost]);
-  record.start = oddities.value(line, "Starttime", [&] { return from_seconds(parse_number(fields[kStart])); });
-  record.wall = oddities.value(line, "JobRuntime", [&] { return from_seconds(parse_number(fields[kRuntime])); });
+  record.start = problems.value(line, "Starttime", [&] { return from_seconds(parse_number(fields[kStart])); });
+  record.wall = problems.value(line, "JobRuntime", [&] { return from_seconds(parse_number(fields[kRuntime])); });
   record.id = stable_id({"parallel", trim(fields[kSeq]), record.host, trim(fields[kStart]), command});
   return record;
 }
@@ -48,17 +48,17 @@ bool is_parallel_header(std::string_view line) {
 }
 
 void import_parallel(TextInput& input, const FormatOptions& options, const Emit& emit) {
-  Oddities oddities(input.name());
+  ImportProblems problems(input.name());
   while (const auto text = input.next_line()) {
     if (trim(*text).empty() || is_parallel_header(*text)) continue;
     const uint64_t line = input.where().line;
-    oddities.row(line, [&] {
-      Record record = read_job(*text, line, oddities);
+    problems.row(line, [&] {
+      Record record = read_job(*text, line, problems);
       if (options.kind.empty() && !record.cmd.empty()) record.kind = default_kind(record.cmd);
       emit(record);
     });
   }
-  oddities.report();
+  problems.report();
 }
 
 }  // namespace tu::profile

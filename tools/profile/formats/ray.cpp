@@ -1,11 +1,11 @@
-// Ray's profile table, its error table, and the two Chrome traces that it makes of the first.
+// Imports Ray's profile table, its error table and its two forms of timeline, and exports a profile table.
 #include <algorithm>
 #include <cmath>
 #include <map>
 
 #include "cli/program.h"
 #include "formats/formats.h"
-#include "formats/oddities.h"
+#include "formats/import_problems.h"
 #include "json/json_reader.h"
 #include "json/json_writer.h"
 #include "sys/ids.h"
@@ -30,7 +30,7 @@ Record event_record(const std::string& type, std::optional<Json> extra, double s
   if (record.name.empty()) record.name = type.empty() ? "event" : type;
   record.start = Micros(whole_amount(start_us));
   record.wall = Micros(whole_amount(static_cast<double>(whole_amount(end_us) - record.start->count())));
-  // What export_ray() adds.
+  // export_ray() adds these keys, which Ray itself does not write.
   if (const Status status = status_named(text_or_nothing(extra, "status")); status != Status::unknown) {
     record.set_outcome(status, text_or_nothing(extra, "error_type"), text_or_nothing(extra, "error_message"));
   }
@@ -54,15 +54,15 @@ Record table_entry(const Json& event, std::string_view component) {
   return record;
 }
 
-// Keeps the record that `read` makes of an event, unless the event is odd.
+// Collects the record that `read` makes of each event, and counts the events that cannot be read.
 struct Events {
-  Oddities oddities;
+  ImportProblems problems;
   std::vector<Record> records;
   size_t count = 0;
 
   void add(const std::function<Record()>& read) {
     ++count;
-    oddities.row(0, [&] {
+    problems.row(0, [&] {
       try {
         records.push_back(read());
       } catch (const Error& error) {
@@ -112,11 +112,11 @@ void nest(std::vector<Record>& records) {
     return std::tuple(std::string_view(r.worker), r.start, -end(r), r.kind.size());
   });
   std::vector<const Record*> open;
-  Repeats repeats;
+  ContentIds ids;
   for (Record& record : records) {
     const std::string key = stable_id({"ray", record.worker, record.kind, record.name, record.error.message,
                                        std::to_string(record.start.value_or(Micros(0)).count())});
-    record.id = repeats.id_for(key);
+    record.id = ids.id_for(key);
     while (!open.empty() && (open.back()->worker != record.worker || end(*open.back()) < end(record) ||
                              end(*open.back()) <= record.start))
       open.pop_back();
@@ -130,7 +130,7 @@ void nest(std::vector<Record>& records) {
 void import_ray(TextInput& input, const FormatOptions& /*options*/, const Emit& emit) {
   JsonParser parser;
   const Json root = parser.parse_file(input.rest(), input.name());
-  Events found{Oddities(input.name())};
+  Events found{ImportProblems(input.name())};
   try {
     if (const auto events = root.is_object() ? root.find("traceEvents") : root) {
       read_timeline(*events, found);
@@ -144,7 +144,7 @@ void import_ray(TextInput& input, const FormatOptions& /*options*/, const Emit& 
   }
   nest(found.records);
   for (Record& record : found.records) emit(record);
-  found.oddities.report();
+  found.problems.report();
 }
 
 // A component does one thing at a time, so tasks with no slot of their own each get a component.

@@ -1,4 +1,4 @@
-// Which format a file is plainly in, by its first lines.
+// Recognises a file's format from its first lines, so that a wrong --from is refused.
 #include <algorithm>
 
 #include "formats/formats.h"

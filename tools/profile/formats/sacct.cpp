@@ -1,4 +1,4 @@
-// sacct's output, read by its header. A job's row has what was asked for, and its steps' rows what was used.
+// Imports sacct's output. A job's row has what was asked for, and the rows of its steps have what was used.
 #include <algorithm>
 
 #include "cli/program.h"
@@ -64,7 +64,8 @@ class JobFinder {
   bool last_is_known_ = false;
 };
 
-// For one node. Before Slurm 21.08 a suffix said "for each node" or "for each CPU"; since then it is the job's total.
+// Returns the request for one node. Before Slurm 21.08 a suffix said "for each node" or "for each CPU". Since then the
+// figure is the job's total.
 std::optional<int64_t> requested_memory(const SacctFields& row, int nodes) {
   const auto bytes = row.get("reqmem", [&](std::string_view text) {
     const char per = text.back();
@@ -90,7 +91,7 @@ Resources read_request(const SacctFields& row) {
   if (!asked.time)
     asked.time =
         row.get("timelimitraw", [](std::string_view minutes) { return from_seconds(parse_number(minutes) * 60); });
-  if (asked.time == std::chrono::days(365)) asked.time.reset();  // how Slurm writes down a partition with no limit
+  if (asked.time == std::chrono::days(365)) asked.time.reset();  // Slurm writes 365 days for no limit.
   return asked;
 }
 
@@ -109,7 +110,7 @@ void read_times(const SacctFields& row, Record& record) {
   record.user = row.duration("usercpu");
   if (record.user) record.sys = row.duration("systemcpu");
   if (!record.user) record.user = row.duration("totalcpu");
-  // No job runs for a minute on less than a millisecond: it was not gathered, or -X left it out.
+  // No job runs for a minute on no CPU time, so the figure was not gathered, or -X left it out.
   if (record.user == Micros(0) && record.sys <= Micros(0) && record.wall >= std::chrono::minutes(1))
     record.user = record.sys = std::nullopt;
   auto ready = row.moment("eligible");
@@ -124,9 +125,9 @@ std::string_view state_implied_by(int exit, int signal) {
   return exit != 0 || signal != 0 ? "FAILED" : "";
 }
 
-// A job that was put back in the queue has a row for each try. With no Start field, its other times tell them apart,
-// and then their order. That starts anew after the job's last row, since reports that overlap may have been joined.
-class TryNames {
+// A requeued job has a row for each try. With no Start field, the tries are told apart by their other times, and then
+// by their order. The count restarts after the job's last row, since overlapping reports may have been joined.
+class RequeueNames {
  public:
   std::string name_for(const SacctFields& row, std::string_view state, const Record& record) {
     const std::string job = sformat("{} {}", row.text("cluster"), record.slurm_id);
@@ -144,8 +145,8 @@ class TryNames {
   std::unordered_map<std::string, std::unordered_map<std::string, int>> counts_;
 };
 
-// Nothing for a job that has not ended.
-std::optional<Record> read_job(const SacctFields& row, const std::string& id, TryNames& tries) {
+// Returns nothing for a job that has not ended.
+std::optional<Record> read_job(const SacctFields& row, const std::string& id, RequeueNames& tries) {
   Record record;
   const auto [exit, signal] = row.exit_and_signal();
   const std::string_view state = row.has("state") ? row.text("state") : state_implied_by(exit, signal);
@@ -162,15 +163,15 @@ std::optional<Record> read_job(const SacctFields& row, const std::string& id, Tr
   return record;
 }
 
-// What the fields that were chosen cannot tell.
-struct Gaps {
+// Collects what the import could not learn from the fields that the user chose, for the warnings.
+struct ImportWarnings {
   size_t imported = 0;
   size_t left_out = 0;
   bool knows_memory = false;
   bool knows_names = false;
   bool may_have_ranks = false;
   bool lacks_rules = false;
-  size_t lost_steps = 0;  // jobs that completed all the same
+  size_t lost_steps = 0;  // jobs that completed although a step was killed
   std::string first_lost_step;
 
   void warn(const std::string& file) const {
@@ -188,51 +189,53 @@ struct Gaps {
   }
 };
 
-void import_job(const Job& job, Oddities& oddities, Gaps& gaps, TryNames& tries, const Emit& emit) {
+void import_job(const Job& job, ImportProblems& problems, ImportWarnings& warnings, RequeueNames& tries,
+                const Emit& emit) {
   std::optional<Record> record;
   if (job.row != nullptr) {
-    const SacctFields row(*job.row, oddities);
-    gaps.knows_names = gaps.knows_names || row.has("jobname");
-    if (!oddities.row(job.row->line, [&] { record = read_job(row, job.id, tries); })) return;
+    const SacctFields row(*job.row, problems);
+    warnings.knows_names = warnings.knows_names || row.has("jobname");
+    if (!problems.row(job.row->line, [&] { record = read_job(row, job.id, tries); })) return;
   }
   if (!record) {
-    ++gaps.left_out;
+    ++warnings.left_out;
     return;
   }
   SacctSteps steps;
   for (const SacctRow* row : job.steps) {
-    const SacctFields step(*row, oddities);
+    const SacctFields step(*row, problems);
     steps.add(step);
-    gaps.may_have_ranks = gaps.may_have_ranks || (step.text("ntasks").empty() && !step.text("maxrss").empty() &&
-                                                  step.count("alloccpus") > 1 && !mentions(step.id(), {".b", ".e"}));
+    warnings.may_have_ranks =
+        warnings.may_have_ranks || (step.text("ntasks").empty() && !step.text("maxrss").empty() &&
+                                    step.count("alloccpus") > 1 && !mentions(step.id(), {".b", ".e"}));
   }
   steps.complete(*record);
-  if (record->status == Status::ok && !steps.kill().empty() && gaps.lost_steps++ == 0)
-    gaps.first_lost_step = steps.kill();
-  ++gaps.imported;
-  gaps.knows_memory = gaps.knows_memory || record->mem_bytes;
-  gaps.lacks_rules = gaps.lacks_rules || is_snakemake_job_name(record->kind);
+  if (record->status == Status::ok && !steps.kill().empty() && warnings.lost_steps++ == 0)
+    warnings.first_lost_step = steps.kill();
+  ++warnings.imported;
+  warnings.knows_memory = warnings.knows_memory || record->mem_bytes;
+  warnings.lacks_rules = warnings.lacks_rules || is_snakemake_job_name(record->kind);
   emit(*record);
 }
 
 }  // namespace
 
 void import_sacct(TextInput& input, const FormatOptions& /*options*/, const Emit& emit) {
-  Oddities oddities(input.name());
-  const SacctTable table = read_sacct_table(input, oddities);
+  ImportProblems problems(input.name());
+  const SacctTable table = read_sacct_table(input, problems);
   JobFinder finder;
   for (const SacctRow& row : table.rows) {
     try {
-      finder.add(row, SacctFields(row, oddities));
+      finder.add(row, SacctFields(row, problems));
     } catch (const Error& error) {
-      oddities.leave_out_row(row.line, error.what());
+      problems.leave_out_row(row.line, error.what());
     }
   }
-  Gaps gaps;
-  TryNames tries;
-  for (const Job& job : finder.jobs()) import_job(job, oddities, gaps, tries, emit);
-  oddities.report();
-  gaps.warn(input.name());
+  ImportWarnings warnings;
+  RequeueNames tries;
+  for (const Job& job : finder.jobs()) import_job(job, problems, warnings, tries, emit);
+  problems.report();
+  warnings.warn(input.name());
 }
 
 }  // namespace tu::profile

@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view kBetweenPairs = " \t\n,;";
 constexpr size_t kMostPairs = 1000;
 
-// The length of a number such as 4,000,000 that `text` starts with, or 0.
+// Returns the length of a number such as 4,000,000 at the start of `text`, or 0.
 size_t grouped_number_length(std::string_view text) {
   const std::string_view number = text.substr(0, text.find_first_not_of("0123456789,"));
   const auto groups = split(number.substr(0, number.find_last_not_of(',') + 1), ',');
@@ -19,7 +19,7 @@ size_t grouped_number_length(std::string_view text) {
   return std::all_of(groups.begin() + 1, groups.end(), has_three) ? groups[0].size() + 4 * (groups.size() - 1) : 0;
 }
 
-// Takes the value that `rest` starts with off it.
+// Removes the value at the start of `rest`, and returns it.
 std::string_view take_value(std::string_view& rest) {
   const size_t closing =
       rest.starts_with('"') || rest.starts_with('\'') ? rest.find(rest[0], 1) : std::string_view::npos;
@@ -34,7 +34,7 @@ std::string_view take_value(std::string_view& rest) {
 }  // namespace
 
 void read_comment_pairs(std::string_view comment, Record& record) {
-  if (trim(comment).starts_with('{')) return;  // JSON, which some sites' own tools put there
+  if (trim(comment).starts_with('{')) return;  // Some sites' own tools put JSON there.
   for (size_t pairs = 0; pairs < kMostPairs; ++pairs) {
     const size_t equals = comment.find('=');
     if (equals == std::string_view::npos) return;
@@ -54,7 +54,7 @@ void read_comment_pairs(std::string_view comment, Record& record) {
 
 bool is_snakemake_job_name(std::string_view name) {
   constexpr size_t kUuidLength = 36;
-  // In padded columns only its start may be left.
+  // In padded columns only the start of the name may be left.
   if (name.ends_with('+')) return name.size() > 9 && is_hex(name.substr(0, 8), 8) && name[8] == '-';
   if (name.size() < kUuidLength) return false;
   const std::string_view uuid = name.substr(name.size() - kUuidLength);

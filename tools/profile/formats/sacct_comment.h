@@ -1,4 +1,4 @@
-// What people and programs keep in a job's Comment.
+// Reads what people and programs keep in a Slurm job's Comment.
 #pragma once
 
 #include "record/record.h"
@@ -10,7 +10,7 @@ void read_comment_pairs(std::string_view comment, Record& record);
 
 // Snakemake names all the jobs of a run by one UUID, perhaps after a prefix.
 bool is_snakemake_job_name(std::string_view name);
-// Snakemake's comment is rule_NAME or rule_NAME_wildcards_VALUES, or in early releases NAME. Any other gives false.
+// Snakemake's comment is rule_NAME or rule_NAME_wildcards_VALUES, or in early releases NAME. Returns false for others.
 bool read_snakemake_comment(std::string_view comment, Record& record);
 
 }  // namespace tu::profile

@@ -1,3 +1,4 @@
+// Reads the values of one row of sacct's output: sizes, times, counts and lists of TRES.
 #include <algorithm>
 
 #include "formats/formats.h"
@@ -56,7 +57,7 @@ std::optional<int64_t> SacctFields::tres(std::string_view heading, std::string_v
   if (list.find(key) == std::string_view::npos) return std::nullopt;
   for (const std::string_view item : split(list, ',')) {
     if (item.starts_with(key) && item.substr(key.size()).starts_with('='))
-      return oddities_.value(row_.line, heading,
+      return problems_.value(row_.line, heading,
                              [&] { return parse_size(item.substr(key.size() + 1), Bare::allowed); });
   }
   return std::nullopt;

@@ -8,7 +8,7 @@
 
 namespace tu::profile {
 
-// Slurm cancels a job's extern step as a matter of course, so of other kills only those of numbered steps count.
+// Slurm routinely cancels a job's extern step, so a kill that was not for memory counts only in a numbered step.
 void SacctSteps::note_ending(const SacctFields& step, bool is_numbered) {
   const std::string_view state = step.text("state");
   const int signal = step.exit_and_signal().second;
@@ -41,7 +41,7 @@ void SacctSteps::add_gpu_use(const SacctFields& step, int tasks) {
     gpu_steps_.push_back({mem.value_or(mean_mem), percent, tasks, step.duration("elapsed")});
 }
 
-// MaxRSS is the largest of a step's tasks, and those on one node add up.
+// MaxRSS is the memory of the step's largest task, and the tasks on one node add up.
 void SacctSteps::add(const SacctFields& step) {
   const std::string_view id = step.id();
   const std::string_view name = id.find('.') == std::string_view::npos ? "" : id.substr(id.find('.') + 1);
@@ -94,12 +94,12 @@ int64_t SacctSteps::peak_of(const std::vector<const MemoryUse*>& steps) {
   return peak;
 }
 
-// On the fullest node. Where two ranges of nodes overlap, one begins inside the other, so only the first node of each
-// list is looked at. The batch script runs beside all that may be on its node.
+// Returns the memory of the fullest node. Where two ranges of nodes overlap, one begins inside the other, so only the
+// first node of each list is examined. The batch script adds to all the steps that may be on its node.
 int64_t SacctSteps::memory_needed() const {
   std::map<std::string_view, std::vector<const MemoryUse*>> by_list;
   for (const MemoryUse& step : steps_) by_list[step.nodes].push_back(&step);
-  constexpr size_t kMostWideLists = 1000;  // each is held against every other list
+  constexpr size_t kMostWideLists = 1000;  // Each is compared with every other list.
   std::vector<std::pair<std::string_view, NodeList>> wide_lists;
   for (const auto& [list, steps] : by_list) {
     if (NodeList nodes(list); nodes.size() > 1 && wide_lists.size() < kMostWideLists)
@@ -139,7 +139,7 @@ void SacctSteps::complete(Record& record) const {
   if (script_ || !steps_.empty()) {
     record.mem_bytes = memory_needed();
     record.mem_method = "sacct";
-    // With cgroup v2 it does, and sacct does not say how the cluster counts.
+    // The figure includes the file cache under cgroup v2, and sacct does not say which version the cluster has.
     record.mem_may_include_cache = true;
   }
   if (most_tasks_ > 1) record.requested.ranks = most_tasks_;
@@ -153,7 +153,7 @@ void SacctSteps::complete(Record& record) const {
     record.set_outcome(Status::oom, "oom", kill_);
   } else {
     record.warnings.push_back(kill_);
-    record.oom_kills = steps_out_of_memory_;  // so that sizing takes its memory for a lower bound
+    record.oom_kills = steps_out_of_memory_;  // Sizing then takes the memory for a lower bound.
   }
 }
 

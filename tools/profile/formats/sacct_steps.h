@@ -1,4 +1,4 @@
-// What a job used, from the rows of its steps.
+// Works out what a job used from the rows of its steps.
 #pragma once
 
 #include "formats/sacct_table.h"
@@ -9,9 +9,9 @@ namespace tu::profile {
 class SacctSteps {
  public:
   void add(const SacctFields& step);
-  // `record` has what the job's own row says.
+  // Adds the steps' figures to a record that has been read from the job's own row.
   void complete(Record& record) const;
-  // A sentence on a step that was killed, and first of all on one that ran out of memory. Empty if none was.
+  // Describes a step that was killed, preferring one that ran out of memory. It is empty if no step was killed.
   const std::string& kill() const { return kill_; }
 
  private:

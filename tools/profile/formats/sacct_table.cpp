@@ -14,7 +14,7 @@ using Holds = ColumnShape::Holds;
 
 constexpr int kMostLinesAboveHeader = 20;
 
-// What stands between the first two headings. Empty where they are padded with spaces.
+// Returns the text between the first two headings, which is empty if they are padded with spaces.
 std::string_view delimiter_of(std::string_view header) {
   const auto end_of_first =
       std::find_if_not(std::ranges::find_if(header, is_name_character), header.end(), is_name_character);
@@ -73,11 +73,11 @@ ColumnShape shape_of(std::string_view heading, std::string_view delimiter) {
   return {};
 }
 
-// sacct's default: a row of dashes shows the columns, and a + ends a value that was cut to fit.
+// Reads sacct's default layout, in which a row of dashes shows the columns and a + ends a value that was cut to fit.
 class PaddedRows {
  public:
-  PaddedRows(const Strings& headings, std::string_view dashes, Oddities& oddities)
-      : headings_(headings), oddities_(oddities) {
+  PaddedRows(const Strings& headings, std::string_view dashes, ImportProblems& problems)
+      : headings_(headings), problems_(problems) {
     for (const std::string_view run : words_of(dashes))
       spans_.push_back({static_cast<size_t>(run.data() - dashes.data()), run.size()});
   }
@@ -102,11 +102,11 @@ class PaddedRows {
     if (cells.size() == spans_.size()) {
       for (size_t at = 0; at < cells.size(); ++at) {
         if (cells[at].size() == spans_[at].size && cells[at].ends_with('+'))
-          cells[at] = uncut(headings_[at], cells[at]);
+          cells[at] = trusted_part(headings_[at], cells[at]);
       }
       visit(line_, cells);
     } else {
-      oddities_.leave_out_row(line_, "its fields do not stand under the headings");
+      problems_.leave_out_row(line_, "its fields do not stand under the headings");
     }
     text_.clear();
   }
@@ -141,19 +141,20 @@ class PaddedRows {
     return false;
   }
 
-  // What can still be trusted of a value that was cut.
-  std::string_view uncut(const std::string& heading, std::string_view cell) {
+  // Returns the part of a cut value that can still be trusted.
+  std::string_view trusted_part(const std::string& heading, std::string_view cell) {
     const std::string problem = sformat("{} is cut short; use sacct --parsable2", quote(cell));
-    if (heading == "jobname") oddities_.doubt(line_, "JobName is cut short, so kinds may merge; use sacct --parsable2");
+    if (heading == "jobname")
+      problems_.note_uncertain(line_, "JobName is cut short, so kinds may merge; use sacct --parsable2");
     const bool is_list = is_tres(heading) || heading == "comment";
     if (!is_list && !is_listed_amount(heading) && !is_moment(heading) && heading != "nodelist") return cell;
-    oddities_.leave_out_value(line_, heading, problem);
+    problems_.leave_out_value(line_, heading, problem);
     const size_t last_mark = is_list ? cell.find_last_of(", ;") : std::string_view::npos;
     return last_mark == std::string_view::npos ? "" : cell.substr(0, last_mark);
   }
 
   const Strings& headings_;
-  Oddities& oddities_;
+  ImportProblems& problems_;
   std::vector<Span> spans_;
   std::string text_;
   uint64_t line_ = 0;
@@ -161,7 +162,7 @@ class PaddedRows {
 
 class TableReader {
  public:
-  TableReader(TextInput& input, Oddities& oddities) : input_(input), oddities_(oddities) {}
+  TableReader(TextInput& input, ImportProblems& problems) : input_(input), problems_(problems) {}
 
   SacctTable read() && {
     std::vector<uint64_t> above_header;
@@ -179,7 +180,7 @@ class TableReader {
     }
     finish_table();
     if (table_.headings.empty() && !above_header.empty()) refuse_header(above_header[0]);
-    if (!above_header.empty()) oddities_.doubt(above_header[0], "the text above the header is skipped");
+    if (!above_header.empty()) problems_.note_uncertain(above_header[0], "the text above the header is skipped");
     return std::move(table_);
   }
 
@@ -198,7 +199,7 @@ class TableReader {
       std::vector<ColumnShape> shapes;
       for (const std::string& name : headings.names) shapes.push_back(shape_of(name, delimiter));
       may_be_quoted_ = delimiter != "|";
-      delimited_.emplace(std::move(shapes), delimiter, oddities_);
+      delimited_.emplace(std::move(shapes), delimiter, problems_);
       return;
     }
     const uint64_t line = input_.where().line;
@@ -206,7 +207,7 @@ class TableReader {
     if (dashes.find_first_not_of("- ") != std::string_view::npos || words_of(dashes).size() != headings.names.size())
       refuse_header(line);
     may_be_quoted_ = false;
-    padded_.emplace(headings.names, dashes, oddities_);
+    padded_.emplace(headings.names, dashes, problems_);
   }
 
   void finish_table() {
@@ -220,23 +221,23 @@ class TableReader {
     packed_.clear();
     for (const std::string_view cell : cells) packed_.append(may_be_quoted_ ? unquoted(cell) : cell).push_back('\0');
     if (static_cast<size_t>(std::ranges::count(packed_, '\0')) > cells.size())
-      return oddities_.leave_out_row(line, "it holds a NUL");
+      return problems_.leave_out_row(line, "it holds a NUL");
     table_.rows.push_back({&table_.headings.back(), line, packed_});
   }
 
   TextInput& input_;
-  Oddities& oddities_;
+  ImportProblems& problems_;
   SacctTable table_;
   std::optional<UnquotedRows> delimited_;
   std::optional<PaddedRows> padded_;
-  bool may_be_quoted_ = false;  // by a spreadsheet
+  bool may_be_quoted_ = false;  // A spreadsheet may have put the cells in quotes.
   std::string packed_;
   const UnquotedRows::Visit keep_ = [this](uint64_t line, const Cells& cells) { keep(line, cells); };
 };
 
 }  // namespace
 
-// 12, 12_3, 12_[0-4%2] or 12+1, perhaps with a step after a dot.
+// A job's id looks like 12, 12_3, 12_[0-4%2] or 12+1, perhaps with a step after a dot.
 bool is_job_id(std::string_view text) {
   const std::string_view job = text.substr(0, text.find('.'));
   const size_t after_number = job.find_first_not_of("0123456789");
@@ -256,11 +257,11 @@ bool is_sacct_header(std::string_view line) {
   const auto is_known = [](const std::string& name) {
     return name == "jobname" || name == "state" || is_listed_amount(name) || is_moment(name);
   };
-  // Words with spaces between them may well be a line of some script.
+  // Words with only spaces between them may be a line of a script, so they must include a known heading.
   return names.size() > 1 && std::ranges::all_of(names, is_heading) && std::ranges::any_of(names, is_id) &&
          (!delimiter_of(line).empty() || std::ranges::any_of(names, is_known));
 }
 
-SacctTable read_sacct_table(TextInput& input, Oddities& oddities) { return TableReader(input, oddities).read(); }
+SacctTable read_sacct_table(TextInput& input, ImportProblems& problems) { return TableReader(input, problems).read(); }
 
 }  // namespace tu::profile

@@ -1,9 +1,10 @@
-// Scaler's profile results: big-endian float32 seconds, uint64 bytes and float32 CPU seconds, 16 bytes each.
+// Imports and exports Scaler's profile results. Each is 16 big-endian bytes: float32 seconds, uint64 bytes of memory,
+// and float32 CPU seconds.
 #include <bit>
 
 #include "cli/program.h"
 #include "formats/formats.h"
-#include "formats/oddities.h"
+#include "formats/import_problems.h"
 #include "sys/ids.h"
 #include "text/text.h"
 
@@ -34,7 +35,7 @@ void put(Micros duration, Output& out) { put(std::bit_cast<uint32_t>(static_cast
 }  // namespace
 
 void import_scaler(std::string_view bytes, const std::string& name, const FormatOptions& options, const Emit& emit) {
-  Oddities oddities(name);
+  ImportProblems problems(name);
   for (size_t offset = 0; offset < bytes.size(); offset += kResultBytes) {
     const std::string_view result = bytes.substr(offset, kResultBytes);
     const std::string place = sformat("{}: offset {}", name, offset);
@@ -42,17 +43,17 @@ void import_scaler(std::string_view bytes, const std::string& name, const Format
       throw data_error({place}, sformat("a result has 16 bytes, and only {} are left", result.size()));
     const std::string number = std::to_string(offset / kResultBytes);
     Record record{.id = stable_id({"scaler", options.kind, number, result}), .name = "result-" + number};
-    record.wall = oddities.value(0, "duration", [&] { return duration_in(result.substr(0, 4), offset); });
-    record.user = oddities.value(0, "CPU time", [&] { return duration_in(result.substr(12), offset); });
+    record.wall = problems.value(0, "duration", [&] { return duration_in(result.substr(0, 4), offset); });
+    record.user = problems.value(0, "CPU time", [&] { return duration_in(result.substr(12), offset); });
     if (const uint64_t memory = big_endian(result.substr(4, 8)); memory <= kLargestAmount) {
       record.mem_bytes = memory;
       record.mem_method = "scaler-rss-growth";
     } else {
-      oddities.leave_out_value(0, "memory", sformat("offset {}: {} bytes of memory is out of range", offset, memory));
+      problems.leave_out_value(0, "memory", sformat("offset {}: {} bytes of memory is out of range", offset, memory));
     }
     emit(record);
   }
-  oddities.report();
+  problems.report();
 }
 
 void export_scaler(std::span<const Record> records, const FormatOptions& /*options*/, Output& out) {

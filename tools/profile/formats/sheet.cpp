@@ -10,7 +10,7 @@
 namespace tu::profile {
 namespace {
 
-// How long the number at the front is, with its marks.
+// Returns the length of the number at the start of the cell, with its marks.
 size_t number_length(std::string_view cell) {
   const size_t sign = cell.starts_with('-') || cell.starts_with('+') ? 1 : 0;
   return cell.size() > sign && is_digit(cell[sign])
@@ -18,7 +18,7 @@ size_t number_length(std::string_view cell) {
              : 0;
 }
 
-// Whether `mark` could be parting thousands in `digits`, which has no other mark.
+// Whether `mark` could be separating thousands in `digits`, which has no other mark.
 bool groups_thousands(std::string_view digits, char mark) {
   if (digits.starts_with('-') || digits.starts_with('+')) digits.remove_prefix(1);
   const auto groups = split(digits, mark);
@@ -26,7 +26,7 @@ bool groups_thousands(std::string_view digits, char mark) {
          std::all_of(groups.begin() + 1, groups.end(), [](std::string_view group) { return group.size() == 3; });
 }
 
-// The decimal mark that a cell proves, if it proves one.
+// Returns the decimal mark, if the cell can be read in only one way.
 std::optional<char> mark_shown_by(std::string_view cell) {
   const std::string_view number = cell.substr(0, number_length(cell));
   const size_t last = number.find_last_of(".,");
@@ -50,11 +50,11 @@ bool is_missing(std::string_view cell) {
 }
 
 Sheet::Sheet(TextInput& input, const std::function<bool(const Strings&)>& is_header, std::string_view expected,
-             std::optional<char> decimal_mark, Oddities& oddities)
+             std::optional<char> decimal_mark, ImportProblems& problems)
     : name_(input.name()), decimal_mark_(decimal_mark) {
   CsvReader csv(input);
   size_t above = 0;
-  // A task may be called "total".
+  // A task in our own export may be called "total", and is then not a row of sums.
   const auto is_own_record = [this](const Strings& cells) {
     const auto id = static_cast<size_t>(std::ranges::find(keys_, "id") - keys_.begin());
     return is_own_export(keys_) && id < cells.size() && is_hex(cells[id], 32);
@@ -65,7 +65,7 @@ Sheet::Sheet(TextInput& input, const std::function<bool(const Strings&)>& is_hea
       std::ranges::transform(cells, std::back_inserter(keys), heading_key);
     if (headings_.empty()) {
       if (is_header(keys)) {
-        // All the rows up to the first newline would be taken for headings.
+        // Otherwise all the rows up to the first newline would be taken for headings.
         if (mentions(join(cells, ""), {"\r"}))
           throw data_error(csv.where(),
                            "some lines end in a carriage return and some in a newline; save it with newlines");
@@ -73,10 +73,10 @@ Sheet::Sheet(TextInput& input, const std::function<bool(const Strings&)>& is_hea
       } else if (++above > 20) {
         break;
       }
-    } else if (keys != keys_) {  // files that were joined repeat their header
+    } else if (keys != keys_) {  // Joined files repeat their header.
       while (cells.size() > headings_.size() && cells.back().empty()) cells.pop_back();
       if (cells.size() > headings_.size()) {
-        oddities.leave_out_row(csv.where().line,
+        problems.leave_out_row(csv.where().line,
                                sformat("{} fields under {} headings; quote a field that holds {}", cells.size(),
                                        headings_.size(), quote(std::string(1, csv.separator()))));
         continue;
@@ -112,7 +112,7 @@ void Sheet::set_headings(Strings headings) {
   }
 }
 
-// Left unset where the cells disagree; then each must speak for itself.
+// The mark stays unset if the cells disagree, and each cell must then show its own.
 void Sheet::infer_decimal_mark() {
   // In our own export only the numerics and gpu_busy have fractions, and an address such as 192.168.100.101 shows
   // nothing.
@@ -133,7 +133,7 @@ void Sheet::infer_decimal_mark() {
 std::string Sheet::plain_number(std::string_view cell) const {
   std::string text(cell);
   if (std::ranges::all_of(cell, is_digit)) return text;
-  // Some locales part thousands with a space or an apostrophe.
+  // Some locales separate thousands with a space or an apostrophe.
   for (const std::string_view gap : {"\u00A0", "\u202F", "'", " "}) {
     for (size_t at = 0; (at = text.find(gap, at + 1)) != std::string::npos;) {
       const std::string_view after = std::string_view(text).substr(at + gap.size());

@@ -1,4 +1,4 @@
-// slurmise's HDF5 database, by way of the helper profile-hdf5.
+// Imports and exports slurmise's HDF5 database by running the helper profile-hdf5.
 #include "cli/program.h"
 #include "formats/formats.h"
 #include "process/helper.h"

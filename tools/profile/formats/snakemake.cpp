@@ -1,5 +1,5 @@
-// A file that a Snakemake rule's `benchmark:` names: a table or JSON lines, with a row for each repeat of one job.
-// Sizes are in MiB. Only with --benchmark-extended does it say whose it is.
+// Imports the file that a Snakemake rule's `benchmark:` names. It is a table or JSON lines, with a row for each repeat
+// of one job and sizes in MiB. It names the rule only under --benchmark-extended.
 #include <algorithm>
 
 #include "formats/formats.h"
@@ -11,7 +11,7 @@
 namespace tu::profile {
 namespace {
 
-Sheet read_json_lines(TextInput& input, Oddities& oddities) {
+Sheet read_json_lines(TextInput& input, ImportProblems& problems) {
   const Strings headings{"s",         "max_rss",   "io_in",   "io_out",    "cpu_time",
                          "rule_name", "wildcards", "threads", "resources", "input_size_mb"};
   Sheet::Rows rows;
@@ -27,13 +27,13 @@ Sheet read_json_lines(TextInput& input, Oddities& oddities) {
       }
       rows.push_back({input.where().line, std::move(cells)});
     } catch (const Error& error) {
-      oddities.leave_out_row(input.where().line, error.what());
+      problems.leave_out_row(input.where().line, error.what());
     }
   }
   return {input.name(), headings, std::move(rows), '.'};
 }
 
-// The members of a flat dictionary, as Python or JSON writes one.
+// Returns the members of a flat dictionary, as Python or JSON writes one.
 StringMap members_of(std::string_view dictionary) {
   const auto bare = [](std::string_view text) {
     text.remove_prefix(std::min(text.find_first_not_of("{ '\""), text.size()));
@@ -41,7 +41,7 @@ StringMap members_of(std::string_view dictionary) {
   };
   StringMap members;
   for (const std::string_view member : split(dictionary, ',')) {
-    const size_t key_end = std::min(member.find("':"), member.find("\":"));  // either side may hold a colon
+    const size_t key_end = std::min(member.find("':"), member.find("\":"));  // A key or a value may hold a colon.
     const size_t colon = member.find(':', key_end == std::string_view::npos ? 0 : key_end);
     if (colon != std::string_view::npos)
       members.emplace_back(bare(member.substr(0, colon)), bare(member.substr(colon + 1)));
@@ -85,7 +85,7 @@ void read_extended(const SheetRow& row, Record& record) {
   }
 }
 
-// "./benchmarks/align/a.tsv" is "benchmarks/align/a".
+// Turns "./benchmarks/align/a.tsv" into "benchmarks/align/a".
 std::string_view job_name(std::string_view path) {
   path = without_compression_suffix(path);
   if (path.starts_with("./")) path.remove_prefix(2);
@@ -95,7 +95,7 @@ std::string_view job_name(std::string_view path) {
   return path;
 }
 
-// The folder is often the rule. What is above it depends on where the import was run.
+// An id includes the file's folder, which often names the rule. The path above that depends on where the import ran.
 std::string with_its_folder(std::string_view path) {
   const auto parts = split(path, '/');
   return join(std::span(parts).last(std::min<size_t>(parts.size(), 2)), "/");
@@ -108,27 +108,27 @@ bool is_snakemake_header(const Strings& keys) {
 }
 
 void import_snakemake(TextInput& input, const FormatOptions& options, const Emit& emit) {
-  Oddities oddities(input.name());
+  ImportProblems problems(input.name());
   const Sheet sheet =
       trim(head_of(input)).starts_with('{')
-          ? read_json_lines(input, oddities)
-          : Sheet(input, is_snakemake_header, "the columns s and h:m:s", options.decimal_mark, oddities);
+          ? read_json_lines(input, problems)
+          : Sheet(input, is_snakemake_header, "the columns s and h:m:s", options.decimal_mark, problems);
   const std::string_view name = job_name(input.name());
-  Repeats repeats;
+  ContentIds ids;
   for (const Sheet::Row& cells : sheet.rows()) {
-    oddities.row(cells.line, [&] {
-      const SheetRow row(sheet, cells, oddities);
+    problems.row(cells.line, [&] {
+      const SheetRow row(sheet, cells, problems);
       Record record{.name = std::string(name), .status = Status::ok};
       if (options.kind.empty() && name != "stdin") record.kind = base_name(name);
       read_use(row, record);
       read_extended(row, record);
       std::string figures;
       append_record(figures, {.wall = record.wall, .user = record.user, .mem_bytes = record.mem_bytes});
-      record.id = repeats.id_for(stable_id({"snakemake", with_its_folder(record.name), figures}));
+      record.id = ids.id_for(stable_id({"snakemake", with_its_folder(record.name), figures}));
       emit(record);
     });
   }
-  oddities.report();
+  problems.report();
 }
 
 }  // namespace tu::profile

@@ -7,7 +7,7 @@ namespace {
 
 using Holds = ColumnShape::Holds;
 
-// The cost of a reading that cannot be right, and of a piece that is merely unlike its free column's.
+// These are the costs of a reading that cannot be right, and of a piece that is only unusual for its column.
 constexpr int64_t kImpossible = int64_t{1} << 40;
 constexpr int64_t kUnlikely = int64_t{1} << 20;
 constexpr int kMostFalseStarts = 100;
@@ -44,10 +44,10 @@ std::vector<std::string_view> split_at(std::string_view text, std::string_view s
   return pieces;
 }
 
-UnquotedRows::UnquotedRows(std::vector<ColumnShape> columns, std::string separator, Oddities& oddities)
+UnquotedRows::UnquotedRows(std::vector<ColumnShape> columns, std::string separator, ImportProblems& problems)
     : columns_(std::move(columns)),
       separator_(std::move(separator)),
-      oddities_(oddities),
+      problems_(problems),
       first_free_(std::ranges::find_if(columns_, is_free) - columns_.begin()),
       first_text_(std::ranges::find(columns_, Holds::text, &ColumnShape::holds) - columns_.begin()) {}
 
@@ -106,7 +106,7 @@ bool UnquotedRows::goes_on_with(const Cells& pieces) {
     last_whole_size_ = text_.size();
     return true;
   }
-  // A row that makes no sense yet may go on in a line that only resembles the start of another.
+  // A row that does not fit the columns yet may go on in a line that only resembles the start of another row.
   return !surely_opens_row(pieces) && ++false_starts_ <= kMostFalseStarts && !align(split_at(text_, separator_));
 }
 
@@ -137,19 +137,19 @@ void UnquotedRows::finish(const Visit& visit) {
   if (!aligned && last_whole_size_ > 0) {
     const std::string_view whole = std::string_view(text_).substr(0, last_whole_size_);
     aligned = align(split_at(whole, separator_));
-    if (aligned) oddities_.leave_out_row(line_ + line_at(whole, whole.size()), "it is part of no row");
+    if (aligned) problems_.leave_out_row(line_ + line_at(whole, whole.size()), "it is part of no row");
   }
   if (!aligned) {
-    return oddities_.leave_out_row(
+    return problems_.leave_out_row(
         line_, sformat("cannot fit {} to the {} headings", counted(pieces.size(), "field"), columns_.size()));
   }
-  if (aligned->is_doubtful)
-    oddities_.doubt(line_, "the separator in its free text could belong to either of two fields");
+  if (aligned->is_uncertain)
+    problems_.note_uncertain(line_, "the separator in its free text could belong to either of two fields");
   visit(line_, aligned->cells);
 }
 
-// Finds the cheapest way to deal the pieces out to the columns, in order. A state is a column, and how many pieces
-// beyond one each have been dealt so far.
+// Finds the cheapest way to assign the pieces to the columns in order, by dynamic programming. A state is a column and
+// the number of extra pieces, beyond one for each column, that have been assigned so far.
 std::optional<UnquotedRows::Alignment> UnquotedRows::align(const Cells& pieces) const {
   if (pieces.size() < columns_.size()) return std::nullopt;
   const size_t width = pieces.size() - columns_.size() + 1;
@@ -157,7 +157,7 @@ std::optional<UnquotedRows::Alignment> UnquotedRows::align(const Cells& pieces) 
   struct Reading {
     int64_t cost = kImpossible;
     bool opens = false;    // the state's piece is its column's first
-    bool is_tied = false;  // with another, which gives a column that is read other text
+    bool is_tied = false;  // An equally cheap reading gives other text to a column that is imported.
   };
   std::vector<Reading> best(width * columns_.size());
   for (size_t column = 0; column < columns_.size(); ++column) {

@@ -1,8 +1,8 @@
-// Tables whose writer quotes nothing, so that free text may hold the separator and line ends. What the other columns
-// must look like tells where such text ends.
+// Finds the fields of tables whose writer quotes nothing, so that free text may hold the separator and line ends. The
+// shapes of the other columns show where such text ends. A piece is the text between two separators.
 #pragma once
 
-#include "formats/oddities.h"
+#include "formats/import_problems.h"
 #include "io/text_input.h"
 
 namespace tu::profile {
@@ -15,15 +15,15 @@ struct ColumnShape {
     text,   // free text, often with both
   };
   Holds holds = Holds::value;
-  // Whether a value, or a piece of a list, or the first piece of free text, could be this column's. Null: any could.
+  // Tests whether a value, a piece of a list, or the first piece of free text could be this column's. Null accepts all.
   bool (*fits)(std::string_view) = nullptr;
-  bool is_key = false;   // what fits it is a sign that a row starts
-  bool is_read = false;  // free text that the importer uses
+  bool is_key = false;   // A piece that fits this column is a sign that a row starts.
+  bool is_read = false;  // The importer uses this column's free text.
 };
 
 class UnquotedRows {
  public:
-  UnquotedRows(std::vector<ColumnShape> columns, std::string separator, Oddities& oddities);
+  UnquotedRows(std::vector<ColumnShape> columns, std::string separator, ImportProblems& problems);
 
   using Cells = std::vector<std::string_view>;
   using Visit = std::function<void(uint64_t line, const Cells&)>;
@@ -40,21 +40,21 @@ class UnquotedRows {
 
   struct Alignment {
     Cells cells;
-    bool is_doubtful;
+    bool is_uncertain;
   };
   std::optional<Alignment> align(const Cells& pieces) const;
 
   std::vector<ColumnShape> columns_;
   std::string separator_;
-  Oddities& oddities_;
-  size_t first_free_;  // these two are the number of columns if none is free
+  ImportProblems& problems_;
+  size_t first_free_;  // Each of these two is the number of columns if there is no such column.
   size_t first_text_;
   std::string text_;
   size_t pieces_ = 0;
   uint64_t line_ = 0;
   int false_starts_ = 0;
   bool has_line_end_ = false;
-  size_t last_whole_size_ = 0;  // of `text_`, when it last seemed whole and yet went on
+  size_t last_whole_size_ = 0;  // the size of `text_` when it last looked like a whole row but went on
 };
 
 std::vector<std::string_view> split_at(std::string_view text, std::string_view separator);

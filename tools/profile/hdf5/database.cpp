@@ -7,7 +7,7 @@
 #include <map>
 
 #include "formats/formats.h"
-#include "formats/oddities.h"
+#include "formats/import_problems.h"
 #include "sys/ids.h"
 #include "text/text.h"
 
@@ -57,15 +57,15 @@ Dataset read_dataset(hid_t dataset) {
   return read;
 }
 
-void store(std::string_view name, const Dataset& dataset, double unit, Record& record, Oddities& oddities) {
+void store(std::string_view name, const Dataset& dataset, double unit, Record& record, ImportProblems& problems) {
   for (size_t i = 0; i < dataset.values.size(); ++i) {
     const double value = dataset.values[i];
     if (!std::isfinite(value)) continue;
     if (name != "memory" && name != "runtime") {
       entry(record.numerics, dataset.is_array ? sformat("{}_{}", name, i) : std::string(name)) = value;
     } else if (!to_amount(value * (name == "memory" ? kMiB : unit * 1e6))) {
-      oddities.leave_out_value(0, name, sformat("{} of the job {} is out of range", value, quote(record.name)));
-    } else if (value > 0 && name == "memory") {  // in real data, 0 is unknown
+      problems.leave_out_value(0, name, sformat("{} of the job {} is out of range", value, quote(record.name)));
+    } else if (value > 0 && name == "memory") {  // In real databases, 0 means unknown.
       record.mem_bytes = std::max(record.mem_bytes.value_or(0), whole_amount(value * kMiB));
       record.mem_method = "slurmise";
     } else if (value > 0) {
@@ -91,7 +91,7 @@ Record job_at(const std::string& path) {
 Strings link_paths(hid_t file) {
   Strings paths;
   const auto note = [](hid_t /*group*/, const char* path, const H5L_info_t* link, void* list) -> herr_t {
-    // Other links could lead into other files.
+    // Soft and external links could lead into other files.
     if (link->type == H5L_TYPE_HARD) static_cast<Strings*>(list)->emplace_back(path);
     return 0;
   };
@@ -121,10 +121,10 @@ const std::string& level_name(const std::string& text, bool in_category = false)
 std::vector<Record> read_database(std::string_view bytes, const std::string& name, double unit) {
   std::map<std::string, Record> jobs;
   std::string place = name;
-  Oddities oddities(name);
+  ImportProblems problems(name);
   try {
     const Handle access(in_memory(), "HDF5 failed");
-    H5Pset_file_image(*access, const_cast<char*>(bytes.data()), bytes.size());  // it makes a copy
+    H5Pset_file_image(*access, const_cast<char*>(bytes.data()), bytes.size());  // The library makes a copy.
     const Handle file(H5Fopen(random_id().c_str(), H5F_ACC_RDONLY, *access), "is no HDF5 file, or is damaged");
     for (const std::string& path : link_paths(*file)) {
       place = sformat("{}: /{}", name, printable(path));
@@ -138,13 +138,13 @@ std::vector<Record> read_database(std::string_view bytes, const std::string& nam
         if (slash == path.find('/')) throw data_error("a dataset stands outside any job; is this a slurmise database?");
         const std::string job = path.substr(0, slash);
         store(path.substr(slash + 1), read_dataset(*object), unit,
-              jobs.contains(job) ? jobs[job] : jobs[job] = job_at(job), oddities);
+              jobs.contains(job) ? jobs[job] : jobs[job] = job_at(job), problems);
       }
     }
   } catch (const Error& error) {
     throw error.at(place);
   }
-  oddities.report();
+  problems.report();
   std::vector<Record> records;
   records.reserve(jobs.size());
   for (auto& [path, record] : jobs) records.push_back(std::move(record));

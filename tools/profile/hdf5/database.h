@@ -1,5 +1,6 @@
-// slurmise's HDF5 database: /<job name>/<key>=<value>/.../<id>/, holding memory in MB, runtime, and the numerics.
-// Only profile-hdf5 has this code, because loading the library takes several times as long as the rest of a start.
+// Reads and writes slurmise's HDF5 database. A job is the group /<job name>/<key>=<value>/.../<id>/, which holds its
+// memory in MB, its runtime and its numerics. Only profile-hdf5 has this code, because loading the HDF5 library takes
+// several times as long as the rest of profile's start.
 #pragma once
 
 #include <span>
@@ -8,7 +9,7 @@
 
 namespace tu::profile {
 
-// `unit` is that of the runtimes, in seconds. Errors are placed in the file called `name`.
+// `unit` is the runtimes' unit in seconds. `name` is the file's name, for messages.
 std::vector<Record> read_database(std::string_view bytes, const std::string& name, double unit);
 // Returns the file's bytes.
 std::string write_database(std::span<const Record> records, double unit);

@@ -1,4 +1,5 @@
-// profile-hdf5 read UNIT NAME: a database on stdin, and records on stdout. profile-hdf5 write UNIT: the other way.
+// Converts between slurmise's database and records, from stdin to stdout, on behalf of profile. `profile-hdf5 read UNIT
+// NAME` reads a database, and `profile-hdf5 write UNIT` writes one.
 #include "cli/program.h"
 #include "hdf5/database.h"
 #include "io/output.h"

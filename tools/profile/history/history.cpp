@@ -47,7 +47,7 @@ History::History(std::string group_by, KeepDetails keep) : group_by_(std::move(g
 History History::read(const Selection& selection, std::string group_by, KeepDetails keep) {
   History history(std::move(group_by), keep);
   if (selection.latest) history.join_runs();
-  // Growing would copy the items; room that is never touched costs nothing.
+  // Growing would copy the items, while reserved memory that is never touched costs nothing.
   history.items_.reserve(likely_records(selection));
   const auto add = [&history](const Record& record) { history.add(record); };
   const auto preview = [&history](const Record& record) { history.names_.prefetch_slot(record.name); };
@@ -57,7 +57,9 @@ History History::read(const Selection& selection, std::string group_by, KeepDeta
 }
 
 // Neighbouring records mostly have the same run, host and kind, and comparing is quicker than hashing.
-Node History::keep(std::string_view text, Node likely) { return texts_[likely] == text ? likely : texts_.intern(text); }
+Node History::intern_text(std::string_view text, Node likely) {
+  return texts_[likely] == text ? likely : texts_.intern(text);
+}
 
 std::string_view History::group_of(const Record& record) {
   if (group_by_ == "kind") return record.kind_or_name();
@@ -87,7 +89,7 @@ Slice History::keep_samples(const std::vector<Sample>& samples) {
 }
 
 void History::add(const Record& record) {
-  if (record.touched == true) return;  // nothing ran
+  if (record.touched == true) return;  // A touched record ran nothing.
   static const Item none;
   const Item& last = items_.empty() ? none : items_.back();
   const Resources& asked = record.requested;
@@ -105,12 +107,12 @@ void History::add(const Record& record) {
       .gpu_mem = record.gpu_mem_bytes.value_or(kUnknown),
       .requested_gpu_mem = asked.gpu_mem.value_or(kUnknown),
       .name = names_.intern(record.name),
-      .kind = keep(record.kind, last.kind),
-      .run = keep(joins_runs_ ? "" : std::string_view(record.run), last.run),
-      .host = keep(record.host, last.host),
-      .gpus = keep(join(record.gpus, ","), last.gpus),
-      .message = keep(record.error.message.empty() ? record.error.type : record.error.message, 0),
-      .group = keep(group_of(record), last.group),
+      .kind = intern_text(record.kind, last.kind),
+      .run = intern_text(joins_runs_ ? "" : std::string_view(record.run), last.run),
+      .host = intern_text(record.host, last.host),
+      .gpus = intern_text(join(record.gpus, ","), last.gpus),
+      .message = intern_text(record.error.message.empty() ? record.error.type : record.error.message, 0),
+      .group = intern_text(group_of(record), last.group),
       .deps = slice_for(deps_, record.deps.size()),
       .events = slice_for(events_, record.events.size()),
       .cpus = std::clamp(asked.cpus.value_or(static_cast<int>(record.cpus.size())), 0, kMostRanks),
@@ -121,7 +123,7 @@ void History::add(const Record& record) {
       .cpus_allowed = record.cpus_allowed.value_or(0),
       .status = record.status,
       .waited_for = shortage_called(record.waited_for),
-      .is_ours = !record.spec.empty(),
+      .is_from_run_task = !record.spec.empty(),
       .launched = record.status != Status::failed || !is_one_of(record.error.type, {"launch", "setup", "lease"})};
   item.command = keep_command(record.cmd.words);
   if (keep_details_ == KeepDetails::of_all ||
@@ -141,7 +143,7 @@ void History::add(const Record& record) {
   items_.push_back(item);
 }
 
-// Sorts small keys, then the items in place. Items with no start come last.
+// Items are large, so this sorts small keys and then moves each item once. Items with no start come last.
 void History::sort() {
   struct Key {
     uint64_t start;
@@ -156,7 +158,7 @@ void History::sort() {
   std::sort(keys.begin(), keys.end(), [&](const Key& a, const Key& b) {
     return a.start != b.start ? a.start < b.start : tie_break(items_[a.index]) < tie_break(items_[b.index]);
   });
-  // From front to back: a log is nearly in order, so what is swapped is mostly in the cache.
+  // A log is nearly in order, so going from front to back swaps items that are mostly in the cache.
   Nodes place_of(size());
   std::iota(place_of.begin(), place_of.end(), 0);
   Nodes held_at = place_of;
@@ -184,7 +186,7 @@ void History::link_parents() {
   for (Item& item : items_) {
     if (item.parent_id != 0) item.parent = found[wanted.find(item.parent_id)];
   }
-  // Records that claim to enclose each other would send every walk up the tree round for ever.
+  // A cycle of parents is broken, since it would make a walk up the tree endless.
   std::vector<Index> walked_from(size(), kNone);
   for (Index first = 0; first < size(); ++first) {
     Index at = first;

@@ -1,5 +1,5 @@
-// Records in the compact form that the views work on: a million take about 200 MB.
-// Items are in order of start, whatever the order of the records.
+// Keeps records in the compact form that the views work on, in which a million take about 200 MB. An Item is one
+// record, and the items are in order of start, whatever the order of the log.
 #pragma once
 
 #include <cmath>
@@ -17,13 +17,13 @@ inline std::optional<int64_t> if_known(int64_t value) {
   return value == kUnknown ? std::nullopt : std::optional(value);
 }
 
-// Part of one of History's pools.
+// A slice is a range in one of History's shared arrays.
 struct Slice {
   uint32_t first = 0;
   uint32_t count = 0;
 };
 
-// Times are microseconds. Texts are numbers in History::texts, where 0 is the empty one.
+// Times are in microseconds. A Node is a number to pass to History::text(), where 0 is the empty text.
 struct Item {
   uint64_t id = 0;  // a hash
   uint64_t parent_id = 0;
@@ -35,10 +35,10 @@ struct Item {
   int64_t requested_mem = kUnknown;
   int64_t requested_time = kUnknown;
   int64_t gpu_mem = kUnknown;
-  int64_t gpu_time = kUnknown;  // for which it kept GPUs busy, summed over them
+  int64_t gpu_time = kUnknown;  // the busy time of all its GPUs together
   int64_t requested_gpu_mem = kUnknown;
   std::string_view command;
-  Node name = 0;  // in History::names
+  Node name = 0;  // This one Node indexes History::names() instead.
   Node kind = 0;
   Node run = 0;
   Node host = 0;
@@ -50,18 +50,18 @@ struct Item {
   Slice samples;
   Slice gpu_samples;
   Slice events;
-  int32_t cpus = 0;  // held; 0 if unbound
+  int32_t cpus = 0;  // the CPUs that the task held, or 0 if it was not bound to any
   int32_t gpu_count = 0;
   int32_t attempt = 1;
   int32_t rank = -1;
   int32_t cpus_allowed = 0;
   Index details = kNone;
   Status status = Status::unknown;
-  uint8_t waited_for = 0;  // a bit of a set of shortages
-  bool is_ours = false;    // run-task wrote it, so its deps are all that it had
-  bool launched = true;    // false if it failed before its command began
+  uint8_t waited_for = 0;         // one of the kLacks bits, or 0
+  bool is_from_run_task = false;  // run-task wrote the record, so its deps are complete.
+  bool launched = true;           // This is false if the attempt failed before its command began.
 
-  bool placed() const { return start != kUnknown && wall != kUnknown; }
+  bool has_times() const { return start != kUnknown && wall != kUnknown; }
   int64_t duration() const { return std::max<int64_t>(wall, 0); }
   double gpu_time_held() const { return static_cast<double>(wall) * std::max(gpu_count, 1); }
   std::optional<double> gpu_busy() const {
@@ -77,7 +77,7 @@ struct ItemEvent {
   int64_t wall;
 };
 
-// What only some views show.
+// These fields are large, so they are kept only for the views that show them.
 struct Details {
   std::string command;  // as it would be typed
   std::string slurm_id;
@@ -95,19 +95,19 @@ class History {
   static History read(const Selection& selection, std::string group_by = "kind",
                       KeepDetails keep = KeepDetails::of_none);
 
-  // For --latest: what is added is taken for one run, with pauses.
+  // Makes all records count as one run with pauses, for --latest.
   void join_runs() { joins_runs_ = true; }
   bool joins_runs() const { return joins_runs_; }
 
   void add(const Record& record);
-  // Sorts, and links each item to its parent.
+  // Sorts the items and links each to its parent. Call it after the last add().
   void finish();
 
   Index size() const { return static_cast<Index>(items_.size()); }
   const Item& operator[](Index index) const { return items_[index]; }
   std::span<const Item> items() const { return items_; }
 
-  // Visits some of the items. They lie too far apart for the processor to foresee.
+  // Visits the given items, prefetching them because they lie too far apart for the processor to predict.
   template <class Visit>
   void each_of(std::span<const Index> indices, const Visit& visit) const {
     constexpr size_t kAhead = 8;
@@ -131,7 +131,7 @@ class History {
   std::span<const Sample> samples(Slice slice) const { return std::span(samples_).subspan(slice.first, slice.count); }
 
  private:
-  Node keep(std::string_view text, Node likely);
+  Node intern_text(std::string_view text, Node likely);
   std::string_view group_of(const Record& record);
   std::string_view keep_command(const Strings& words);
   Slice keep_samples(const std::vector<Sample>& samples);

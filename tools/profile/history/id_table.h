@@ -1,4 +1,4 @@
-// A map from 64-bit hashes to small numbers, flat enough for tens of millions.
+// Maps 64-bit hashes to 32-bit numbers in one flat array, which stays small for tens of millions of keys.
 #pragma once
 
 #include <bit>
@@ -16,7 +16,7 @@ class IdTable {
   uint32_t find(uint64_t key) const { return slots_[place_of(key)].value; }
   void prefetch_slot(uint64_t key) const { prefetch(&slots_[home_of(key)]); }
 
-  // The value for `key`, after giving it `value` if it had none.
+  // Returns the key's value, after setting it to `value` if the key is new.
   uint32_t emplace(uint64_t key, uint32_t value) {
     if (4 * size_ >= 3 * slots_.size()) reserve(2 * size_);
     Slot& slot = slots_[place_of(key)];

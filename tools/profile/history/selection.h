@@ -1,4 +1,4 @@
-// Reads the records that a subcommand was asked about: filtered, and each id once.
+// Reads the records that the options select, taking each id once.
 #pragma once
 
 #include <functional>
@@ -9,7 +9,7 @@
 
 namespace tu::profile {
 
-// Which of a name's attempts ran last.
+// Identifies the attempt that ran last under one name.
 struct LatestAttempt {
   Micros start;
   uint64_t run;  // a hash
@@ -28,12 +28,12 @@ struct Selection {
   std::shared_ptr<const std::unordered_map<uint64_t, LatestAttempt>> latest_attempts;  // by the name's hash
 };
 
-// `--run last` and --latest take a reading of their own, which this does.
-void settle(Selection& selection);
-// Keeps what cannot be read twice in a temporary file.
+// Works out what `--run last` and --latest stand for, by a first pass over the logs.
+void resolve_selection(Selection& selection);
+// Copies pipes and standard input to temporary files, so that they can be read twice.
 void make_rereadable(Selection& selection);
-// Visits every record of the files, selected or not. Bad lines are left for another reading to mention.
-void skim(const Selection& selection, const std::function<void(Record&)>& visit);
+// Visits every record, selected or not. It is silent about bad lines, which the main pass reports.
+void read_unfiltered(const Selection& selection, const std::function<void(Record&)>& visit);
 
 inline bool has_run(const Record& record) {
   const bool never_started = record.status == Status::cancelled && !record.start && !record.wall;
@@ -42,11 +42,11 @@ inline bool has_run(const Record& record) {
 
 bool is_selected(const Selection& selection, const Record& record);
 
-// A guess from the files' sizes, for making room beforehand. Under a filter, their sizes say nothing.
+// Guesses the number of records from the files' sizes, for reserving memory. Returns 0 under a filter.
 size_t likely_records(const Selection& selection);
 
-// Where records share an id, the first is taken. `preview` sees most records a little early, so as to prefetch for
-// them.
+// Where records share an id, only the first is visited. `preview` sees most records a little before `visit` does, so
+// that it can prefetch for them.
 void read_selection(const Selection& selection, const std::function<void(Record&)>& visit,
                     const std::function<void(const Record&)>& preview = {},
                     const std::function<void(const Record&)>& visit_unselected = {});

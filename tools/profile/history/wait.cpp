@@ -27,7 +27,7 @@ class Watcher {
     });
   }
 
-  // Takes the whole lines that a file has gained.
+  // Reads the complete lines that the file has gained since the last call.
   void read_more(const std::string& path) {
     struct stat info {};
     Followed& followed = files_[path];
@@ -61,7 +61,7 @@ class Watcher {
     return names;
   }
 
-  int conclude() const {
+  int report_outcomes() const {
     if (const std::string warning = reader_.warning(); !warning.empty()) cli::warn(warning);
     int status = 0;
     for (const auto& [name, attempt] : attempts_) {
@@ -81,7 +81,7 @@ class Watcher {
     uint64_t lines = 0;
   };
 
-  // A last line with no newline may be whole, or still being written; the second is nothing to warn of.
+  // A last line with no newline may still be being written, so it draws no warning if it is not a record.
   void read_unfinished(std::string_view line) {
     RecordReader().read_line(line, {}, [this, line](const Record& record) {
       if (record.requested.ranks.value_or(1) == 1) read_line(line, {});
@@ -108,12 +108,12 @@ int wait_for_tasks(const Selection& selection, const Strings& names, std::option
       if (!line) throw data_error({input.name()}, "ended before " + join(watcher.unfinished(), ", "));
       watcher.read_line(*line, input.where());
     }
-    return watcher.conclude();
+    return watcher.report_outcomes();
   }
   const Clock::time_point start = Clock::now();
   for (;;) {
     for (const std::string& file : log_files(path)) watcher.read_more(file);
-    if (watcher.unfinished().empty()) return watcher.conclude();
+    if (watcher.unfinished().empty()) return watcher.report_outcomes();
     const Micros waited = micros(Clock::now() - start);
     if (timeout && waited >= *timeout) {
       cli::say("still waiting for " + join(watcher.unfinished(), ", "));

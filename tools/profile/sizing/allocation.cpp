@@ -4,8 +4,8 @@
 #include "analysis/replay.h"
 #include "cli/program.h"
 #include "error/error.h"
-#include "sizing/experience.h"
 #include "sizing/predict.h"
+#include "sizing/usage_history.h"
 #include "task/slurm_request.h"
 #include "text/text.h"
 
@@ -92,16 +92,16 @@ void predict_allocation(const Selection& history_selection, const PredictOptions
   const Links links = link_items(history);
   const std::vector<Run> runs = find_runs(history, links);
   if (runs.empty()) throw data_error("the history has no records");
-  const Run& run = fullest_run(runs);
+  const Run& run = run_with_most_tasks(runs);
   if (runs.size() > 1)
     cli::say(sformat("sizing the run with the most tasks, {}; --run chooses another",
                      printable(history.text(run.id).substr(0, 8))));
 
   Replay replay(history, links, run);
   const size_t unknown = set_needs(history, run, replay);
-  Amounts capacity = kBoundless;
+  Amounts capacity = kUnlimited;
   capacity.slots = options.slots.value_or(1);
-  const Played played = replay.play(capacity);
+  const ReplayResult played = replay.play(capacity);
   const bool has_times = played.time > Micros(0);
   if (played.peak.mem == 0 && !options.default_mem)
     throw data_error("the run has no memory figures; give --default-mem");

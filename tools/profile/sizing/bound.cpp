@@ -20,11 +20,11 @@ constexpr size_t kMostNeighbours = 40;
 constexpr double kMustSave = 0.98;
 constexpr double kSteepestPower = 4;
 
-// The simplest first.
+// The simplest shape comes first, since a later one must beat it clearly.
 constexpr std::array kShapes{Shape{0}, Shape{1},        Shape{1, false}, Shape{1, true, true}, Shape{1, false, true},
                              Shape{2}, Shape{2, false}, Shape{3}};
 
-// Partly the usual spread, so that a few neighbours that happen to agree do not leave no margin at all.
+// Part of the usual spread is added, so that a few neighbours that happen to agree still leave some margin.
 double spread_of(std::span<const double> errors, std::span<const uint32_t> chosen, size_t count, double usual) {
   if (count == 0) return 1;
   double sum = 0;
@@ -32,7 +32,8 @@ double spread_of(std::span<const double> errors, std::span<const uint32_t> chose
   return sum / static_cast<double>(count) + 0.2 * usual + 1e-9;
 }
 
-// Oldest first. Runs with one start, or none, come in an order that looks random, whatever their order in the history.
+// Sorts the runs oldest first. Runs with the same start, or none, get a fixed shuffle, so that neither their order in
+// the history nor their size can look like a drift.
 void put_in_order(Observations& observations) {
   const auto content = [](const Observation& each) {
     return std::tie(each.start, each.numerics, each.used, each.weight);
@@ -51,7 +52,7 @@ void put_in_order(Observations& observations) {
 
 bool spans_time(const Observations& ordered) { return ordered.front().start != ordered.back().start; }
 
-// The latest, and as many again from among the rest.
+// Half of the sample is the latest runs, and the other half is spread evenly over the earlier ones.
 Observations sample_of(const Observations& ordered, double risk) {
   const size_t half = std::max(kMostRuns, 10 * runs_needed(risk)) / 2;
   if (ordered.size() <= 2 * half) return ordered;
@@ -61,7 +62,7 @@ Observations sample_of(const Observations& ordered, double risk) {
   return sample;
 }
 
-// Whether the later runs have had the numerics of most of the earlier ones, and so can stand in for them.
+// Whether most of the earlier runs lie in the range of the later runs' numerics, so that those can stand in for them.
 bool covers(std::span<const Observation> later, std::span<const Observation> earlier) {
   const Axes axes = measure_axes(later);
   const auto is_inside = [&axes](const Observation& each) {
@@ -74,12 +75,12 @@ bool covers(std::span<const Observation> later, std::span<const Observation> ear
 }
 
 Ceiling ceiling_of(const Observations& observations, double risk) {
-  std::vector<Trial> trials;
-  for (const Observation& each : observations) trials.push_back({each.used, each.weight, std::log(each.used)});
-  std::partial_sort(trials.begin(), trials.begin() + 2, trials.end(),
-                    [](const Trial& a, const Trial& b) { return a.used > b.used; });
-  const double room = std::max(std::exp(cheapest_margin(trials, risk).value) / trials[0].used, 1.0);
-  return {trials[0].used, trials[0].used * room, trials[1].used * room};
+  std::vector<HeldOutRun> held_out_runs;
+  for (const Observation& each : observations) held_out_runs.push_back({each.used, each.weight, std::log(each.used)});
+  std::partial_sort(held_out_runs.begin(), held_out_runs.begin() + 2, held_out_runs.end(),
+                    [](const HeldOutRun& a, const HeldOutRun& b) { return a.used > b.used; });
+  const double room = std::max(std::exp(cheapest_margin(held_out_runs, risk).value) / held_out_runs[0].used, 1.0);
+  return {held_out_runs[0].used, held_out_runs[0].used * room, held_out_runs[1].used * room};
 }
 
 }  // namespace
@@ -93,12 +94,12 @@ Bound::Bound(Observations observations, double risk) {
   if (!calibrated_ && count < std::max(kFewestRunsToFit, runs_needed(risk) / 2)) {
     axes_ = measure_axes(observations);
     ceiling_.largest = std::ranges::max_element(observations, {}, &Observation::used)->used;
-    open_margin_ = std::log(1.25 + 0.75 / static_cast<double>(count));
+    uncapped_margin_ = std::log(1.25 + 0.75 / static_cast<double>(count));
     return;
   }
   forget_old_levels(observations, risk);
   axes_ = measure_axes(observations);
-  bound_ties(observations, risk);
+  bound_exact_groups(observations, risk);
   ceiling_ = ceiling_of(observations, risk);
   const Observations sample = sample_of(observations, risk);
   measure_slopes(sample);
@@ -120,22 +121,22 @@ void Bound::forget_old_levels(Observations& observations, double risk) {
   }
 }
 
-void Bound::bound_ties(const Observations& observations, double risk) {
+void Bound::bound_exact_groups(const Observations& observations, double risk) {
   std::map<Point, std::vector<const Observation*>> alike;
   for (const Observation& each : observations) alike[each.numerics].push_back(&each);
   if (alike.size() == 1) return;
   for (const auto& [numerics, runs] : alike) {
     if (runs.size() < 2 * std::max(runs_needed(risk), 2 * kFewestRunsToFit)) continue;
-    std::vector<Trial> trials;
+    std::vector<HeldOutRun> held_out_runs;
     std::vector<double> scores;
     for (const Observation* run : runs) {
       scores.push_back(std::log(run->used));
-      trials.push_back({run->used, run->weight, scores.back()});
+      held_out_runs.push_back({run->used, run->weight, scores.back()});
     }
-    const double margin = cheapest_margin(trials, risk).value;
+    const double margin = cheapest_margin(held_out_runs, risk).value;
     const RecentRise recent_rise =
         runs.front()->start != runs.back()->start ? find_recent_rise(scores, margin, risk) : RecentRise();
-    ties_[numerics] = {std::exp(recent_rise.runs > 0 ? recent_rise.margin : margin), recent_rise};
+    exact_groups_[numerics] = {std::exp(recent_rise.runs > 0 ? recent_rise.margin : margin), recent_rise};
   }
 }
 
@@ -157,7 +158,7 @@ Bound::Power Bound::power_of(size_t numeric, const Observations& observations) {
   return {(power_law->at(high) - power_law->at(low)) / width, error, 1 / (1 + error * error)};
 }
 
-// Where the upper half of the runs can tell, it knows better whether use has levelled off or is steepening.
+// The upper half of the runs shows better whether use levels off or steepens, so its slope is used if it is clear.
 void Bound::measure_slopes(const Observations& observations) {
   for (size_t i = 0; i < axes_.size(); ++i) {
     Observations upper = observations;
@@ -185,20 +186,20 @@ double Bound::offset(const Trend& trend, Correction correction, std::span<const 
   return correction.to_largest ? largest : sum / static_cast<double>(correction.neighbours);
 }
 
-std::vector<Trial> Bound::try_out(Candidate& candidate, const Trend& trend, const Observations& observations,
-                                  const NeighbourLists& lists) {
+std::vector<HeldOutRun> Bound::score_candidate(Candidate& candidate, const Trend& trend,
+                                               const Observations& observations, const NeighbourLists& lists) {
   const size_t count = observations.size();
   candidate.errors.resize(count);
   for (size_t i = 0; i < count; ++i) {
     candidate.errors[i] = trend.errors()[i] - offset(trend, candidate.correction, lists[i]);
     candidate.usual_spread += std::abs(candidate.errors[i]) / static_cast<double>(count);
   }
-  std::vector<Trial> trials(count);
+  std::vector<HeldOutRun> held_out_runs(count);
   for (size_t i = 0; i < count; ++i) {
-    trials[i] = {observations[i].used, observations[i].weight, candidate.errors[i],
-                 spread_of(candidate.errors, lists[i], candidate.spread_neighbours, candidate.usual_spread)};
+    held_out_runs[i] = {observations[i].used, observations[i].weight, candidate.errors[i],
+                        spread_of(candidate.errors, lists[i], candidate.spread_neighbours, candidate.usual_spread)};
   }
-  return trials;
+  return held_out_runs;
 }
 
 void Bound::choose(const Observations& observations, double risk) {
@@ -216,18 +217,18 @@ void Bound::choose(const Observations& observations, double risk) {
     if (auto trend = Trend::fit(observations, axes_, shape)) trends.push_back(std::move(*trend));
   }
 
-  // Among few runs, luck is worth more.
+  // With few runs a candidate wins by luck more easily, so it must save more.
   const double must_save = kMustSave - 3 / static_cast<double>(observations.size());
-  std::vector<Trial> chosen_trials;
+  std::vector<HeldOutRun> chosen_runs;
   const auto consider = [&](const Trend& trend, Correction correction, size_t spread_neighbours) {
     if (std::max(correction.neighbours, spread_neighbours) > reach) return;
     Candidate candidate{correction, spread_neighbours};
-    std::vector<Trial> trials = try_out(candidate, trend, observations, lists);
-    candidate.margin = cheapest_margin(trials, risk, ceiling_);
+    std::vector<HeldOutRun> held_out_runs = score_candidate(candidate, trend, observations, lists);
+    candidate.margin = cheapest_margin(held_out_runs, risk, ceiling_);
     if (trend_ && !(candidate.margin.waste < chosen_.margin.waste * must_save)) return;
     chosen_ = std::move(candidate);
     trend_ = trend;
-    chosen_trials = std::move(trials);
+    chosen_runs = std::move(held_out_runs);
   };
   for (const Trend& trend : trends) consider(trend, {}, 0);
   for (const Trend& trend : trends) {
@@ -242,13 +243,13 @@ void Bound::choose(const Observations& observations, double risk) {
     }
   }
 
-  open_margin_ = cheapest_margin(chosen_trials, risk).value;
+  uncapped_margin_ = cheapest_margin(chosen_runs, risk).value;
   std::vector<double> scores;
-  scores.reserve(chosen_trials.size());
-  for (const Trial& trial : chosen_trials) scores.push_back(trial.score());
-  if (spans_time(observations)) recent_rise_ = find_recent_rise(scores, open_margin_, risk);
+  scores.reserve(chosen_runs.size());
+  for (const HeldOutRun& held_out : chosen_runs) scores.push_back(held_out.score());
+  if (spans_time(observations)) recent_rise_ = find_recent_rise(scores, uncapped_margin_, risk);
   if (recent_rise_.runs == 0) return;
-  open_margin_ = recent_rise_.margin;
+  uncapped_margin_ = recent_rise_.margin;
   chosen_.margin = {recent_rise_.margin};
 }
 
@@ -263,7 +264,7 @@ double Bound::growth_beyond(const Point& edge, const Point& numerics) const {
     const Axis& axis = axes_[i];
     const double beyond = axis.stretched(numerics[i]) - axis.stretched(edge[i]);
     if (beyond == 0) continue;
-    if (!trend_ || (!calibrated_ && powers_[i].trust == 0)) {  // with nothing to go by, in proportion
+    if (!trend_ || (!calibrated_ && powers_[i].trust == 0)) {  // With no evidence, use grows in proportion.
       growth += std::max(beyond, 0.0);
       continue;
     }
@@ -286,7 +287,7 @@ double Bound::evaluate(const Point& numerics, bool with_margin) const {
   for (size_t i = 0; i < edge.size(); ++i) edge[i] = std::clamp(numerics[i], axes_[i].least, axes_[i].most);
   const double growth = growth_beyond(edge, numerics);
   const bool under_ceiling = chosen_.margin.under_ceiling && growth == 0;
-  const double margin = !with_margin ? 0 : under_ceiling ? chosen_.margin.value : open_margin_;
+  const double margin = !with_margin ? 0 : under_ceiling ? chosen_.margin.value : uncapped_margin_;
   double at_edge = std::log(ceiling_.largest) + margin;
   if (trend_) {
     const std::vector<uint32_t> near =
@@ -299,19 +300,19 @@ double Bound::evaluate(const Point& numerics, bool with_margin) const {
 }
 
 double Bound::at(const Point& numerics) const {
-  const auto tie = ties_.find(numerics);
-  if (tie == ties_.end()) return evaluate(numerics, true);
+  const auto exact = exact_groups_.find(numerics);
+  if (exact == exact_groups_.end()) return evaluate(numerics, true);
   // The runs with these numerics may all be from before a rise that the others show.
-  return std::max(tie->second.bound, recent_rise_.runs > 0 ? typical(numerics) : 0);
+  return std::max(exact->second.bound, recent_rise_.runs > 0 ? typical(numerics) : 0);
 }
 
 const RecentRise& Bound::recent_rise(const Point& numerics) const {
-  const auto tie = ties_.find(numerics);
-  return tie != ties_.end() && tie->second.recent_rise.runs > 0 ? tie->second.recent_rise : recent_rise_;
+  const auto exact = exact_groups_.find(numerics);
+  return exact != exact_groups_.end() && exact->second.recent_rise.runs > 0 ? exact->second.recent_rise : recent_rise_;
 }
 
 std::string Bound::describe(std::string_view numerics) const {
-  if (!trend_) return sformat("the largest seen, times {:.2f}", std::exp(open_margin_));
+  if (!trend_) return sformat("the largest seen, times {:.2f}", std::exp(uncapped_margin_));
   std::string text = trend_->describe(numerics);
   if (const Correction& correction = chosen_.correction; correction.neighbours > 0) {
     text +=
@@ -322,7 +323,8 @@ std::string Bound::describe(std::string_view numerics) const {
               ? ", with a margin that follows the local spread"
               : sformat(", with a margin of {:.0f}%", 100 * std::expm1(chosen_.margin.value) + 0.0);
   if (chosen_.margin.under_ceiling) text += ", up to about the largest seen";
-  if (!ties_.empty()) text += sformat("; {} of {} sized apart", counted(ties_.size(), "common value"), numerics);
+  if (!exact_groups_.empty())
+    text += sformat("; {} of {} sized apart", counted(exact_groups_.size(), "common value"), numerics);
   return text;
 }
 

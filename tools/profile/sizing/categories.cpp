@@ -13,12 +13,12 @@ constexpr size_t kMostKeys = 4;
 constexpr double kNegligibleError = 0.03;
 constexpr double kLeastShift = 0.1;
 
-// The runs, in groups that agree in some categories.
+// A split puts the runs into groups that agree in some categories.
 struct Split {
   std::vector<size_t> group_of;
   size_t groups = 1;
   std::vector<double> levels;  // each group's mean error
-  double squares = 0;          // of the errors that are left
+  double squares = 0;          // the sum of the squared errors around those means
 };
 
 void measure(Split& split, const std::vector<Residual>& residuals) {
@@ -47,8 +47,8 @@ Split split_further(const Split& before, const std::string& key, const std::vect
   return split;
 }
 
-// Positive if the split is better. Each further group must pay for itself, as in Schwarz's criterion, and only runs
-// that share a group with others are evidence.
+// The gain is positive if the split is better. Each further group must pay for itself, as in Schwarz's criterion, and
+// only runs that share a group with others are evidence.
 double gain_of(const Split& split, const Split& before) {
   const auto runs = static_cast<double>(split.group_of.size());
   const auto groups = static_cast<double>(split.groups);
@@ -63,7 +63,7 @@ double gain_of(const Split& split, const Split& before) {
 
 }  // namespace
 
-std::set<std::string> telling_categories(const Uses& uses) {
+std::set<std::string> predictive_categories(const Uses& uses) {
   std::set<const StringMap*> combinations;
   for (const Use* use : uses) combinations.insert(use->categories);
   if (combinations.size() < 2) return {};

@@ -1,17 +1,17 @@
-// Which of a kind's categories are worth a model of their own for each value.
+// Decides which of a kind's categories are worth a separate model for each value.
 #pragma once
 
 #include <set>
 
-#include "sizing/experience.h"
+#include "sizing/usage_history.h"
 
 namespace tu::profile {
 
-// The keys whose values explain more of the uses than the numerics alone do, by more than chance would.
-// A key that names each run, as a sample's name does, explains nothing.
-std::set<std::string> telling_categories(const Uses& uses);
+// Returns the keys whose values predict use better than the numerics alone do, by more than chance would. A key with a
+// different value in each run, such as a sample's name, is never among them.
+std::set<std::string> predictive_categories(const Uses& uses);
 
-// The keys that have had only one value, so that nothing is known of what another would do.
+// Returns the keys that have had only one value, so that the effect of another value is unknown.
 std::set<std::string> constant_categories(const Uses& uses);
 
 }  // namespace tu::profile

@@ -11,7 +11,8 @@ constexpr double kAllItHad = 0.8;
 constexpr double kSlack = 0.15;
 constexpr size_t kNeighbours = 20;
 
-// The CPUs that were busy while it did the busier half of its work. The mean would hide a parallel phase behind a wait.
+// Returns how many CPUs were busy during the busier half of the work. The mean would hide a parallel phase behind a
+// wait.
 double working_rate(const std::vector<Sample>& samples) {
   constexpr Micros kShortest = std::chrono::seconds(1);
   std::vector<std::pair<double, Micros>> stretches;
@@ -42,7 +43,7 @@ CpuNeed cpus_needed(const Uses& uses, double risk) {
   return {static_cast<int>(cpus), was_limited && !had_spare};
 }
 
-// One odd run among the few is let pass.
+// Raises the need to that of a few chosen runs, ignoring one outlier among them.
 CpuNeed raised(CpuNeed need, const Uses& few, double risk) {
   const CpuNeed theirs = cpus_needed(few, std::max(risk, 2.0 / kNeighbours));
   return theirs.cpus > need.cpus ? theirs : need;

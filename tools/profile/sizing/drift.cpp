@@ -8,11 +8,11 @@
 namespace tu::profile {
 namespace {
 
-// In logarithms. A smaller change is not worth the runs that would be forgotten.
+// A smaller change in the logarithm is not worth the runs that would be forgotten.
 constexpr double kLeastShift = 0.05;
 constexpr double kByChance = 0.002;
 constexpr size_t kShortestLevel = 4;
-// In standard errors.
+// A slope is clear once it is this many standard errors above zero.
 constexpr double kClearSlope = 4;
 // A climb is followed to this multiple of the history's length.
 constexpr double kHorizon = 1.25;
@@ -25,7 +25,7 @@ double quantile(std::span<const double> values, double share) {
   return *at;
 }
 
-// Chernoff's bound on the chance of so many misses.
+// Returns Chernoff's bound on the chance of so many misses.
 double chance_of(size_t misses, size_t runs, double risk) {
   const double share = static_cast<double>(misses) / static_cast<double>(runs);
   if (share <= risk) return 1;
@@ -33,7 +33,7 @@ double chance_of(size_t misses, size_t runs, double risk) {
   return std::exp(-static_cast<double>(runs) * (share * std::log(share / risk) + of_the_rest));
 }
 
-// Two accounts of a series, each with the sum of squares that it explains.
+// A step and a ramp are rival explanations of a series. Each has the sum of squares that it explains.
 struct Step {
   size_t at = 0;
   double explained = 0;

@@ -1,18 +1,19 @@
-// Signs that the latest runs are unlike the earlier ones. Each takes a figure for every run, oldest first.
+// Finds signs that the latest runs are unlike the earlier ones. Each function takes a figure for every run, oldest
+// first.
 #pragma once
 
 #include <span>
 
 namespace tu::profile {
 
-// Where the errors move to a new level and stay there for at least `fewest` runs; 0 if they never do.
+// Returns the run at which the errors move to a new level and stay there for at least `fewest` runs, or 0.
 size_t start_of_new_level(std::span<const double> errors, size_t fewest);
 
 struct RecentRise {
-  size_t runs = 0;    // the latest, over which the scores rose; 0 if all is well
-  double margin = 0;  // that should cover the next runs
+  size_t runs = 0;    // over how many of the latest runs the scores rose; 0 if they did not
+  double margin = 0;  // the margin that should cover the next runs
 };
-// Whether too many of the latest scores are above the margin, or they are climbing steadily and soon will be.
+// There is a rise if too many of the latest scores are above the margin, or if the scores climb steadily towards it.
 RecentRise find_recent_rise(std::span<const double> scores, double margin, double risk);
 
 }  // namespace tu::profile

@@ -29,7 +29,7 @@ class InputSizes {
   }
 
  private:
-  // Where the files' links make no graph, run-task will refuse the stream; what exists can still be measured.
+  // If the files do not link the tasks into a valid graph, the inputs that exist can still be measured.
   Nodes makers_first() {
     const auto count = static_cast<Node>(tasks_.size());
     const auto name_of = [this](Node task) -> std::string_view { return tasks_[task].name; };
@@ -39,7 +39,7 @@ class InputSizes {
       if (order.size() < count) throw data_error("the tasks' files form a cycle");
       sizes_.resize(links_.outputs());
       is_read_.resize(links_.outputs());
-      is_due_.resize(links_.outputs());
+      will_be_written_.resize(links_.outputs());
       for (Node task = 0; task < count; ++task) {
         for (const Node output : links_.read_by(task)) is_read_[output] = true;
       }
@@ -54,19 +54,20 @@ class InputSizes {
   bool exists(Node output) const { return path_exists(std::string(links_.key(output))); }
 
   // Whether the task is likely to write the output anew: it is absent or empty, or older than what it is made from.
-  bool is_due(Node number, Node output) const {
+  bool will_be_written(Node number, Node output) const {
     namespace fs = std::filesystem;
     std::error_code ignored;
     const fs::path path = links_.key(output);
     if (!exists(output) || fs::is_empty(path, ignored)) return true;
-    if (std::ranges::any_of(links_.read_by(number), [this](Node input) -> bool { return is_due_[input]; })) return true;
+    if (std::ranges::any_of(links_.read_by(number), [this](Node input) -> bool { return will_be_written_[input]; }))
+      return true;
     const Task& task = tasks_[number];
     return std::ranges::any_of(inputs_of(task, links_.promised_to(number, task)), [&](const File& input) {
       return fs::last_write_time(input.place, ignored) > fs::last_write_time(path, ignored);
     });
   }
 
-  // By how much the estimate of an output that exists is above its present size.
+  // Returns by how much the estimate of an existing output exceeds its present size.
   double growth_of(Node output) const {
     NumberMap present;
     add_input_size(std::string(links_.key(output)), present);
@@ -81,8 +82,8 @@ class InputSizes {
       if (!output) return;
       outputs.push_back(*output);
     }
-    for (const Node output : outputs) is_due_[output] = is_read_[output] && is_due(number, output);
-    if (std::ranges::none_of(outputs, [this](Node output) -> bool { return is_due_[output]; })) return;
+    for (const Node output : outputs) will_be_written_[output] = is_read_[output] && will_be_written(number, output);
+    if (std::ranges::none_of(outputs, [this](Node output) -> bool { return will_be_written_[output]; })) return;
     const auto sizes = history_.estimate(task, task.kind, risk_);
     for (size_t i = 0; i < sizes.size(); ++i) sizes_[outputs[i]] = sizes[i];
   }
@@ -103,7 +104,7 @@ class InputSizes {
       for (const Node output : links_.read_by(number)) {
         if (!exists(output)) {
           estimates.push_back(sizes_[output]);
-        } else if (const double growth = is_due_[output] ? growth_of(output) : 0; growth > 0) {
+        } else if (const double growth = will_be_written_[output] ? growth_of(output) : 0; growth > 0) {
           estimates.emplace_back(growth);
         }
       }
@@ -124,7 +125,7 @@ class InputSizes {
   FileLinks links_;
   std::vector<std::optional<double>> sizes_;  // by output
   std::vector<bool> is_read_;
-  std::vector<bool> is_due_;
+  std::vector<bool> will_be_written_;
   size_t estimated_ = 0;
 };
 

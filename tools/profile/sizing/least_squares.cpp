@@ -5,8 +5,8 @@
 
 namespace tu::profile {
 
-// The normal equations, with columns scaled alike and a trace of ridge to keep them solvable. A row's leverage
-// gives its leave-one-out value with no second fit.
+// This solves the normal equations, with the columns scaled alike and a tiny ridge term to keep them solvable. A row's
+// leverage gives its leave-one-out value with no second fit.
 LeastSquares fit_least_squares(const std::vector<Point>& rows, std::span<const double> targets,
                                std::span<const double> weights) {
   const auto count = static_cast<Eigen::Index>(rows.size());

@@ -7,16 +7,17 @@
 namespace tu::profile {
 namespace {
 
-// A wider margin is taken if it wastes no more than this, beside the cheapest.
+// A wider margin is preferred if it wastes no more than this multiple of the least waste.
 constexpr double kNearlyFree = 1.01;
 constexpr double kRounding = 1e-9;
 
-// What the highest scores say of those still to come.
+// Estimates from the highest scores how high future ones may be.
 class Tail {
  public:
-  Tail(std::span<const Trial> trials, size_t at_least) : length_(std::clamp<size_t>(trials.size() / 4, 1, 10)) {
-    scores_.reserve(trials.size());
-    for (const Trial& trial : trials) scores_.push_back(trial.score());
+  Tail(std::span<const HeldOutRun> held_out_runs, size_t at_least)
+      : length_(std::clamp<size_t>(held_out_runs.size() / 4, 1, 10)) {
+    scores_.reserve(held_out_runs.size());
+    for (const HeldOutRun& held_out : held_out_runs) scores_.push_back(held_out.score());
     const size_t kept = std::min(scores_.size(), std::max(at_least, length_ + 1));
     const auto end = scores_.begin() + static_cast<ptrdiff_t>(kept);
     std::nth_element(scores_.begin(), end - 1, scores_.end(), std::greater<>());
@@ -27,8 +28,8 @@ class Tail {
   double exceeded_by(size_t count) const { return scores_[count]; }
   double beyond(double steps) const { return scores_.front() + steps * scale_; }
 
-  // Of a score above all those seen, the chance that it is above `margin` too: an exponential tail, made heavier
-  // because its scale is only an estimate.
+  // Returns the chance that a score above all those seen is above `margin` too. The tail is exponential, and is made
+  // heavier because its scale is only an estimate.
   double chance_above(double margin) const {
     if (scale_ <= kRounding) return 0;
     const auto length = static_cast<double>(length_);
@@ -41,7 +42,7 @@ class Tail {
   double scale_ = 0;
 };
 
-// Ascending. `expected` is how many of these runs and one more may miss.
+// Returns the margins in ascending order. `expected` is how many may miss, of these runs and the next one.
 std::vector<double> margins_to_try(const Tail& tail, double expected) {
   std::vector<double> margins;
   for (auto misses = static_cast<size_t>(expected); misses > 0; misses = misses * 2 / 3)
@@ -60,11 +61,11 @@ struct Tally {
   double reserved = 0;
   double misses = 0;
 
-  void add(double request, const Trial& trial) {
+  void add(double request, const HeldOutRun& held_out) {
     request *= 1 + kRounding;
-    waste += trial.weight * (waste_of(request, trial.used) + 1e-7 * trial.used);
-    reserved += trial.weight * request;
-    misses += request < trial.used ? 1 : 0;
+    waste += held_out.weight * (waste_of(request, held_out.used) + 1e-7 * held_out.used);
+    reserved += held_out.weight * request;
+    misses += request < held_out.used ? 1 : 0;
   }
 };
 
@@ -76,26 +77,28 @@ double waste_of(double request, double used) {
   return lost + request - used;
 }
 
-Margin cheapest_margin(std::span<const Trial> trials, double risk, const Ceiling& ceiling) {
-  const auto count = static_cast<double>(trials.size());
+Margin cheapest_margin(std::span<const HeldOutRun> held_out_runs, double risk, const Ceiling& ceiling) {
+  const auto count = static_cast<double>(held_out_runs.size());
   // The best of many candidates has had some luck, so the misses are kept a standard error below their share.
   const double share = std::min((count + 1) * risk + kRounding, count);
   const double expected = std::max(std::min(share, 1.0), share - std::sqrt(share));
-  const Tail tail(trials, static_cast<size_t>(expected));
+  const Tail tail(held_out_runs, static_cast<size_t>(expected));
   std::vector<double> predictions;
-  predictions.reserve(trials.size());
-  for (const Trial& trial : trials) predictions.push_back(trial.used * factor_of(-trial.error));
+  predictions.reserve(held_out_runs.size());
+  for (const HeldOutRun& held_out : held_out_runs) predictions.push_back(held_out.used * factor_of(-held_out.error));
   std::vector<Margin> margins;
   for (const double margin : margins_to_try(tail, expected)) {
     Tally free;
     Tally capped;
     const double usual_factor = factor_of(margin);
-    for (size_t i = 0; i < trials.size(); ++i) {
-      const Trial& trial = trials[i];
-      const double request = predictions[i] * (trial.spread == 1 ? usual_factor : factor_of(margin * trial.spread));
-      free.add(request, trial);
+    for (size_t i = 0; i < held_out_runs.size(); ++i) {
+      const HeldOutRun& held_out = held_out_runs[i];
+      const double request =
+          predictions[i] * (held_out.spread == 1 ? usual_factor : factor_of(margin * held_out.spread));
+      free.add(request, held_out);
       if (ceiling.value > 0)
-        capped.add(std::min(request, trial.used < ceiling.largest ? ceiling.value : ceiling.without_largest), trial);
+        capped.add(std::min(request, held_out.used < ceiling.largest ? ceiling.value : ceiling.without_largest),
+                   held_out);
     }
     // One more run may come that is worse than all these. It loses its attempt, and about as much again in the next.
     const double surprise = 2 * tail.chance_above(margin) / count;

@@ -1,4 +1,4 @@
-// How far above a prediction to ask: the margin that wastes least, among those that keep the risk.
+// Chooses how far above a prediction to ask: the margin that wastes least, among those that keep to the risk.
 #pragma once
 
 #include <span>
@@ -6,18 +6,18 @@
 
 namespace tu::profile {
 
-// One run, as predicted without its own record. Under a margin m it would have asked for
-// used * exp(m * spread - error).
-struct Trial {
+// This is one run as predicted without its own record. Under a margin m it would have asked for used * exp(m * spread -
+// error).
+struct HeldOutRun {
   double used;
-  double weight;  // what a unit of its request costs
+  double weight;  // the cost of reserving one unit
   double error;
   double spread = 1;
 
   double score() const { return error / spread; }
 };
 
-// A limit on requests, a little above the largest use; and what it would have been without that run.
+// A ceiling limits requests to a little above the largest use. The largest run is judged by `without_largest`.
 struct Ceiling {
   double largest = 0;
   double value = 0;
@@ -30,10 +30,12 @@ struct Margin {
   bool under_ceiling = false;
 };
 
-// What is reserved and not used, where an attempt that asks too little is lost whole, and the next asks for double.
+// Waste is what is reserved and not used. An attempt that asks too little is wasted whole, and the next asks for
+// double.
 double waste_of(double request, double used);
 
-// Never below the conformal quantile of the scores. With too few for that, their tail is carried on. At least two.
-Margin cheapest_margin(std::span<const Trial> trials, double risk, const Ceiling& ceiling = {});
+// The margin is never below the conformal quantile of the scores. With too few scores for that, their tail is
+// extrapolated. There must be at least two runs.
+Margin cheapest_margin(std::span<const HeldOutRun> held_out_runs, double risk, const Ceiling& ceiling = {});
 
 }  // namespace tu::profile

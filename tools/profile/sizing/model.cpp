@@ -13,9 +13,9 @@ namespace {
 
 constexpr size_t kMostNumerics = 4;
 
-// Of the numerics that most runs have, those that vary, the one that goes most with the use first. Where none
-// varies they are all kept, so that a new value of one is noticed.
-Strings telling_numerics(const Uses& uses) {
+// Returns the numerics that most runs have and that vary, in order of their correlation with use. If none varies, all
+// are kept, so that a new value of one is noticed.
+Strings predictive_numerics(const Uses& uses) {
   struct Sums {
     double count = 0, x = 0, y = 0, xx = 0, xy = 0;
   };
@@ -55,7 +55,7 @@ std::optional<Point> point_of(const NumberMap& numerics, const Strings& names) {
 
 }  // namespace
 
-Model::Model(const Uses& uses, double risk) : numerics_(telling_numerics(uses)) {
+Model::Model(const Uses& uses, double risk) : numerics_(predictive_numerics(uses)) {
   std::vector<Observation> known;
   std::vector<Observation> at_least;
   for (const Use* use : uses) {
@@ -65,12 +65,13 @@ Model::Model(const Uses& uses, double risk) : numerics_(telling_numerics(uses)) 
   }
   lower_bounds_ = at_least.size();
   runs_ = known.size() + at_least.size();
-  for (const Observation& failed : at_least) unmet_[failed.numerics] = std::max(unmet_[failed.numerics], failed.used);
-  for (const Observation& success : unmet_.empty() ? std::vector<Observation>() : known) {
-    const auto failed = unmet_.find(success.numerics);
-    if (failed != unmet_.end() && success.used >= failed->second) unmet_.erase(failed);
+  for (const Observation& failed : at_least)
+    unmet_lower_bounds_[failed.numerics] = std::max(unmet_lower_bounds_[failed.numerics], failed.used);
+  for (const Observation& success : unmet_lower_bounds_.empty() ? std::vector<Observation>() : known) {
+    const auto failed = unmet_lower_bounds_.find(success.numerics);
+    if (failed != unmet_lower_bounds_.end() && success.used >= failed->second) unmet_lower_bounds_.erase(failed);
   }
-  // A lower bound below what was to be expected anyway says nothing, and must not pull the model down.
+  // A lower bound below the expected use says nothing, and must not pull the model down.
   if (!known.empty()) bound_.emplace(known, risk);
   const size_t complete = known.size();
   for (Observation& failed : at_least) {
@@ -80,7 +81,7 @@ Model::Model(const Uses& uses, double risk) : numerics_(telling_numerics(uses)) 
   if (known.size() > complete) bound_.emplace(std::move(known), risk);
 }
 
-double Model::bound_for(const NumberMap& numerics, Strings* doubts) const {
+double Model::bound_for(const NumberMap& numerics, Strings* warnings) const {
   Point point;
   for (size_t i = 0; i < numerics_.size(); ++i) {
     const auto [least, most] = bound_->range(i);
@@ -88,16 +89,16 @@ double Model::bound_for(const NumberMap& numerics, Strings* doubts) const {
     if (value == nullptr && bound_->is_calibrated() && bound_->uses_numerics())
       throw data_error("the numeric " + quote(numerics_[i]) + " is missing");
     point.push_back(value != nullptr ? *value : most);
-    if (doubts == nullptr) continue;
+    if (warnings == nullptr) continue;
     if (value == nullptr && !bound_->is_calibrated())
-      doubts->push_back(sformat("the numeric {} is missing, and is taken to be {:g}", quote(numerics_[i]), most));
+      warnings->push_back(sformat("the numeric {} is missing, and is taken to be {:g}", quote(numerics_[i]), most));
     if (point[i] < least || point[i] > most)
-      doubts->push_back(sformat("{} is beyond the range seen, {:g} to {:g}", quote(numerics_[i]), least, most));
+      warnings->push_back(sformat("{} is beyond the range seen, {:g} to {:g}", quote(numerics_[i]), least, most));
   }
-  if (const size_t runs = bound_->recent_rise(point).runs; runs > 0 && doubts != nullptr)
-    doubts->push_back(sformat("use has risen over the latest {}, and the margin is widened", counted(runs, "run")));
-  const auto failed = unmet_.find(point);
-  return std::max(bound_->at(point), failed != unmet_.end() ? failed->second * kBeyondLowerBound : 0);
+  if (const size_t runs = bound_->recent_rise(point).runs; runs > 0 && warnings != nullptr)
+    warnings->push_back(sformat("use has risen over the latest {}, and the margin is widened", counted(runs, "run")));
+  const auto failed = unmet_lower_bounds_.find(point);
+  return std::max(bound_->at(point), failed != unmet_lower_bounds_.end() ? failed->second * kBeyondLowerBound : 0);
 }
 
 std::optional<double> Model::estimate_for(const NumberMap& numerics) const {
@@ -111,7 +112,7 @@ bool Model::applies_to(const Use& use) const { return point_of(use.numerics, num
 std::string Model::describe() const { return bound_->describe(join(numerics_, " and ")); }
 
 std::vector<Residual> residuals_of(const Uses& uses) {
-  const Strings numerics = telling_numerics(uses);
+  const Strings numerics = predictive_numerics(uses);
   Observations observations;
   std::vector<Residual> residuals;
   for (const Use* use : uses) {
@@ -130,7 +131,7 @@ std::vector<Residual> residuals_of(const Uses& uses) {
 
 std::optional<Validation> cross_validate(const Uses& uses, double risk, int64_t since) {
   constexpr unsigned kFolds = 5;
-  // Dealt by content, so that the order of the history does not matter.
+  // Runs are dealt to the folds by a hash of their content, so that the order of the history does not matter.
   std::vector<std::pair<uint64_t, const Use*>> dealt;
   for (const Use* use : uses) {
     if (use->start < since) continue;

@@ -10,7 +10,7 @@ struct Neighbours::Search {
   size_t count;
   uint32_t except;
   std::vector<std::pair<double, uint32_t>> found;  // a heap, farthest on top
-  // With many numerics an exact search is nearly a scan, and near enough will do.
+  // With many numerics an exact search is nearly a full scan, so it stops early: close neighbours are good enough.
   size_t budget = 16 * count;
 
   bool wants(double distance) const { return found.size() < count || (budget > 0 && distance < found.front().first); }

@@ -1,4 +1,4 @@
-// Nearest neighbours, by a k-d tree.
+// Finds nearest neighbours with a k-d tree.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@ class Neighbours {
   explicit Neighbours(std::vector<Point> points);
 
   const std::vector<Point>& points() const { return points_; }
-  // Up to `count` of them, nearest first, leaving out the point numbered `except`.
+  // Returns the numbers of up to `count` points, nearest first, leaving out the point numbered `except`.
   std::vector<uint32_t> nearest(const Point& to, size_t count, uint32_t except = UINT32_MAX) const;
 
  private:
@@ -23,7 +23,7 @@ class Neighbours {
   void visit(size_t first, size_t last, size_t axis, Search& search) const;
 
   std::vector<Point> points_;
-  std::vector<uint32_t> order_;  // each range's middle splits it, along one axis after another
+  std::vector<uint32_t> order_;  // The middle point of each range splits that range, along each axis in turn.
 };
 
 }  // namespace tu::profile

@@ -10,7 +10,7 @@
 namespace tu::profile {
 namespace {
 
-// A task with more outputs of one extension than this is splitting something into like parts.
+// A task with more outputs of one extension than this is splitting something, so the further parts share one role.
 constexpr size_t kMostRoles = 8;
 
 }  // namespace
@@ -20,7 +20,7 @@ std::vector<OutputSizes::Role> OutputSizes::roles_of(const std::string& kind, co
   std::vector<Role> roles;
   for (const std::string& path : paths) {
     std::string extension = std::filesystem::path(without_compression_suffix(path)).extension();
-    if (extension.find_first_not_of(".0123456789") == std::string::npos) extension.clear();  // part.17
+    if (extension.find_first_not_of(".0123456789") == std::string::npos) extension.clear();  // as in part.17
     extension += path.substr(without_compression_suffix(path).size());
     roles.emplace_back(kind, extension, std::min(seen[extension]++, kMostRoles - 1));
   }

@@ -1,4 +1,4 @@
-// How large the files are that each kind of task makes.
+// Learns from records how large the files are that each kind of task makes.
 #pragma once
 
 #include "sizing/model.h"
@@ -9,14 +9,15 @@ class OutputSizes {
  public:
   void add(const Record& record, const RecordKinds& kinds);
 
-  // The size of each of the task's outputs, and then of its temp files; nothing where the history does not say.
+  // Estimates each of the task's outputs, and then its temp files. A size is absent where the history does not show it.
   std::vector<std::optional<double>> estimate(const Task& task, const std::string& kind, double risk);
-  // When it was last made.
+  // Returns the size that the file had when it was last made.
   std::optional<double> last_size(const std::string& path) const;
 
  private:
-  // Tasks of a kind name their outputs differently, but alike in extension and in order.
-  using Role = std::tuple<std::string, std::string, size_t>;  // the kind, the extension, and which of those
+  // The outputs of a kind's tasks have different names, so they are matched by extension and order.
+  // the kind, the extension, and the place among such outputs
+  using Role = std::tuple<std::string, std::string, size_t>;
   static std::vector<Role> roles_of(const std::string& kind, const Strings& paths);
 
   struct Sizes {

@@ -18,7 +18,7 @@ namespace {
 class Predictor {
  public:
   Predictor(const Selection& history, const PredictOptions& options)
-      : options_(options), experience_(Experience::read(history, std::bind_front(&OutputSizes::add, &outputs_))) {}
+      : options_(options), usage_(UsageHistory::read(history, std::bind_front(&OutputSizes::add, &outputs_))) {}
 
   int64_t memory(const Task& task, int64_t headroom) {
     const auto bytes = bound(task, Resource::memory, options_.default_mem.has_value());
@@ -32,13 +32,13 @@ class Predictor {
                  : options_.default_time.value_or(Micros(0));
   }
 
-  // Nothing where the history does not say. What used all it had is never shrunk.
+  // Returns nothing where the history has no CPU use. A task that used all of its CPUs never gets fewer.
   std::optional<int> cpus(const Task& task) {
-    const Experience::Group group = group_of(task);
+    const UsageHistory::Group group = group_of(task);
     const auto [known, is_new] = cpu_needs_.try_emplace(group);
     if (is_new) {
-      Uses uses = experience_.uses(group, Resource::cpus);
-      if (uses.empty()) uses = experience_.uses_of_kind(group.first, Resource::cpus);
+      Uses uses = usage_.uses(group, Resource::cpus);
+      if (uses.empty()) uses = usage_.uses_of_kind(group.first, Resource::cpus);
       if (!uses.empty()) known->second.emplace(std::move(uses), options_.risk);
     }
     if (!known->second) {
@@ -46,15 +46,15 @@ class Predictor {
       return std::nullopt;
     }
     const CpuNeed need = known->second->for_task(task.numerics);
-    const int filled = experience_.cpus_filled_by(task.name);
-    const bool may_use_more = need.may_use_more || filled > need.cpus;
-    return std::max({need.cpus, filled, may_use_more ? task.resources.cpus.value_or(0) : 0});
+    const int saturated = usage_.cpus_saturated_by(task.name);
+    const bool may_use_more = need.may_use_more || saturated > need.cpus;
+    return std::max({need.cpus, saturated, may_use_more ? task.resources.cpus.value_or(0) : 0});
   }
 
-  // Nothing for a task that uses no GPU.
+  // Returns nothing for a task that uses no GPU.
   std::optional<int64_t> gpu_memory(const Task& task) {
     if (task.resources.gpus == 0) return std::nullopt;
-    const Experience::Group group = group_of(task);
+    const UsageHistory::Group group = group_of(task);
     if (!choice_for(group, Resource::gpu_memory).model) {
       if (task.resources.gpu_count() > 0)
         warnings_.insert(sformat("{}: no usable history of GPU memory, so gpu_mem is not set", group_title(group)));
@@ -72,14 +72,14 @@ class Predictor {
     }
   }
 
-  // A history that sized the task under its former kind still does, where it has nothing better.
+  // If the history has no runs of the task's kind, the kind that an earlier release gave its command is used.
   std::string kind_of(const Task& task) {
-    if (task.kind.empty() && task.cmd.empty()) return experience_.kind_for(task.name);
+    if (task.kind.empty() && task.cmd.empty()) return usage_.kind_for(task.name);
     std::string kind = tu::kind_of(task);
-    if (experience_.has_runs_of(kind)) return kind;
+    if (usage_.has_runs_of(kind)) return kind;
     const MainProgram program = main_program(task.cmd.empty() ? CommandLine{{kind}, true} : task.cmd);
     for (const std::string& wider : program.kind() == kind ? Strings{program.name, program.first_program} : Strings()) {
-      if (!experience_.may_be_a_former_kind(wider)) continue;
+      if (!usage_.may_be_a_former_kind(wider)) continue;
       warnings_.insert(
           sformat("{}: there are no runs of this kind, so those of {} are used; the risk cannot be promised",
                   printable(kind), quote(wider)));
@@ -103,15 +103,15 @@ class Predictor {
 
   std::shared_ptr<const Model> model_of_kind(const std::string& kind, Resource resource) {
     const auto [entry, is_new] = by_kind_.try_emplace({kind, resource});
-    const Uses all = is_new ? experience_.uses_of_kind(kind, resource) : Uses();
+    const Uses all = is_new ? usage_.uses_of_kind(kind, resource) : Uses();
     if (!all.empty()) entry->second = std::make_shared<Model>(all, options_.risk);
     return entry->second;
   }
 
-  // The group's own runs if they are enough; else all its kind's, but never below what the group itself has used.
-  Choice choose(const Experience::Group& group, Resource resource) {
+  // A group with enough runs has its own model. Otherwise it gets its kind's, but never less than it has itself used.
+  Choice choose(const UsageHistory::Group& group, Resource resource) {
     const size_t needed = runs_needed(options_.risk);
-    const Uses own = experience_.uses(group, resource);
+    const Uses own = usage_.uses(group, resource);
     Choice choice;
     const auto wide = own.size() < needed ? model_of_kind(group.first, resource) : nullptr;
     const bool widen = wide && wide->runs() > own.size() && (own.empty() || wide->is_calibrated());
@@ -128,20 +128,20 @@ class Predictor {
     return choice;
   }
 
-  Experience::Group group_of(const Task& task) { return experience_.group_for(kind_of(task), task.categories); }
+  UsageHistory::Group group_of(const Task& task) { return usage_.group_for(kind_of(task), task.categories); }
 
-  const Choice& choice_for(const Experience::Group& group, Resource resource) {
+  const Choice& choice_for(const UsageHistory::Group& group, Resource resource) {
     auto known = choices_.find({group, resource});
     if (known == choices_.end()) known = choices_.emplace(std::pair(group, resource), choose(group, resource)).first;
     return known->second;
   }
 
   std::optional<double> bound(const Task& task, Resource resource, bool has_default) {
-    const Experience::Group group = group_of(task);
+    const UsageHistory::Group group = group_of(task);
     const Choice& choice = choice_for(group, resource);
     try {
       if (!choice.model) {
-        const Strings kinds = experience_.kinds();
+        const Strings kinds = usage_.kinds();
         const std::vector<std::string_view> others(kinds.begin(), kinds.end());
         throw data_error(sformat("no usable history of {}{}", name_of(resource),
                                  std::ranges::count(kinds, group.first) > 0 ? "" : suggestion(group.first, others)));
@@ -153,7 +153,7 @@ class Predictor {
       const double value = choice.model->bound_for(task.numerics, &notes);
       for (const std::string& note : notes)
         warnings_.insert(sformat("{}: {}; the risk cannot be promised", group_title(group), note));
-      return std::max({value, choice.floor, experience_.most_used_by_the_same(group.first, task, resource)});
+      return std::max({value, choice.floor, usage_.most_used_with_same_categories(group.first, task, resource)});
     } catch (const Error& error) {
       const std::string problem = error.at(group.first.empty() ? "a task with no kind" : group_title(group)).what();
       if (!has_default) throw data_error(problem + " (to go on without, give --default-mem and --default-time)");
@@ -164,9 +164,9 @@ class Predictor {
 
   const PredictOptions& options_;
   OutputSizes outputs_;
-  Experience experience_;
-  std::map<Experience::Group, std::optional<CpuNeeds>> cpu_needs_;
-  std::map<std::pair<Experience::Group, Resource>, Choice> choices_;
+  UsageHistory usage_;
+  std::map<UsageHistory::Group, std::optional<CpuNeeds>> cpu_needs_;
+  std::map<std::pair<UsageHistory::Group, Resource>, Choice> choices_;
   std::map<std::pair<std::string, Resource>, std::shared_ptr<const Model>> by_kind_;
   std::set<std::string> warnings_;
 };

@@ -1,4 +1,4 @@
-// profile predict: requests for one task, for a stream of tasks, or for a whole recorded run.
+// Works out the requests of profile predict: for one task, for a stream of tasks, or for a whole recorded run.
 #pragma once
 
 #include "history/selection.h"
@@ -19,7 +19,7 @@ struct PredictOptions {
   std::optional<int> slots;
 };
 
-// Each writes nothing unless it can answer in full.
+// These functions write nothing unless they can answer in full.
 void predict_one(const Selection& history, const PredictOptions& options, Output& out);
 void predict_stream(const Selection& history, const PredictOptions& options, Output& out);
 void predict_allocation(const Selection& history, const PredictOptions& options, Output& out);

@@ -37,7 +37,7 @@ Axes measure_axes(std::span<const Observation> observations) {
   return axes;
 }
 
-// The constant; each variable; for degree 2, their products in pairs; for degree 3, their cubes.
+// The terms are a constant and each variable. Degree 2 adds their products in pairs, and degree 3 their cubes.
 Point Trend::terms(const Point& numerics) const {
   Point row{1};
   const size_t count = shape_.degree > 0 ? axes_.size() : 0;
@@ -77,8 +77,8 @@ std::optional<Trend> Trend::fit(const Observations& observations, const Axes& ax
   std::vector<double> weights;
   for (const Observation& each : observations) {
     rows.push_back(trend.terms(each.numerics));
-    // Outside logarithms, dividing by the use makes the errors relative all the same. But it gives most say to the
-    // runs that used least.
+    // Without logarithms, dividing by the use makes the errors relative. That favours the runs that used least, so a
+    // fit along the top does without it.
     weights.push_back(shape.in_logs || shape.along_the_top ? 1 : 1 / each.used);
   }
   trend.solve(observations, rows, weights);

@@ -1,4 +1,4 @@
-// The logarithm of use as a smooth function of some numerics, with each run's error when it is left out.
+// Fits the logarithm of use as a smooth function of some numerics, and gives each run's error when it is left out.
 #pragma once
 
 #include <optional>
@@ -11,16 +11,16 @@ namespace tu::profile {
 struct Observation {
   Point numerics;
   double used;        // positive
-  double weight = 1;  // what a unit of its request costs: for memory, how long it was held
+  double weight = 1;  // the cost of reserving one unit: for memory, how long it was held
   int64_t start = 0;  // 0 if unknown
 };
 using Observations = std::vector<Observation>;
 
-// The values that one numeric has had.
+// An axis describes the values that one numeric has had.
 struct Axis {
   double least;
   double most;
-  double mean = 0;  // once stretched
+  double mean = 0;  // The mean and the deviation are those of the stretched values.
   double deviation = 1;
 
   double stretched(double value) const;
@@ -32,12 +32,12 @@ Axes measure_axes(std::span<const Observation> observations);
 struct Shape {
   int degree = 0;
   bool in_logs = true;
-  bool along_the_top = false;  // so that runs which ended early, and used little, do not bend it
+  bool along_the_top = false;  // The fit follows the larger runs, so that runs which ended early do not bend it.
 };
 
 class Trend {
  public:
-  // Nothing if there are too few runs for so many terms.
+  // Returns nothing if there are too few runs for the shape's terms.
   static std::optional<Trend> fit(const Observations& observations, const Axes& axes, Shape shape);
 
   double at(const Point& numerics) const;

@@ -7,7 +7,7 @@
 namespace tu::profile {
 namespace {
 
-// The width of one character of valid UTF-8. wcwidth() would depend on the locale.
+// The character must be valid UTF-8. wcwidth() is not used because it depends on the locale.
 size_t width_of_character(std::string_view character) {
   const auto within = [character](std::string_view first, std::string_view last) {
     return character >= first && character <= last;

@@ -10,7 +10,7 @@
 namespace tu::profile {
 namespace {
 
-// Smaller differences are the machine's.
+// Differences smaller than these are the machine's noise.
 constexpr double kLeastTime = 20'000;
 constexpr double kLeastMemory = kMiB;
 
@@ -38,7 +38,7 @@ struct KindChange {
   }
 };
 
-// What one side has, of whichever kind.
+// Collects the tasks of one side of the comparison, of all kinds together.
 struct Tasks {
   std::set<std::string> names;
   std::set<std::string> successes;
@@ -62,11 +62,11 @@ struct Tasks {
   }
 };
 
-// The names that had succeeded, in the same log, before a run began.
+// Returns the names that had succeeded, in the same log, before the run began.
 std::set<std::string> done_before(const Selection& selection, const Tasks& run) {
   std::set<std::string> names;
   if (!run.start) return names;
-  skim(selection, [&](const Record& record) {
+  read_unfiltered(selection, [&](const Record& record) {
     if (counts_as_success(record.status) && record.start.value_or(record.noted.value_or(Micros::max())) < run.start)
       names.insert(record.name);
   });
@@ -95,7 +95,7 @@ Selection side_of(Selection both, size_t side) {
   } else {
     both.runs = {both.runs.at(side)};
   }
-  settle(both);
+  resolve_selection(both);
   return both;
 }
 
@@ -105,7 +105,7 @@ std::vector<KindChange> changes_in(Selection selection) {
     if (selection.runs.size() != 2) throw usage_error("with one log, give --run twice or not at all");
     const bool latest = std::exchange(selection.latest, false);
     make_rereadable(selection);
-    settle(selection);
+    resolve_selection(selection);
     selection.latest = latest;
   }
   std::map<std::string, KindChange> kinds;
@@ -156,7 +156,7 @@ Strings cells_of(const std::optional<Change>& change, const auto& format) {
   return {format(std::llround(change->after)), change->is_noise ? "same" : sformat("{:+.0f}%", 100 * change->growth())};
 }
 
-void write_for_people(const std::vector<KindChange>& kinds, bool is_one_log, Output& out) {
+void write_text(const std::vector<KindChange>& kinds, bool is_one_log, Output& out) {
   std::vector<std::string_view> names;
   names.reserve(kinds.size());
   for (const KindChange& kind : kinds) names.push_back(kind.kind);
@@ -187,7 +187,7 @@ void write_for_people(const std::vector<KindChange>& kinds, bool is_one_log, Out
 
 bool write_diff(const Selection& selection, std::optional<double> fail_above, bool json, Output& out) {
   const std::vector<KindChange> kinds = changes_in(selection);
-  if (!json) write_for_people(kinds, selection.files.size() == 1, out);
+  if (!json) write_text(kinds, selection.files.size() == 1, out);
   bool has_grown = false;
   for (const KindChange& kind : kinds) {
     if (json) write_json_line(kind, out);

@@ -1,4 +1,4 @@
-// What changed between two runs, by kind.
+// Shows what changed for each kind between two runs, for profile diff.
 #pragma once
 
 #include "history/selection.h"
@@ -6,8 +6,8 @@
 
 namespace tu::profile {
 
-// Of the selection's two files, or of the last two runs in its one. Returns whether a kind's time or memory has grown
-// by more than `fail_above`, a share.
+// Compares the selection's two files, or two runs of its one file. Returns whether a kind's time or memory has grown by
+// more than the share `fail_above`.
 bool write_diff(const Selection& selection, std::optional<double> fail_above, bool json, Output& out);
 
 }  // namespace tu::profile

@@ -10,7 +10,7 @@
 namespace tu::profile {
 namespace {
 
-// An option with its value, or an operand.
+// An argument is an option with its value, or an operand.
 struct Argument {
   std::string slot;
   std::string text;
@@ -20,7 +20,7 @@ using Arguments = std::vector<Argument>;
 
 Arguments arguments_of(const CommandLine& command) {
   Arguments arguments;
-  std::map<std::string_view, size_t> counts;  // by option; operands have the empty one
+  std::map<std::string_view, size_t> counts;  // by option; operands count under the empty string
   bool awaits_a_value = false;
   const std::string text = join(command.words, " ");
   for (const std::string_view word : words_of(text)) {
@@ -51,19 +51,19 @@ StringMap parameters_of(const TaskRow& row) {
 
 struct Trial {
   TaskRow* row;
-  size_t task;   // the same for namesakes
-  size_t round;  // how many of its namesakes come before it in its own run
+  size_t task;   // the same for all the variants of one task
+  size_t round;  // how many variants of its task come before it in its own run
   Arguments arguments = arguments_of(row->cmd);
   StringMap parameters = parameters_of(*row);
 };
 using Trials = std::vector<const Trial*>;
 
-// The arguments that only some of the trials have, and those that all have.
-struct Census {
+// Separates the arguments that only some of the trials have from those that all have.
+struct ArgumentComparison {
   std::set<Argument> unshared;
   std::set<Argument> shared;
 
-  explicit Census(const Trials& trials) {
+  explicit ArgumentComparison(const Trials& trials) {
     std::map<Argument, size_t> counts;
     for (const Trial* trial : trials) {
       for (const Argument& argument : trial->arguments) ++counts[argument];
@@ -72,7 +72,7 @@ struct Census {
   }
 };
 
-// The 1 of a seed is not the 1 of --epochs 10.
+// The value must not be part of a longer number: a seed of 1 is not in `--epochs 10`.
 bool holds_value(const std::string& text, const std::string& value) {
   for (size_t at = text.find(value); at != std::string::npos; at = text.find(value, at + 1)) {
     if ((at == 0 || !is_digit(text[at - 1])) && !is_digit(text[at + value.size()])) return true;
@@ -80,7 +80,7 @@ bool holds_value(const std::string& text, const std::string& value) {
   return false;
 }
 
-// The slots that always hold the value of one parameter, and have held more than one.
+// Returns the slots that always hold the value of one parameter, and have held more than one value.
 std::set<std::string> slots_that_follow_a_parameter(const Trials& trials) {
   std::map<std::string, Map<std::pair<std::string, bool>>> candidates;  // with the first value, and whether it varied
   for (const Trial* trial : trials) {
@@ -102,8 +102,8 @@ std::set<std::string> slots_that_follow_a_parameter(const Trials& trials) {
   return slots;
 }
 
-// Namesakes that a table could not tell apart.
-std::vector<Trials> look_alikes(const Trials& trials) {
+// Returns the groups of a task's variants that would look the same in a table.
+std::vector<Trials> indistinguishable_groups(const Trials& trials) {
   auto groups = grouped(
       trials, [](const Trial* trial) { return std::tuple(trial->task, trial->parameters, trial->row->differs); });
   std::erase_if(groups, [](const Trials& group) { return group.size() < 2; });
@@ -117,12 +117,12 @@ void note_fixed_arguments(const Trials& trials, const std::vector<Trials>& runs)
   std::set<Argument> fixed;
   for (const Trials& run : runs) {
     if (run.size() < 2) continue;
-    Census census(run);
-    for (const Argument& argument : census.unshared) swept.insert(argument.slot);
-    fixed.merge(census.shared);
+    ArgumentComparison comparison(run);
+    for (const Argument& argument : comparison.unshared) swept.insert(argument.slot);
+    fixed.merge(comparison.shared);
   }
-  for (const Trials& alike : look_alikes(trials)) fixed.merge(Census(alike).unshared);
-  const Census all(trials);
+  for (const Trials& alike : indistinguishable_groups(trials)) fixed.merge(ArgumentComparison(alike).unshared);
+  const ArgumentComparison all(trials);
   for (const Trial* trial : trials) {
     for (const Argument& argument : trial->arguments) {
       if (fixed.contains(argument) && !swept.contains(argument.slot) && !all.shared.contains(argument))
@@ -131,11 +131,11 @@ void note_fixed_arguments(const Trials& trials, const std::vector<Trials>& runs)
   }
 }
 
-// A record has only hashes of its variables.
+// A record has only hashes of its variables, so this gives the names of what differs and not the values.
 std::set<std::string> names_of_what_differs(const std::vector<Trials>& groups) {
   std::set<std::string> names;
   for (const Trials& alike : groups) {
-    for (const Argument& argument : Census(alike).unshared)
+    for (const Argument& argument : ArgumentComparison(alike).unshared)
       names.insert(argument.slot.starts_with(' ') ? "arguments" : argument.slot.substr(0, argument.slot.find(' ')));
     std::map<std::string_view, size_t> counts;
     for (const Trial* trial : alike) {
@@ -148,9 +148,9 @@ std::set<std::string> names_of_what_differs(const std::vector<Trials>& groups) {
   return names;
 }
 
-// A run goes on with the sweep before it, as a resumed one does, unless it repeats one of that sweep's trials.
+// A run continues the sweep before it, as a resumed run does, unless it repeats one of that sweep's trials.
 void number_the_sweeps(const Trials& trials, const std::vector<Trials>& runs) {
-  const std::vector<Trials> groups = look_alikes(trials);
+  const std::vector<Trials> groups = indistinguishable_groups(trials);
   if (groups.empty()) return;
   const std::set<std::string> names = names_of_what_differs(groups);
   const std::string what = names.empty() ? "--env or redirections" : join(names, " ");
@@ -161,26 +161,26 @@ void number_the_sweeps(const Trials& trials, const std::vector<Trials>& runs) {
   size_t number = 1;
   std::set<const Trials*> in_this_sweep;
   for (const Trials& run : runs) {
-    std::set<const Trials*> its;
+    std::set<const Trials*> in_this_run;
     for (const Trial* trial : run) {
-      if (group_of.contains(trial)) its.insert(group_of.at(trial));
+      if (group_of.contains(trial)) in_this_run.insert(group_of.at(trial));
     }
-    if (std::ranges::any_of(its, [&](const Trials* alike) { return in_this_sweep.contains(alike); })) {
+    if (std::ranges::any_of(in_this_run, [&](const Trials* alike) { return in_this_sweep.contains(alike); })) {
       ++number;
       in_this_sweep.clear();
     }
-    in_this_sweep.merge(its);
+    in_this_sweep.merge(in_this_run);
     for (const Trial* trial : run) append_word(trial->row->differs, sformat("sweep {} ({})", number, what));
   }
 }
 
 }  // namespace
 
-void note_differences(std::span<TaskRow> rows, std::span<const Namesakes> namesakes) {
-  // Kinds that have namesakes in common, as after a change of program, are compared under the first of them.
+void note_differences(std::span<TaskRow> rows, std::span<const Variants> variants) {
+  // Where one task's variants have several kinds, as after a change of program, they are compared under the first kind.
   std::map<std::string, std::string> kinds;
   std::unordered_map<size_t, std::pair<size_t, size_t>> tasks_and_rounds;  // by row
-  for (const auto& [first, count] : namesakes) {
+  for (const auto& [first, count] : variants) {
     std::map<std::string_view, size_t> rounds;
     for (size_t i = first; i < first + count; ++i) {
       kinds.emplace(rows[i].kind, kinds.emplace(rows[first].kind, rows[first].kind).first->second);

@@ -8,13 +8,13 @@
 
 namespace tu::profile {
 
-// Neighbouring rows of one task, which was run in several ways.
-struct Namesakes {
+// These are the neighbouring rows of one task that was run with different commands or settings.
+struct Variants {
   size_t first;
   size_t count;
 };
 
-// Fills in `differs`, for the kinds that have results or namesakes.
-void note_differences(std::span<TaskRow> rows, std::span<const Namesakes> namesakes);
+// Fills in `differs` for the kinds that have results, or a task with several variants.
+void note_differences(std::span<TaskRow> rows, std::span<const Variants> variants);
 
 }  // namespace tu::profile

@@ -15,15 +15,15 @@ void write_errors(const History& history, Output& out) {
   std::unordered_map<Node, int64_t> last_start_in_run;
   for (Index index = 0; index < history.size(); ++index) {
     if (history[index].status == Status::ok) last_success[history[index].name] = index;
-    if (history[index].placed()) last_start_in_run[history[index].run] = history[index].start;
+    if (history[index].has_times()) last_start_in_run[history[index].run] = history[index].start;
   }
-  // What was skipped has no time of its own, and goes by its run's.
+  // A skipped task has no time of its own, so the last start in its run stands in.
   const auto is_ok_later = [&](const Item& item) {
     const auto success = last_success.find(item.name);
     const auto run = last_start_in_run.find(item.run);
     if (success == last_success.end()) return false;
     const int64_t start = history[success->second].start;
-    if (item.placed()) return start >= item.end();
+    if (item.has_times()) return start >= item.end();
     return item.status == Status::skipped && run != last_start_in_run.end() && start > run->second;
   };
   const bool colour = wants_colour(STDOUT_FILENO);

@@ -1,4 +1,4 @@
-// What failed, and why.
+// Lists the attempts that failed and the tasks that were skipped, for profile errors.
 #pragma once
 
 #include "history/history.h"

@@ -1,5 +1,5 @@
-// The JSON of a trace's events. A large trace has tens of millions of members, so unlike JsonWriter this takes its keys
-// as they are, and writes straight into its own memory.
+// Builds the JSON of a trace's events. A large trace has tens of millions of members, so unlike JsonWriter this class
+// does not escape its keys, and writes straight into its own memory.
 #pragma once
 
 #include <concepts>
@@ -20,7 +20,7 @@ class EventText {
     end_ = copy(json, room_for(json.size()));
     return *this;
   }
-  // In an object that has been begun.
+  // Adds a member to the object that is open.
   [[gnu::always_inline]] EventText& field(std::string_view key, const auto& member) {
     char* at = room_for(key.size() + 4);
     if (at[-1] != '{') *at++ = ',';

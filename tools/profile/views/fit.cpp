@@ -98,24 +98,24 @@ void plot(const std::string& title, const Uses& uses, Resource resource, double 
 
 }  // namespace
 
-void write_fit(const Experience& experience, double risk, bool as_json, Output& out) {
-  const std::vector<Experience::Group> groups = experience.groups();
+void write_fit(const UsageHistory& usage, double risk, bool as_json, Output& out) {
+  const std::vector<UsageHistory::Group> groups = usage.groups();
   if (groups.empty()) throw data_error("no usable history: it needs runs that succeeded, or ran out of memory or time");
   JsonWriter json(out.buffer());
   if (as_json) json.begin_object().field("risk", risk).key("groups").begin_array();
-  for (const Experience::Group& group : groups) {
-    const Uses gpu_memory = experience.uses(group, Resource::gpu_memory);
-    const Uses cpus = experience.uses(group, Resource::cpus);
+  for (const UsageHistory::Group& group : groups) {
+    const Uses gpu_memory = usage.uses(group, Resource::gpu_memory);
+    const Uses cpus = usage.uses(group, Resource::cpus);
     if (as_json) {
       json.begin_object().field("kind", group.first).field("categories", group.second);
       for (const Resource resource : kResources)
-        describe(experience.uses(group, resource), risk, json.key(name_of(resource)));
+        describe(usage.uses(group, resource), risk, json.key(name_of(resource)));
       if (!gpu_memory.empty()) describe(gpu_memory, risk, json.key("gpu_mem"));
       if (!cpus.empty()) describe_cpus(cpus, risk, json.key("cpus"));
       json.end_object();
     } else {
       write_wrapped("", group_title(group), out);
-      for (const Resource resource : kResources) describe(experience.uses(group, resource), resource, risk, out);
+      for (const Resource resource : kResources) describe(usage.uses(group, resource), resource, risk, out);
       if (!gpu_memory.empty()) describe(gpu_memory, Resource::gpu_memory, risk, out);
       if (!cpus.empty()) describe_cpus(cpus, risk, out);
     }
@@ -124,16 +124,15 @@ void write_fit(const Experience& experience, double risk, bool as_json, Output& 
   if (as_json) out << '\n';
 }
 
-void write_fit_plots(const Experience& experience, double risk, JsonWriter& json) {
-  std::vector<Experience::Group> groups = experience.groups();
-  std::ranges::stable_sort(groups, std::greater<>(), [&](const Experience::Group& group) {
-    return experience.uses(group, Resource::time).size();
-  });
+void write_fit_plots(const UsageHistory& usage, double risk, JsonWriter& json) {
+  std::vector<UsageHistory::Group> groups = usage.groups();
+  std::ranges::stable_sort(groups, std::greater<>(),
+                           [&](const UsageHistory::Group& group) { return usage.uses(group, Resource::time).size(); });
   groups.resize(std::min<size_t>(groups.size(), 12));
   json.begin_array();
-  for (const Experience::Group& group : groups) {
+  for (const UsageHistory::Group& group : groups) {
     for (const Resource resource : kResources) {
-      if (const Uses uses = experience.uses(group, resource); !uses.empty())
+      if (const Uses uses = usage.uses(group, resource); !uses.empty())
         plot(group_title(group), uses, resource, risk, json);
     }
   }

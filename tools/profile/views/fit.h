@@ -1,4 +1,4 @@
-// The model of each kind, and how it does on runs that it has not seen.
+// Shows the model of each kind, and how it does on runs that it has not seen, for profile fit.
 #pragma once
 
 #include "io/output.h"
@@ -7,9 +7,9 @@
 
 namespace tu::profile {
 
-void write_fit(const Experience& experience, double risk, bool as_json, Output& out);
+void write_fit(const UsageHistory& usage, double risk, bool as_json, Output& out);
 
-// For the report: an array of plots of use against the main numeric, each with its bound.
-void write_fit_plots(const Experience& experience, double risk, JsonWriter& json);
+// Writes the report's array of plots of use against the main numeric, each with its bound.
+void write_fit_plots(const UsageHistory& usage, double risk, JsonWriter& json);
 
 }  // namespace tu::profile

@@ -12,7 +12,7 @@ namespace tu::profile {
 namespace {
 
 constexpr size_t kMostRows = 60;
-// Where several fall in one cell, the later of these shows.
+// Where several symbols fall in one cell, the one that comes later in this list is shown.
 constexpr std::string_view kSymbols = " .=#~X";
 
 class Gantt {
@@ -20,7 +20,7 @@ class Gantt {
   Gantt(const History& history, size_t width)
       : history_(history), layout_(lay_out(history)), critical_(history.size()) {
     for (const Run& run : find_runs(history, link_items(history))) {
-      for (const Step& step : run.critical_path) critical_[step.item] = true;
+      for (const PathStep& step : run.critical_path) critical_[step.item] = true;
     }
     for (Index index = 0; index < history.size(); ++index) {
       if (layout_.boxes[index].lane != kNone) drawn_.push_back(index);

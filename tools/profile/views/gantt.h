@@ -1,4 +1,4 @@
-// A timeline for a terminal: a row for each task, or for each lane when there are many.
+// Draws a timeline in a terminal, with a row for each task, or for each lane when there are many tasks.
 #pragma once
 
 #include "history/history.h"

@@ -9,14 +9,14 @@
 #include "terminal/columns.h"
 #include "text/text.h"
 #include "views/fit.h"
-#include "views/report_findings.h"
+#include "views/report_results.h"
 #include "views/summary.h"
 
 namespace tu::profile {
 namespace {
 
 void write_runs(const History& history, const Figures& figures, JsonWriter& json) {
-  json.key("stories").begin_array();
+  json.key("runSummaries").begin_array();
   for (const RunFigures& run : std::span(figures.runs).last(std::min<size_t>(figures.runs.size(), 10))) {
     json.begin_object().field("title", run_title(history, run)).key("lines").begin_array();
     for (const auto& [label, text] : describe_run(history, run)) json.value(Strings{label, text});
@@ -37,11 +37,11 @@ std::string listed(const StringMap& values) {
   return join(pairs, "\n");
 }
 
-// An array for each, in the order that the page's taskFields names.
+// Writes an array for each task, with its fields in the order of the page's taskFields.
 void write_tasks(const History& history, const Layout& layout, const Figures& figures, JsonWriter& json) {
   std::vector<bool> critical(history.size());
   for (const RunFigures& run : figures.runs) {
-    for (const Step& step : run.run.critical_path) critical[step.item] = true;
+    for (const PathStep& step : run.run.critical_path) critical[step.item] = true;
   }
   const std::vector<uint32_t> order = layout.lane_order();
   std::vector<int64_t> row_of(order.size());
@@ -95,17 +95,17 @@ void write_memory(const History& history, const Layout& layout, JsonWriter& json
 void write_report(const Selection& selection, double risk, Output& out) {
   History history("kind", KeepDetails::of_all);
   if (selection.latest) history.join_runs();
-  Experience experience;
+  UsageHistory usage;
   TaskRows tasks;
   read_selection(
       selection,
       [&](const Record& record) {
         history.add(record);
-        experience.add(record, kinds_of(record));
+        usage.add(record, kinds_of(record));
         tasks.add(record);
       },
       {}, [&tasks](const Record& record) { tasks.note_files(record); });
-  experience.finish();
+  usage.finish();
   history.finish();
   const Layout layout = lay_out(history);
   const Links links = link_items(history);
@@ -127,7 +127,7 @@ void write_report(const Selection& selection, double risk, Output& out) {
   const std::vector<TaskRow> rows = tasks.finish();
   write_trials(rows, json.key("trials"));
   write_graph_of_kinds(rows, json.key("graph"));
-  write_fit_plots(experience, risk, json.field("risk", risk).key("fits"));
+  write_fit_plots(usage, risk, json.field("risk", risk).key("fits"));
   json.end_object();
 
   constexpr std::string_view kSlot = "/*DATA*/";

@@ -1,4 +1,4 @@
-// One HTML page that needs no network. The page is in page/, and this gives it its data.
+// Writes the report, one HTML page that needs no network, by putting the run's data into the page from page/.
 #pragma once
 
 #include "history/history.h"

@@ -30,17 +30,17 @@ std::string describe_attempts(const RunFigures& figures) {
 void write_critical_path(const History& history, const Run& run, Output& out) {
   // A long path shows only its heaviest steps, still in order.
   std::vector<int64_t> times;
-  for (const Step& step : run.critical_path) times.push_back(step.time);
+  for (const PathStep& step : run.critical_path) times.push_back(step.time);
   std::ranges::sort(times, std::greater<>());
   const int64_t least = times[std::min(times.size(), kMostSteps) - 1];
   auto ties =
       std::count(times.begin(), times.begin() + static_cast<ptrdiff_t>(std::min(times.size(), kMostSteps)), least);
   std::vector<std::string_view> names;
-  for (const Step& step : run.critical_path) names.push_back(history.name(history[step.item]));
+  for (const PathStep& step : run.critical_path) names.push_back(history.name(history[step.item]));
   const size_t prefix = prefix_to_leave_out(names).size();
   std::vector<Strings> rows;
   int64_t rest = 0;
-  for (const Step& step : run.critical_path) {
+  for (const PathStep& step : run.critical_path) {
     if (step.time < least || (step.time == least && ties-- <= 0)) {
       rest += step.time;
       continue;
@@ -101,7 +101,7 @@ void write_run(const History& history, const RunFigures& figures, JsonWriter& js
       .field("critical_path_us", run.knows_dependencies ? std::optional(run.critical_time) : std::nullopt)
       .key("critical_path")
       .begin_array();
-  for (const Step& step : run.critical_path) {
+  for (const PathStep& step : run.critical_path) {
     json.begin_object()
         .field("name", history.name(history[step.item]))
         .field("wall_us", step.time)

@@ -1,4 +1,4 @@
-// Why a run was slow, and what it needed.
+// Shows where a run's time and memory went, for profile summary and the report.
 #pragma once
 
 #include "analysis/figures.h"
@@ -8,11 +8,11 @@
 namespace tu::profile {
 
 void write_summary(const History& history, const Figures& figures, std::string_view grouped_by, Output& out);
-// The members of an object that the caller has begun.
+// Adds the summary's members to an object that the caller has begun.
 void write_summary_members(const History& history, const Figures& figures, std::string_view grouped_by,
                            JsonWriter& json);
 
-// What a summary says of one run, as labelled sentences.
+// Returns the lines of a summary of one run, each with its label.
 StringMap describe_run(const History& history, const RunFigures& figures);
 std::string run_title(const History& history, const RunFigures& figures);
 

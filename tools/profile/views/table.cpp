@@ -8,8 +8,8 @@
 namespace tu::profile {
 namespace {
 
-// Whichever way it goes, numbers come before text, then the results of tasks that did not succeed, and rows that lack
-// the key come last. So a trial that diverged or was stopped never seems to have won.
+// In either direction, numbers come before text, then come the results of tasks that did not succeed, and last the rows
+// that lack the key. So a trial that diverged or was stopped never seems to have won.
 void sort_by(std::string key, std::vector<Cells>& rows) {
   const bool descending = key.starts_with('-');
   if (descending) key.erase(0, 1);
@@ -47,7 +47,7 @@ void write_json_lines(const std::vector<Cells>& rows, const Strings& columns, Ou
   }
 }
 
-void write_for_people(const std::vector<Cells>& rows, const Strings& columns, Output& out) {
+void write_text(const std::vector<Cells>& rows, const Strings& columns, Output& out) {
   std::vector<Strings> lines{columns};
   for (const Cells& row : rows) {
     Strings& line = lines.emplace_back();
@@ -81,8 +81,8 @@ void write_task_table(const Selection& selection, const TableOptions& options, b
   if (!options.statuses.empty()) keep_statuses(options.statuses, table.rows);
   if (!options.group_keys.empty()) check_columns(table = table_of_groups(table, options.group_keys));
   for (auto key = options.sort_keys.rbegin(); key != options.sort_keys.rend(); ++key) sort_by(*key, table.rows);
-  (json ? write_json_lines : write_for_people)(table.rows,
-                                               options.columns.empty() ? table.usual_columns : options.columns, out);
+  (json ? write_json_lines : write_text)(table.rows, options.columns.empty() ? table.usual_columns : options.columns,
+                                         out);
 }
 
 }  // namespace tu::profile

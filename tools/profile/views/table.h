@@ -1,4 +1,4 @@
-// profile table: a row for each task, with its parameters and results, or for each group of tasks.
+// Lists tasks, or groups of them, with their parameters and results, for profile table.
 #pragma once
 
 #include "history/selection.h"
@@ -7,7 +7,7 @@
 namespace tu::profile {
 
 struct TableOptions {
-  Strings sort_keys;  // a leading minus reverses one
+  Strings sort_keys;  // A key with a leading minus sorts in descending order.
   Strings columns;    // empty for all that the tasks have
   Strings statuses;
   Strings group_keys;  // empty for a row for each task

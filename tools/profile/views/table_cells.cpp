@@ -39,7 +39,7 @@ bool has_column(const Table& table, std::string_view key) {
   return std::ranges::any_of(table.rows, [key](const Cells& row) { return lookup(row, key) != nullptr; });
 }
 
-Strings those_present(const Table& table, Strings keys) {
+Strings present_columns(const Table& table, Strings keys) {
   std::erase_if(keys, [&table](const std::string& key) { return !has_column(table, key); });
   return keys;
 }
@@ -82,9 +82,9 @@ void add_mean(const Group& group, const std::string& key, const std::string& col
   }
 }
 
-// The tasks that a group's means are of. What a task had reached when it was stopped is no match for the results of
-// those that ended, but one that failed for diverging has ended.
-Group those_that_count(Group group, const StringMap& columns_by_result) {
+// The results of a task that was stopped cannot be compared with those of tasks that ended, so they are left out of a
+// mean. A task that failed because it diverged has ended, and counts.
+Group tasks_to_average(Group group, const StringMap& columns_by_result) {
   const auto has_a_result = [&](const Cells& row, const auto& test) {
     return std::ranges::any_of(columns_by_result, [&](const auto& result) {
       const Cell* cell = lookup(row, result.first);
@@ -102,7 +102,7 @@ Group those_that_count(Group group, const StringMap& columns_by_result) {
 }
 
 Cells figures_of(const Group& all, const StringMap& columns_by_result) {
-  const Group group = those_that_count(all, columns_by_result);
+  const Group group = tasks_to_average(all, columns_by_result);
   Cells cells{{"count", counted_cell(std::ssize(group))},
               {"left_out", counted_cell(std::ssize(all) - std::ssize(group))}};
   for (const auto& [key, column] : columns_by_result) add_mean(group, key, column, cells);
@@ -162,9 +162,9 @@ Table table_of_tasks(std::vector<TaskRow> tasks, const Strings& asked_for) {
     if (wants_commands && !task.cmd.empty()) put("cmd", {task.cmd.text()});
     if (wants_starts && task.start) put("start", {format_timestamp(task.start->count()), seconds(*task.start)});
   }
-  const Strings differs = users_keys.contains("differs") ? Strings() : those_present(table, {"differs"});
+  const Strings differs = users_keys.contains("differs") ? Strings() : present_columns(table, {"differs"});
   table.usual_columns = Strings{"name", "status"} + differs + parameters + table.results + Strings{"time", "memory"} +
-                        those_present(table, {"gpu_mem", "gpu_busy"});
+                        present_columns(table, {"gpu_mem", "gpu_busy"});
   table.columns = Strings(kOwnColumns.begin(), kOwnColumns.end());
   users_keys.insert({"cmd", "differs", "start"});
   table.columns.insert(table.columns.end(), users_keys.begin(), users_keys.end());
@@ -174,7 +174,7 @@ Table table_of_tasks(std::vector<TaskRow> tasks, const Strings& asked_for) {
 Table table_of_groups(const Table& tasks, const Strings& keys) {
   for (const std::string& key : keys) tasks.check_column(key);
   const Strings labels =
-      keys + (std::ranges::count(keys, "differs") == 0 ? those_present(tasks, {"differs"}) : Strings());
+      keys + (std::ranges::count(keys, "differs") == 0 ? present_columns(tasks, {"differs"}) : Strings());
   const auto column_for = [](std::string_view prefix, const std::string& key) {
     return is_one_of(key, {"count", "left_out"}) ? sformat("{}.{}", prefix, key) : key;
   };

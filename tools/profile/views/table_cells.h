@@ -1,4 +1,4 @@
-// The cells of profile table, for single tasks and for groups of them.
+// Fills in the cells of profile table, for single tasks and for groups of them.
 #pragma once
 
 #include "views/task_rows.h"
@@ -24,7 +24,7 @@ struct Table {
 
 // The columns cmd and start are large, and are filled in only if they are `asked_for`.
 Table table_of_tasks(std::vector<TaskRow> tasks, const Strings& asked_for);
-// A row for each combination of the keys' values. Tasks that were run in different ways are never averaged together.
+// Makes a row for each combination of the keys' values. Tasks of different sweeps are never averaged together.
 Table table_of_groups(const Table& tasks, const Strings& keys);
 
 }  // namespace tu::profile

@@ -29,10 +29,10 @@ void add_to(std::optional<Amount>& sum, const std::optional<Amount>& more) {
 
 void add_line(TaskRow& recipe, const TaskRow& line) {
   const double before = seconds(recipe.wall.value_or(Micros(0)));
-  const double its = seconds(line.wall.value_or(Micros(0)));
+  const double added = seconds(line.wall.value_or(Micros(0)));
   if (line.gpu_busy || recipe.gpu_busy)
     recipe.gpu_busy =
-        (recipe.gpu_busy.value_or(0) * before + line.gpu_busy.value_or(0) * its) / std::max(before + its, 1e-6);
+        (recipe.gpu_busy.value_or(0) * before + line.gpu_busy.value_or(0) * added) / std::max(before + added, 1e-6);
   add_to(recipe.wall, line.wall);
   add_to(recipe.cpu, line.cpu);
   recipe.mem = std::max(recipe.mem, line.mem);
@@ -106,7 +106,7 @@ void TaskRows::add(const Record& record) {
   Entry entry = entry_of(record);
   entry.position = position_++;
   note_files(record, entry.files);
-  // A recipe's lines share a name and a run. Unlike other tasks they have no slot, and their log is not one to resume.
+  // A recipe's lines share a name and a run. Unlike the records of other tasks, theirs have no `worker` and no `dir`.
   const bool may_be_a_line = has_run(record) && !record.run.empty() && record.worker.empty() && !entry.has_directory;
   if (!may_be_a_line) return keep_if_latest(std::move(entry));
   const uint64_t recipe = mixed(mixed(mixed(entry.rank + entry.settings, record.name), record.run), record.parent);
@@ -136,8 +136,8 @@ TaskRows::Entry TaskRows::joined(std::vector<Entry> lines) {
 }
 
 void TaskRows::keep_if_latest(Entry entry) {
-  const uint64_t way = mixed(mixed(entry.own_task + entry.rank, entry.row.name) + entry.spec, "") + entry.settings;
-  const auto [known, is_new] = latest_.try_emplace(way);
+  const uint64_t variant = mixed(mixed(entry.own_task + entry.rank, entry.row.name) + entry.spec, "") + entry.settings;
+  const auto [known, is_new] = latest_.try_emplace(variant);
   Entry& kept = known->second;
   const size_t first = is_new ? entry.position : std::min(kept.position, entry.position);
   if (is_new || std::tie(entry.when, entry.position) >= std::tie(kept.when, kept.position)) kept = std::move(entry);
@@ -148,7 +148,7 @@ std::vector<std::vector<TaskRows::Entry*>> TaskRows::entries_by_task() {
   for (auto& [key, lines] : std::exchange(recipes_, {})) keep_if_latest(joined(std::move(lines)));
   std::vector<Entry*> in_order;
   in_order.reserve(latest_.size());
-  for (auto& [way, entry] : latest_) {
+  for (auto& [variant, entry] : latest_) {
     const auto renaming = renamings_.find(entry.row.name);
     if (renaming != renamings_.end() && entry.when <= renaming->second.when) entry.row.name = renaming->second.name;
     in_order.push_back(&entry);
@@ -158,16 +158,17 @@ std::vector<std::vector<TaskRows::Entry*>> TaskRows::entries_by_task() {
                  [](const Entry* entry) { return mixed(entry->own_task + entry->rank, entry->row.name); });
 }
 
-// An earlier way stays if it has results, or if it is a success that stands alone, whose time may be what is compared.
-void TaskRows::drop_superseded(std::vector<Entry*>& ways) {
-  std::ranges::stable_sort(ways, {}, &Entry::when);
-  std::erase_if(ways, [last = ways.back()](const Entry* way) {
-    if (way == last) return false;
+// An earlier variant keeps its row if it has results. So does a success with no outputs and no prerequisites, since its
+// time may be what the user compares.
+void TaskRows::drop_superseded(std::vector<Entry*>& of_task) {
+  std::ranges::stable_sort(of_task, {}, &Entry::when);
+  std::erase_if(of_task, [last = of_task.back()](const Entry* variant) {
+    if (variant == last) return false;
     // An earlier release had no directories, and hashed some commands differently.
-    if (!way->has_directory && last->has_directory && way->row.cmd.words == last->row.cmd.words) return true;
-    const bool stands_alone =
-        way->when >= Micros(0) && counts_as_success(way->row.status) && !way->has_outputs && way->row.deps.empty();
-    return way->row.results.empty() && !stands_alone;
+    if (!variant->has_directory && last->has_directory && variant->row.cmd.words == last->row.cmd.words) return true;
+    const bool stands_alone = variant->when >= Micros(0) && counts_as_success(variant->row.status) &&
+                              !variant->has_outputs && variant->row.deps.empty();
+    return variant->row.results.empty() && !stands_alone;
   });
 }
 
@@ -186,17 +187,17 @@ std::vector<TaskRow> TaskRows::finish() {
   std::vector<TaskRow> rows;
   rows.reserve(latest_.size() + recipes_.size());
   Strings older_files;
-  std::vector<Namesakes> namesakes;
-  for (std::vector<Entry*>& ways : entries_by_task()) {
-    if (ways.size() > 1) drop_superseded(ways);
-    if (ways.size() > 1) namesakes.push_back({rows.size(), ways.size()});
-    for (Entry* way : ways) {
-      older_files.push_back(older_files_of(*way));
-      rows.push_back(std::move(way->row));
+  std::vector<Variants> variants;
+  for (std::vector<Entry*>& of_task : entries_by_task()) {
+    if (of_task.size() > 1) drop_superseded(of_task);
+    if (of_task.size() > 1) variants.push_back({rows.size(), of_task.size()});
+    for (Entry* variant : of_task) {
+      older_files.push_back(older_files_of(*variant));
+      rows.push_back(std::move(variant->row));
     }
   }
   latest_.clear();
-  note_differences(rows, namesakes);
+  note_differences(rows, variants);
   for (size_t i = 0; i < rows.size(); ++i) {
     if (!older_files[i].empty()) rows[i].differs += (rows[i].differs.empty() ? "" : ", ") + older_files[i];
   }

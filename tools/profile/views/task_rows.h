@@ -1,8 +1,8 @@
 // Folds a log's records into a row for each task, for the table and the report.
 //
-// A row is the task's last attempt, or all the lines of a make target's last recipe. But where a task of one name has
-// been run in several ways, as in two sweeps with another fixed flag, each way that left something to compare has a
-// row.
+// A row is the task's last attempt, or all the lines of a make target's last recipe. But a task of one name may have
+// been run with different commands or settings, as in two sweeps. Each such variant that left something to compare has
+// a row of its own.
 #pragma once
 
 #include <unordered_map>
@@ -30,19 +30,19 @@ struct TaskRow {
   NumberMap numerics;
   Map<Finding> results;
   std::vector<uint64_t> deps;  // the hashes of their names
-  std::string differs;         // what sets its way of running apart from others in the log
+  std::string differs;         // what sets this variant apart from others in the log
 };
 
 class TaskRows {
  public:
   void add(const Record& record);
-  // For a record that is not added. The files that it read may still show that others read older ones.
+  // Call this for a record that is not selected, since its files may still show that other tasks read older versions.
   void note_files(const Record& record) { note_files(record, files_read(record)); }
-  // In the order in which the tasks first appear. Call it once.
+  // Returns the rows in the order in which the tasks first appear. Call it once.
   std::vector<TaskRow> finish();
 
  private:
-  // A file that a command names, and only reads.
+  // This is a file that a command names and only reads.
   struct ReadFile {
     std::string path;
     uint64_t place;  // a hash of the path and its directory
@@ -68,17 +68,17 @@ class TaskRows {
   static std::vector<ReadFile> files_read(const Record& record);
   static Entry entry_of(const Record& record);
   static Entry joined(std::vector<Entry> lines);
-  static void drop_superseded(std::vector<Entry*>& ways);
+  static void drop_superseded(std::vector<Entry*>& of_task);
   void note_files(const Record& record, const std::vector<ReadFile>& files);
   void keep_if_latest(Entry entry);
   std::vector<std::vector<Entry*>> entries_by_task();
   std::string older_files_of(const Entry& entry) const;
 
   size_t position_ = 0;
-  std::unordered_map<uint64_t, Entry> latest_;                // by a hash of the task and its way of running
-  std::unordered_map<uint64_t, std::vector<Entry>> recipes_;  // by a hash of the target and its run
-  std::unordered_map<std::string, Renaming> renamings_;       // by former name
-  std::unordered_map<uint64_t, std::pair<Micros, uint64_t>> newest_contents_;           // by ReadFile::place
+  std::unordered_map<uint64_t, Entry> latest_;                                 // by a hash of the task and its variant
+  std::unordered_map<uint64_t, std::vector<Entry>> recipes_;                   // by a hash of the target and its run
+  std::unordered_map<std::string, Renaming> renamings_;                        // by former name
+  std::unordered_map<uint64_t, std::pair<Micros, uint64_t>> newest_contents_;  // by ReadFile::place
   std::unordered_map<std::string, std::pair<Micros, std::vector<ReadFile>>> accepted_;  // by --touch, for each name
 };
 

@@ -26,13 +26,14 @@ std::string_view colour_of(Status status) {
   return is_failure(status) ? "terrible" : "generic_work";
 }
 
-// Lanes beside the tasks' own, made as they are needed. Only a task's own slice has just its name.
+// Makes the lanes beside the tasks' own as they are needed. Their slices have longer labels, so that a task's bare name
+// belongs to one slice only.
 class SideLanes {
  public:
   SideLanes(TraceEvents& events, uint32_t pid, std::string title, std::string_view category, uint32_t most = UINT32_MAX)
       : events_(events), pid_(pid), title_(std::move(title)), category_(category), most_(most) {}
 
-  // In order of start.
+  // The slices must come in order of start.
   void add(std::string_view name, int64_t start, int64_t end) {
     if (!pool_.has_room(start, most_)) return;
     const uint32_t lane = pool_.take(start, end);
@@ -68,7 +69,7 @@ class Trace {
       if (half == 0) return arrange();
       links = link_items(history_);
       for (const Run& run : find_runs(history_, links)) {
-        for (const Step& step : run.critical_path) critical_[step.item] = run.critical_path.size() > 1;
+        for (const PathStep& step : run.critical_path) critical_[step.item] = run.critical_path.size() > 1;
       }
     });
     for (const std::string& host : layout_.hosts) pids_.push_back(events_.add_process(host));
@@ -99,8 +100,8 @@ class Trace {
     for (const auto& [host, items] : outermost_by_host(history_))
       loads_.push_back({items[0], load_over_time(history_, items, kCounterPoints)});
     for (const auto& [host, items] : gpu_users_by_host(history_)) {
-      const auto its = [&, host = host](const HostLoad& load) { return history_[load.some_item].host == host; };
-      const auto load = std::ranges::find_if(loads_, its);
+      const auto is_of_host = [&, host = host](const HostLoad& load) { return history_[load.some_item].host == host; };
+      const auto load = std::ranges::find_if(loads_, is_of_host);
       if (load != loads_.end()) load->gpu_points = load_over_time(history_, items, kCounterPoints, kOnGpus);
     }
     for (Index index = 0; index < history_.size(); ++index) {
@@ -132,10 +133,10 @@ class Trace {
     json.known("gpus", history_.text(item.gpus)).raw("}}");
   }
 
-  // Perfetto binds an arrow to the slice last opened on the lane, even one that has ended. So where a task has
-  // others inside it, only its first microsecond will do.
+  // Perfetto binds an arrow to the slice last opened on the lane, even if that has ended. So an arrow can touch a task
+  // that has others inside it only in the task's first microsecond.
   void write_arrow(TraceEvents& events, const Edge& arrow) const {
-    if (!history_[arrow.from].placed() || !history_[arrow.to].placed()) return;
+    if (!history_[arrow.from].has_times() || !history_[arrow.to].has_times()) return;
     const Box& from = layout_.boxes[arrow.from];
     const Box& to = layout_.boxes[arrow.to];
     const int64_t tail = from.end <= to.start && !has_contents_[arrow.from] ? from.end - 1 : from.start;
@@ -173,7 +174,7 @@ class Trace {
     }
     for (Index index = 0; index < history_.size(); ++index) {
       const Item& item = history_[index];
-      if (!item.placed()) continue;
+      if (!item.has_times()) continue;
       const Mark mark{pid_of(index), layout_.boxes[index].start, layout_.boxes[index].end, index};
       if (critical_[index] && !has_critical_inside[index]) critical.push_back(mark);
       if (is_failure(item.status)) failures.push_back(mark);

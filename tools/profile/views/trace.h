@@ -1,4 +1,4 @@
-// Chrome trace JSON, for Perfetto and chrome://tracing.
+// Writes Chrome trace JSON, for Perfetto and chrome://tracing.
 #pragma once
 
 #include "history/history.h"

@@ -9,7 +9,7 @@
 
 namespace tu::profile {
 
-// Opens the object of an event's arguments.
+// This text opens the object of an event's arguments.
 constexpr std::string_view kArgs = R"(,"args":{)";
 
 struct Track {
@@ -21,14 +21,14 @@ class TraceEvents {
  public:
   explicit TraceEvents(Output& out) : out_(&out) { text_.raw(R"({"traceEvents":[)"); }
 
-  // Calls write(events, i) for each i below `count`, on several threads, keeping the order. Each may use one id.
+  // Calls write(events, i) for each i below `count` on several threads, and keeps the order. Each call may use one id.
   void write_many(size_t count, const std::function<void(TraceEvents&, size_t)>& write);
 
   uint32_t add_process(std::string_view name);
   // Threads are shown in the order in which they are added.
   Track add_thread(uint32_t pid, std::string_view name);
 
-  // Begins a slice's object. The caller may add members, and ends it.
+  // Begins a slice's object. The caller may add members, and must close it.
   EventText& begin_slice(Track track, std::string_view category, std::string_view name, int64_t start, int64_t end);
   void slice(Track track, std::string_view category, std::string_view name, int64_t start, int64_t end) {
     begin_slice(track, category, name, start, end).raw("}");

@@ -50,21 +50,21 @@ class TextWriter {
  public:
   TextWriter(const Attempts& attempts, Output& out) : attempts_(attempts), out_(out) {}
 
-  void write_opening(const std::string& file, const Subject& subject) {
+  void write_opening(const std::string& file, const QueriedFile& queried) {
     out_ << printable(file);
-    if (subject.write == nullptr) {
-      out_ << " holds what " << counted(subject.origin.makers.size(), "task") << " made.\n";
+    if (queried.write == nullptr) {
+      out_ << " holds what " << counted(queried.origin.makers.size(), "task") << " made.\n";
       return;
     }
     constexpr std::array kEndings{", and is unchanged", ", and has changed since", ", and is missing", ""};
-    const RecordNumber maker = subject.origin.makers.front().record;
-    if (subject.is_inside) out_ << " is in " << printable(subject.write->path()) << ", which";
+    const RecordNumber maker = queried.origin.makers.front().record;
+    if (queried.is_inside) out_ << " is in " << printable(queried.write->path()) << ", which";
     out_ << (attempts_[maker].is_touched ? " was accepted by --touch for "
-             : subject.other_writers > 0 ? " was last written by "
+             : queried.other_writers > 0 ? " was last written by "
                                          : " was made by ")
          << name(maker);
-    if (subject.other_writers > 0) out_ << ", after " << counted(subject.other_writers, "other task");
-    out_ << kEndings[static_cast<size_t>(subject.state)] << ".\n";
+    if (queried.other_writers > 0) out_ << ", after " << counted(queried.other_writers, "other task");
+    out_ << kEndings[static_cast<size_t>(queried.state)] << ".\n";
   }
 
   void write_task(const TracedTask& task) {
@@ -174,16 +174,16 @@ void write_why(const std::string& file, const Selection& selection, bool as_json
   const Attempts attempts(selection);
   FileStates states(selection.files.front());
   Makers makers(attempts, states);
-  const Subject subject = makers.of_present_file(absolute_key("", file));
-  if (subject.origin.makers.empty()) throw no_maker(file, subject.origin, attempts, makers);
+  const QueriedFile queried = makers.of_present_file(absolute_key("", file));
+  if (queried.origin.makers.empty()) throw no_maker(file, queried.origin, attempts, makers);
   if (as_json) {
-    walk_lineage(attempts, makers, states, subject.origin,
+    walk_lineage(attempts, makers, states, queried.origin,
                  [&](const TracedTask& task) { write_json_task(task, attempts, out); });
     return;
   }
   TextWriter text(attempts, out);
-  text.write_opening(file, subject);
-  walk_lineage(attempts, makers, states, subject.origin, [&text](const TracedTask& task) { text.write_task(task); });
+  text.write_opening(file, queried);
+  walk_lineage(attempts, makers, states, queried.origin, [&text](const TracedTask& task) { text.write_task(task); });
   text.write_closing();
 }
 

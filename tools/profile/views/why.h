@@ -1,4 +1,4 @@
-// profile why: the task that made a file, and those behind it, as text or as JSON.
+// Shows the task that made a file and the tasks before it, as text or as JSON, for profile why.
 #pragma once
 
 #include "history/selection.h"

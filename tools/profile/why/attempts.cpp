@@ -13,7 +13,7 @@
 namespace tu::profile {
 namespace {
 
-// A log that comes through a pipe lies nowhere, so its records are seen from our directory.
+// A log that comes through a pipe has no directory, so its records are relative to the working directory.
 std::string directory_of_log(const std::string& log) {
   struct stat info {};
   const bool has_a_place = log != "-" && !is_device_path(log) && stat(log.c_str(), &info) == 0 &&
@@ -24,9 +24,9 @@ std::string directory_of_log(const std::string& log) {
 // A redirection has no fingerprint in an earlier release's record, and nor has the output of a Slurm job.
 void add_bare_redirections(Record& record) {
   for (const std::string* path : {&record.stdout_path, &record.stderr_path}) {
-    const auto is_it = [path](const Fingerprint& print) { return base_name(print.path) == base_name(*path); };
+    const auto is_same_file = [path](const Fingerprint& print) { return base_name(print.path) == base_name(*path); };
     if (path->empty() || is_device_path(*path)) continue;
-    if (std::ranges::none_of(record.outputs, is_it) && std::ranges::none_of(record.left, is_it))
+    if (std::ranges::none_of(record.outputs, is_same_file) && std::ranges::none_of(record.left, is_same_file))
       record.left.push_back({.path = *path});
   }
 }
@@ -44,7 +44,7 @@ void keep_only_own_redirections(Record& record) {
   }
 }
 
-// Where a path has several fingerprints, the last has what the ranks left between them.
+// Where a path has several fingerprints, the last shows what all the ranks together left.
 void keep_last_of_each_path(Fingerprints& prints) {
   for (Fingerprints& same : grouped(std::exchange(prints, {}), [](const Fingerprint& print) { return print.path; }))
     prints.push_back(std::move(same.back()));
@@ -58,11 +58,11 @@ uint32_t hash_of_last_part(std::string_view path) {
 }
 
 Attempts::Attempts(const Selection& selection) : base_(directory_of_log(selection.files.front())) {
-  // Growing would copy the arrays; room that is never touched costs nothing.
+  // Growing would copy the arrays, while reserved memory that is never touched costs nothing.
   entries_.reserve(likely_records(selection));
   writes_.reserve(likely_records(selection));
   read_selection(selection, [this](Record& record) { add(record); });
-  for (const auto& [name, ranks] : ranks_) settle(ranks);
+  for (const auto& [name, ranks] : ranks_) finish_ranks(ranks);
   locate_directories();
 }
 
@@ -103,7 +103,7 @@ void Attempts::join_ranks(const Record& record) {
     entries_[ranks.records.back()].next_rank = size() - 1;
     entries_.back().attempt = ranks.records.front();
   } else {
-    settle(ranks);
+    finish_ranks(ranks);
     ranks = {.slurm_id = record.slurm_id, .is_one_launch = is_one_launch};
   }
   ranks.records.push_back(size() - 1);
@@ -112,7 +112,7 @@ void Attempts::join_ranks(const Record& record) {
   ranks.last.note(record);
 }
 
-void Attempts::settle(const Ranks& ranks) {
+void Attempts::finish_ranks(const Ranks& ranks) {
   if (!ranks.is_one_launch) return;
   for (const RecordNumber record : ranks.records) entries_[record].is_success = ranks.last.ok();
 }
@@ -139,8 +139,8 @@ void Attempts::note_older_success(const Record& record) {
   }
 }
 
-// Tasks whose records have no `dir` ran beside the log, unless more of their files are in our directory or in one
-// above the log, as they are for logs/run.jsonl.
+// A task whose record has no `dir` is taken to have run beside the log. But if more of such tasks' files exist in the
+// working directory or in the one above the log, as for logs/run.jsonl, they ran there.
 void Attempts::locate_directories() {
   const auto files_in = [this](const std::string& directory) {
     return std::ranges::count_if(older_paths_, [&](const auto& path) { return path_exists(directory + '/' + path); });

@@ -1,4 +1,4 @@
-// The attempts of a log, in the log's order, and the files that they wrote.
+// Keeps the attempts of a log, in the log's order, with the files that they wrote.
 #pragma once
 
 #include "graph/names.h"
@@ -8,11 +8,11 @@
 
 namespace tu::profile {
 
-// A record's place among those that are kept.
+// Records are numbered in the order in which they are kept.
 using RecordNumber = uint32_t;
 constexpr RecordNumber kNoRecord = UINT32_MAX;
 
-// One file that one record says its task wrote.
+// A write is one file that one record says its task wrote.
 struct Write {
   const char* packed;
   RecordNumber record;
@@ -22,7 +22,7 @@ struct Write {
   std::string_view path() const { return unpack_path(packed); }
 };
 
-// The hash that a Write has for this path, which has no "." or ".." at its end.
+// Returns the `name_hash` that a write of this path has. The path must not end in "..".
 uint32_t hash_of_last_part(std::string_view path);
 
 class Attempts {
@@ -45,17 +45,18 @@ class Attempts {
   RecordNumber size() const { return static_cast<RecordNumber>(entries_.size()); }
   const Entry& operator[](RecordNumber record) const { return entries_[record]; }
   std::string_view name(RecordNumber record) const { return unpack_name(entries_[record].packed.data()); }
-  // The task's directory, as an absolute path.
+  // Returns the task's directory as an absolute path.
   const std::string& directory(RecordNumber record) const { return places_[entries_[record].directory]; }
-  // The directory from which the records' own are seen.
+  // The records' directories are relative to this one.
   const std::string& base() const { return base_; }
   const LargeVector<Write>& writes() const { return writes_; }
 
-  // The record's attempt as one record, with the hosts and the files of all its ranks. `requested` has their number.
+  // Merges the record's attempt into one record, with the hosts and files of all its ranks, and their number in
+  // `requested`.
   Record whole_attempt(RecordNumber record) const;
 
  private:
-  // The latest attempt at a task that has ranks.
+  // Collects the records of the latest attempt at a task that has ranks.
   struct Ranks {
     std::vector<RecordNumber> records;
     std::vector<bool> seen;
@@ -66,7 +67,7 @@ class Attempts {
 
   void add(Record& record);
   void join_ranks(const Record& record);
-  void settle(const Ranks& ranks);
+  void finish_ranks(const Ranks& ranks);
   void note_older_success(const Record& record);
   void locate_directories();
 
@@ -77,7 +78,7 @@ class Attempts {
   LargeVector<Write> writes_;
   Names directories_;
   Strings places_;
-  Strings older_paths_;  // a few relative ones, of records that have no `dir`
+  Strings older_paths_;  // a few relative paths from records that have no `dir`
   std::unordered_map<std::string, Ranks> ranks_;
   std::unordered_map<uint64_t, RecordNumber> older_successes_;  // by the name's hash
 };

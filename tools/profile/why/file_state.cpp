@@ -38,8 +38,8 @@ FileState FileStates::of(const Fingerprint& then, const File& file, const Files&
   if (then.changed) return FileState::changed;
   if (fingerprinter_.is_unchanged(then, now, file, own)) return FileState::same;
   if (then.listing.empty()) return FileState::changed;
-  // An output directory was taken without the kept files in it but with other outputs, and a record does not say which
-  // were kept.
+  // An output directory's fingerprint leaves out the kept files in it, but includes other outputs. A record does not
+  // say which files were kept, so both readings are tried.
   const auto is_in_it = [&file](const File& other) { return is_inside(other.key, file.key); };
   if (std::ranges::any_of(own, is_in_it) && fingerprinter_.is_unchanged(then, file)) return FileState::same;
   return !then.stamp && as_earlier_releases_.is_unchanged(then, file, own) ? FileState::same : FileState::changed;

@@ -12,14 +12,14 @@ std::string_view state_name(FileState state);
 // Whether the fingerprint says what the task left in the file, or found there.
 inline bool tells_content(const Fingerprint& print) { return print.mtime && !print.written; }
 
-// The file that a task in `directory` calls `path`, with an absolute key.
+// Returns the file that a task in `directory` calls `path`, with an absolute key.
 File file_in(const std::string& directory, const std::string& path);
 
 class FileStates {
  public:
   explicit FileStates(const std::string& log);
 
-  // `own` has what the task wrote, which may have been no part of a directory's fingerprint.
+  // `own` lists the files that the task wrote, which a directory's fingerprint may have left out.
   FileState of(const Fingerprint& then, const File& file, const Files& own = {});
 
  private:

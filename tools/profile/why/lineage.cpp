@@ -25,7 +25,7 @@ void complete(Record& record, Record completion) {
   add(record.left, completion.left);
 }
 
-// The link of a program on PATH is its place as run-task saw it, and run-task's directory may not be the task's.
+// For a program on PATH, `link` is the path at which run-task found it, and run-task's directory may not be the task's.
 File named_file(const Fingerprint& print, const std::string& directory, const std::string& base) {
   if (print.link.empty()) return file_in(directory, print.path);
   return file_in(path_exists(from_cwd(directory, print.link)) ? directory : base, print.link);
@@ -57,10 +57,10 @@ TracedTask trace(const Attempts& attempts, Makers& makers, FileStates& states, c
   for (Fingerprint& print : record.observed->read) {
     const File file = file_in(task.directory, print.path);
     const bool was_read = !print.written;
-    const auto is_it = [&](const TracedFile& named) {
+    const auto is_same_file = [&](const TracedFile& named) {
       return named.key == file.key && named.print.written == print.written;
     };
-    if (std::ranges::none_of(task.named, is_it))
+    if (std::ranges::none_of(task.named, is_same_file))
       (was_read ? task.reads : task.writes).push_back(traced(print, file, was_read));
   }
   return task;

@@ -9,7 +9,7 @@ struct TracedFile {
   Fingerprint print;
   std::string key;
   FileState state;
-  Origin origin;  // only of what the task read
+  Origin origin;  // set only for a file that the task read
 };
 
 struct TracedTask {
@@ -17,7 +17,7 @@ struct TracedTask {
   std::string directory;
   std::vector<TracedFile> inputs;
   std::vector<TracedFile> named;
-  std::vector<TracedFile> reads;  // these two are what --observe saw
+  std::vector<TracedFile> reads;  // The reads and the writes are those that --observe saw.
   std::vector<TracedFile> writes;
   std::vector<TracedFile> outputs;
   std::vector<TracedFile> left;

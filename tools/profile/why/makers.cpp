@@ -19,7 +19,7 @@ FileState Makers::state_of(const Write& write) {
 }
 
 // A touched record ran nothing, so the maker is the attempt that left the same content, under whatever name.
-Maker Makers::behind(const Candidate& candidate) const {
+Maker Makers::real_maker(const Candidate& candidate) const {
   const RecordNumber record = candidate.write->record;
   if (!attempts_[record].is_touched) return {record};
   const RecordNumber older = attempts_[record].completes;
@@ -36,8 +36,8 @@ Maker Makers::behind(const Candidate& candidate) const {
   }
   // An earlier release may have taken no fingerprint. The file is then its work if nothing has written it since.
   constexpr Micros kClockSlack{20'000};
-  const bool is_the_older_ones = older != kNoRecord && accepted.mtime <= attempts_[older].end + kClockSlack;
-  return is_the_older_ones ? Maker{older, record} : Maker{record};
+  const bool is_from_older_success = older != kNoRecord && accepted.mtime <= attempts_[older].end + kClockSlack;
+  return is_from_older_success ? Maker{older, record} : Maker{record};
 }
 
 // `read` is null where the write is of a directory around the file that was read, or of a file inside the directory.
@@ -81,11 +81,12 @@ void Makers::add_makers_inside(const std::string& real_directory, bool is_as_rea
   std::unordered_set<RecordNumber> known;
   for (const Maker& maker : origin.makers) known.insert(attempts_[maker.record].attempt);
   for (const std::string& path : index_.written_inside(real_directory)) {
-    // What an unchanged directory lacks had gone before it was read, as has the output of a dropped task.
+    // A file that an unchanged directory lacks, such as a dropped task's output, had gone before the directory was
+    // read.
     if (is_as_read && !path_exists(path)) continue;
     const Candidate best = best_for(index_.writes_of(path), nullptr, reader);
     if (best.write == nullptr) continue;
-    const Maker maker = behind(best);
+    const Maker maker = real_maker(best);
     if (known.insert(attempts_[maker.record].attempt).second) origin.makers.push_back(maker);
   }
 }
@@ -109,18 +110,18 @@ Origin Makers::of_input(const std::string& key, const Fingerprint& read, FileSta
   }
   const bool is_success = best.write != nullptr && attempts_[best.write->record].is_success;
   if (best.write != nullptr && !is_success) origin.left_by = best.write->record;
-  if (is_success && best.match > Match::other_content) origin.makers.push_back(behind(best));
+  if (is_success && best.match > Match::other_content) origin.makers.push_back(real_maker(best));
   if (!read.listing.empty() && (best.match < Match::same_content || best.write->print().found))
     add_makers_inside(paths.back(), state == FileState::same, reader, origin);
   if (best.match == Match::other_content) {
     // A directory differs from what its maker left once other tasks have added to it.
     if (origin.makers.empty()) return {.edited_after = best.write->record};
-    origin.makers.insert(origin.makers.begin(), behind(best));
+    origin.makers.insert(origin.makers.begin(), real_maker(best));
   }
   return origin;
 }
 
-// Of a file's paths the first that was written counts, and of the directories around it the one written last.
+// Finds the latest write. Of a file's paths, the first that has any write counts; of the directories around it, all do.
 Makers::Candidate Makers::latest(const Strings& real_paths, bool of_successes, bool of_directories) {
   Candidate last;
   for (const std::string& path : real_paths) {
@@ -144,7 +145,7 @@ bool Makers::is_as_left_by(const Write& failure, const Write* success) {
   return state == FileState::same || (state != FileState::missing && state_of(*success) != FileState::same);
 }
 
-Subject Makers::find_subject(const std::string& key) {
+QueriedFile Makers::find_queried_file(const std::string& key) {
   const Strings paths = index_.real_paths(key);
   const Strings around = index_.real_paths_around(key);
   Candidate made = latest(paths, true, false);
@@ -156,28 +157,28 @@ Subject Makers::find_subject(const std::string& key) {
                                     is_inside || made.write == nullptr ? latest(around, false, true) : Candidate());
   if (failed.write != nullptr && is_as_left_by(*failed.write, made.write)) return {{.left_by = failed.write->record}};
 
-  Subject subject{.write = made.write, .is_inside = is_inside};
+  QueriedFile queried{.write = made.write, .is_inside = is_inside};
   if (made.write == nullptr) {
-    add_makers_inside(paths.back(), is_directory(key), kNoRecord, subject.origin);
-    return subject;
+    add_makers_inside(paths.back(), is_directory(key), kNoRecord, queried.origin);
+    return queried;
   }
-  subject.state = state_of(*made.write);
+  queried.state = state_of(*made.write);
   // An unchanged directory never held a file that it now lacks.
-  if (is_inside && subject.state == FileState::same && !path_exists(key)) return {};
-  subject.origin.makers = {behind(made)};
+  if (is_inside && queried.state == FileState::same && !path_exists(key)) return {};
+  queried.origin.makers = {real_maker(made)};
   if (made.write->print().written) {
     std::unordered_set<std::string_view> writers;
     for (const Write* write : *made.among) writers.insert(attempts_.name(write->record));
-    subject.other_writers = writers.size() - 1;
+    queried.other_writers = writers.size() - 1;
   }
-  return subject;
+  return queried;
 }
 
-Subject Makers::of_present_file(const std::string& key) {
-  Subject subject = find_subject(key);
-  if (!subject.origin.makers.empty() || subject.origin.left_by != kNoRecord) return subject;
+QueriedFile Makers::of_present_file(const std::string& key) {
+  QueriedFile queried = find_queried_file(key);
+  if (!queried.origin.makers.empty() || queried.origin.left_by != kNoRecord) return queried;
   index_.follow_written_links();
-  return find_subject(key);
+  return find_queried_file(key);
 }
 
 RecordNumber Makers::last_reader(const std::string& key) {
@@ -192,12 +193,12 @@ RecordNumber Makers::last_reader(const std::string& key) {
     const auto is_mentioned = [packed](const std::string& path) { return mentions(packed, {base_name(path)}); };
     if (std::ranges::none_of(wanted, is_mentioned)) continue;
     const Record record = unpack_record(packed.data());
-    const auto is_it = [&](const Fingerprint& print) {
-      const Strings its = index_.real_paths(absolute_key(attempts_.directory(number), print.path));
-      return print.bytes && std::ranges::find_first_of(its, wanted) != its.end();
+    const auto is_same_file = [&](const Fingerprint& print) {
+      const Strings real_paths = index_.real_paths(absolute_key(attempts_.directory(number), print.path));
+      return print.bytes && std::ranges::find_first_of(real_paths, wanted) != real_paths.end();
     };
     for (const Fingerprints* prints : {&record.inputs, &*record.named, &record.observed->read}) {
-      if (std::ranges::any_of(*prints, is_it)) return number;
+      if (std::ranges::any_of(*prints, is_same_file)) return number;
     }
   }
   return kNoRecord;

@@ -21,7 +21,7 @@ void each_scalar(auto& record, const auto& visit) {
   visit(record.touched);
 }
 
-// What --observe saw, in the form of named files.
+// Returns the files that --observe saw, in the form of named files.
 Fingerprints observed_files(const Record& record) {
   Fingerprints prints;
   if (record.observed) {

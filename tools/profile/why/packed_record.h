@@ -9,12 +9,13 @@ class RecordPacker {
  public:
   // The bytes last until the next call.
   std::string_view pack(const Record& record);
-  // Where a fingerprint of the record that was packed last starts in those bytes.
+  // A mark gives the offset of a fingerprint in the bytes that pack() returned last.
   struct Mark {
     const Fingerprint* print;
     size_t offset;
   };
-  // The outputs, what else the record left, and the named or observed files that it wrote.
+  // Returns marks for the record's outputs, the other files that it left, and the named or observed files that it
+  // wrote.
   const std::vector<Mark>& written() const { return written_; }
 
  private:

@@ -8,9 +8,9 @@ namespace tu::profile {
 namespace {
 
 std::string made_absolute(const std::string& key) {
-  static const std::string ours = absolute_path("");
+  static const std::string cwd = absolute_path("");
   if (key.starts_with('/')) return key;
-  return key == "." ? ours : (ours == "/" ? "" : ours) + '/' + key;
+  return key == "." ? cwd : (cwd == "/" ? "" : cwd) + '/' + key;
 }
 
 }  // namespace
@@ -93,7 +93,7 @@ Strings WriteIndex::written_inside(const std::string& real_directory) {
     }
   };
   take(by_directory_->lower_bound(real_directory), by_directory_->upper_bound(real_directory));
-  // The character after the slash is '0'.
+  // '0' follows '/' in ASCII, so this range has every path under the directory.
   take(by_directory_->lower_bound(real_directory + '/'), by_directory_->lower_bound(real_directory + '0'));
   std::ranges::sort(paths);
   paths.erase(std::unique(paths.begin(), paths.end()), paths.end());

@@ -10,10 +10,10 @@
 
 namespace tu::profile {
 
-// In the log's order.
+// A list of writes is always in the log's order.
 using Writes = std::vector<const Write*>;
 
-// An absolute path for what a task in `directory` calls `path`, going by its text.
+// Makes an absolute path of what a task in `directory` calls `path`, without looking at the disk.
 std::string absolute_key(const std::string& directory, const std::string& path);
 
 // A real path is absolute, and has no link among its directories.
@@ -21,17 +21,17 @@ class WriteIndex {
  public:
   explicit WriteIndex(const Attempts& attempts);
 
-  // The file's real path, and then that of all that it leads to, link by link.
+  // Returns the file's real path, and then the real path of each link's target in turn.
   Strings real_paths(const std::string& key);
-  // The real paths of the directories that hold the file, as it is spelled and where it leads.
+  // Returns the real paths of the directories that hold the file, both as it is spelled and where it leads.
   Strings real_paths_around(const std::string& key);
 
   const Writes& writes_of(const std::string& real_path);
-  // The real paths of what was written at any depth under the directory.
+  // Returns the real paths of all that was written at any depth under the directory.
   Strings written_inside(const std::string& real_directory);
 
-  // A task writes through the user's link where that is a named file, or an output that ends in a slash. From now on
-  // such a write is also found where the link leads. This looks at every such file.
+  // A task writes through a link that is a named file, or an output that ends in a slash. After this call such a write
+  // is also found where the link leads. The call is slow, since it looks at every such file.
   void follow_written_links();
 
  private:

@@ -1,4 +1,4 @@
-// The graph, with a box for each kind and an arrow wherever a task of one kind waited for one of another.
+// Draws the graph of kinds, with an arrow wherever a task of one kind waited for a task of another.
 const mostKindsDrawn = 80;
 const box = { height: 36, gapDown: 9, gapAcross: 36 };
 

@@ -1,5 +1,5 @@
-// Axes, the frame of a plot, and the plots of use against a numeric.
-// An axis has ticks, each [value, label], and place(), which takes a value to between 0 and 1.
+// Draws axes, the frame of a plot, and the plots of use against a numeric. An axis has ticks, each [value, label], and
+// place(), which takes a value to between 0 and 1.
 const timeUnits = [[864e8, 'd'], [36e8, 'h'], [6e7, 'min'], [1e6, 's'], [1e3, 'ms'], [1, '\u00b5s']];
 const sizeUnits = ['TiB', 'GiB', 'MiB', 'KiB', 'B'].map((name, i) => [1024 ** (4 - i), name]);
 const plots = []; // each draws one plot again
@@ -14,7 +14,7 @@ function rangeOf(values) {
   return values.reduce(([least, most], value) => [Math.min(least, value), Math.max(most, value)], [Infinity, -Infinity]);
 }
 
-// At most about `count` multiples of 1, 2 or 5, in the largest unit of which there are three.
+// The ticks are at most about `count` multiples of 1, 2 or 5, in the largest unit of which the range holds three.
 function roundTicks(from, to, count, units = [[1, '']]) {
   const [unit, name] = units.find(([amount]) => to >= 3 * amount) ?? units.at(-1);
   const span = (to - from) / unit;

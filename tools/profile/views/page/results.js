@@ -1,4 +1,4 @@
-// Each result against each key that was varied. Trials that differ only in their seed are one setting.
+// Plots each result against each key that was varied. Trials that differ only in their seed are one setting.
 const trials = data.trials.map(([name, ok, parameters, results]) => ({ name, ok, parameters: new Map(parameters), results: new Map(results) }));
 const isASeed = (key) => /seed|^(rep|repeat|replicate|fold|run|trial)$/i.test(key);
 const isBetterHigh = (key) => !/loss|err/i.test(key)
@@ -20,7 +20,7 @@ function distinctValues(sweep, key) {
   return values.every((value) => typeof value === 'number') ? values.sort((a, b) => a - b) : values;
 }
 
-// Its `room` is the least distance between two values, among which their settings are spread.
+// The axis's `room` is the least distance between two values, within which their settings are spread.
 function axisFor(values) {
   const isNumeric = values.every((value) => typeof value === 'number');
   const [range, isFew] = [[values[0], values.at(-1)], values.length <= 8];

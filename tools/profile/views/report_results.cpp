@@ -1,4 +1,4 @@
-#include "views/report_findings.h"
+#include "views/report_results.h"
 
 #include <set>
 

@@ -1,29 +1,29 @@
-#include "formats/oddities.h"
+#include "formats/import_problems.h"
 
 #include "cli/program.h"
 
 namespace tu::profile {
 
-void Oddities::leave_out_value(uint64_t line, std::string_view field, std::string_view problem) {
+void ImportProblems::leave_out_value(uint64_t line, std::string_view field, std::string_view problem) {
   Tally& tally = entry(values_, field);
   if (tally.count++ == 0) tally.first = sformat("{}: {}: {}", Location{file_, line}.text(), field, problem);
 }
 
-void Oddities::leave_out_row(uint64_t line, std::string_view problem) {
+void ImportProblems::leave_out_row(uint64_t line, std::string_view problem) {
   if (rows_.count++ == 0) rows_.first = sformat("{}: {}", Location{file_, line}.text(), problem);
 }
 
-void Oddities::doubt(uint64_t line, std::string_view problem) {
-  Tally& tally = entry(doubts_, problem);
+void ImportProblems::note_uncertain(uint64_t line, std::string_view problem) {
+  Tally& tally = entry(uncertain_, problem);
   if (tally.count++ == 0) tally.first = sformat("{}: {}", Location{file_, line}.text(), problem);
 }
 
-void Oddities::report() const {
-  if (rows_.count > 0 && !has_sound_row_) throw data_error(rows_.first);
+void ImportProblems::report() const {
+  if (rows_.count > 0 && !has_good_row_) throw data_error(rows_.first);
   if (rows_.count > 0) cli::warn(sformat("{}; left out {} in all", rows_.first, counted(rows_.count, "row")));
   for (const auto& [field, tally] : values_)
     cli::warn(sformat("{}; left out {} in all", tally.first, counted(tally.count, "such value")));
-  for (const auto& [problem, tally] : doubts_)
+  for (const auto& [problem, tally] : uncertain_)
     cli::warn(tally.count == 1 ? tally.first
                                : sformat("{}; so too in {}", tally.first, counted(tally.count - 1, "later row")));
 }

@@ -1,4 +1,4 @@
-#include "sizing/experience.h"
+#include "sizing/usage_history.h"
 
 #include <algorithm>
 #include <set>
@@ -12,7 +12,7 @@ namespace tu::profile {
 
 namespace {
 
-// For a bound at the default risk.
+// A bound at the default risk takes this many runs.
 constexpr size_t kEnoughRuns = 19;
 
 StringMap sorted(StringMap map) {
@@ -58,7 +58,7 @@ RecordKinds kinds_of(const Record& record) {
   return kinds;
 }
 
-std::vector<Experience::Kind*> Experience::note_kinds(const std::string& name, const RecordKinds& record_kinds) {
+std::vector<UsageHistory::Kind*> UsageHistory::note_kinds(const std::string& name, const RecordKinds& record_kinds) {
   auto& [own_name, own] = *kinds_.try_emplace(record_kinds.names.front()).first;
   own.is_recorded = true;
   own.may_be_former = own.may_be_former || !record_kinds.is_default;
@@ -69,8 +69,8 @@ std::vector<Experience::Kind*> Experience::note_kinds(const std::string& name, c
   return kinds;
 }
 
-void Experience::add(const Record& record, const RecordKinds& record_kinds) {
-  if (record.touched == true) return;  // nothing ran
+void UsageHistory::add(const Record& record, const RecordKinds& record_kinds) {
+  if (record.touched == true) return;  // A touched record ran nothing.
   const Resources& asked = record.requested;
   const bool complete = counts_as_success(record.status);
   const std::vector<Kind*> kinds = note_kinds(record.name, record_kinds);
@@ -97,7 +97,7 @@ void Experience::add(const Record& record, const RecordKinds& record_kinds) {
          static_cast<double>(asked.mem.value_or(0)), out_of_memory);
   }
   if ((complete && !out_of_memory && record.wall) || record.status == Status::timeout) {
-    // Requests are whole seconds, so what is far shorter is all alike.
+    // Requests are in whole seconds, so times under a tenth of a second need not be told apart.
     const Micros taken = record.wall.value_or(asked.timeout.value_or(asked.time.value_or(Micros(0))));
     note(Resource::time, std::max(seconds(taken), 0.1), seconds(asked.time.value_or(Micros(0))), !complete);
   }
@@ -106,49 +106,49 @@ void Experience::add(const Record& record, const RecordKinds& record_kinds) {
          static_cast<double>(asked.gpu_mem.value_or(0)), false);
   }
   if (auto cpus = complete || record.status == Status::timeout ? cpu_use_of(record) : std::nullopt) {
-    std::pair<int64_t, int>& filled = cpus_filled_[record.name];
-    filled = std::max(filled, std::pair(start, cpus->at_least ? static_cast<int>(cpus->used) : 0));
+    std::pair<int64_t, int>& saturated = saturated_cpus_[record.name];
+    saturated = std::max(saturated, std::pair(start, cpus->at_least ? static_cast<int>(cpus->used) : 0));
     cpus->numerics = record.numerics;
     cpus->start = start;
     keep(Resource::cpus, std::move(*cpus));
   }
 }
 
-void Experience::sort_into_groups(Kind& kind) {
+void UsageHistory::sort_into_groups(Kind& kind) {
   Uses all;
   for (const Uses& uses : kind.uses) {
-    kind.telling_keys.merge(telling_categories(uses));
+    kind.predictive_keys.merge(predictive_categories(uses));
     all.insert(all.end(), uses.begin(), uses.end());
   }
-  kind.telling_keys.merge(constant_categories(all));
+  kind.predictive_keys.merge(constant_categories(all));
   for (size_t resource = 0; resource < kind.uses.size(); ++resource) {
     for (const Use* use : kind.uses[resource]) {
-      StringMap telling = only_with_keys(*use->categories, kind.telling_keys);
-      if (telling.size() < use->categories->size()) kind.within_groups[*use->categories][resource].push_back(use);
-      kind.groups[std::move(telling)][resource].push_back(use);
+      StringMap predictive = only_with_keys(*use->categories, kind.predictive_keys);
+      if (predictive.size() < use->categories->size()) kind.within_groups[*use->categories][resource].push_back(use);
+      kind.groups[std::move(predictive)][resource].push_back(use);
     }
   }
 }
 
-void Experience::finish() {
+void UsageHistory::finish() {
   for (auto& [name, kind] : kinds_) {
     prefer_own_figures(kind.uses[static_cast<size_t>(Resource::memory)]);
     sort_into_groups(kind);
   }
 }
 
-Experience Experience::read(const Selection& selection, const AlsoVisit& also) {
-  Experience experience;
+UsageHistory UsageHistory::read(const Selection& selection, const AlsoVisit& also) {
+  UsageHistory usage;
   read_selection(selection, [&](const Record& record) {
     const RecordKinds kinds = kinds_of(record);
-    experience.add(record, kinds);
+    usage.add(record, kinds);
     if (also) also(record, kinds);
   });
-  experience.finish();
-  return experience;
+  usage.finish();
+  return usage;
 }
 
-std::vector<Experience::Group> Experience::groups() const {
+std::vector<UsageHistory::Group> UsageHistory::groups() const {
   std::vector<Group> all;
   for (const auto& [name, kind] : kinds_) {
     for (const auto& [categories, uses] : kind.groups) {
@@ -158,24 +158,26 @@ std::vector<Experience::Group> Experience::groups() const {
   return all;
 }
 
-Experience::Group Experience::group_for(const std::string& kind, const StringMap& categories) const {
+UsageHistory::Group UsageHistory::group_for(const std::string& kind, const StringMap& categories) const {
   const auto known = kinds_.find(kind);
-  return {kind, known != kinds_.end() ? only_with_keys(sorted(categories), known->second.telling_keys) : StringMap()};
+  return {kind,
+          known != kinds_.end() ? only_with_keys(sorted(categories), known->second.predictive_keys) : StringMap()};
 }
 
-Uses Experience::uses(const Group& group, Resource resource) const {
+Uses UsageHistory::uses(const Group& group, Resource resource) const {
   const auto kind = kinds_.find(group.first);
   if (kind == kinds_.end()) return {};
   const auto found = kind->second.groups.find(group.second);
   return found != kind->second.groups.end() ? found->second[static_cast<size_t>(resource)] : Uses();
 }
 
-Uses Experience::uses_of_kind(const std::string& kind, Resource resource) const {
+Uses UsageHistory::uses_of_kind(const std::string& kind, Resource resource) const {
   const auto known = kinds_.find(kind);
   return known != kinds_.end() ? known->second.uses[static_cast<size_t>(resource)] : Uses();
 }
 
-double Experience::most_used_by_the_same(const std::string& kind, const Task& task, Resource resource) const {
+double UsageHistory::most_used_with_same_categories(const std::string& kind, const Task& task,
+                                                    Resource resource) const {
   const auto known = kinds_.find(kind);
   if (known == kinds_.end() || known->second.within_groups.empty()) return 0;
   const auto same = known->second.within_groups.find(sorted(task.categories));
@@ -194,16 +196,16 @@ double Experience::most_used_by_the_same(const std::string& kind, const Task& ta
   return most;
 }
 
-bool Experience::may_be_a_former_kind(const std::string& kind) const {
+bool UsageHistory::may_be_a_former_kind(const std::string& kind) const {
   return has_runs_of(kind) && kinds_.at(kind).may_be_former;
 }
 
-bool Experience::has_runs_of(const std::string& kind) const {
+bool UsageHistory::has_runs_of(const std::string& kind) const {
   const auto known = kinds_.find(kind);
   return known != kinds_.end() && !known->second.groups.empty();
 }
 
-Strings Experience::kinds() const {
+Strings UsageHistory::kinds() const {
   Strings all;
   for (const auto& [name, kind] : kinds_) {
     if (kind.is_recorded) all.push_back(name);
@@ -211,18 +213,18 @@ Strings Experience::kinds() const {
   return all;
 }
 
-std::string Experience::kind_for(const std::string& name) const {
+std::string UsageHistory::kind_for(const std::string& name) const {
   if (const auto known = kind_by_name_.find(name); known != kind_by_name_.end()) return *known->second;
   const Strings all = kinds();
   return all.size() == 1 ? all.front() : "";
 }
 
-int Experience::cpus_filled_by(const std::string& name) const {
-  const auto known = cpus_filled_.find(name);
-  return known != cpus_filled_.end() ? known->second.second : 0;
+int UsageHistory::cpus_saturated_by(const std::string& name) const {
+  const auto known = saturated_cpus_.find(name);
+  return known != saturated_cpus_.end() ? known->second.second : 0;
 }
 
-std::string group_title(const Experience::Group& group) {
+std::string group_title(const UsageHistory::Group& group) {
   std::string title = group.first;
   for (const auto& [key, value] : group.second) title += sformat(" {}={}", key, value);
   return printable(title);

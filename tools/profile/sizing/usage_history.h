@@ -1,4 +1,4 @@
-// What records say of the resources that each kind of task needs.
+// Collects from records how much of each resource the tasks of each kind have used.
 #pragma once
 
 #include <array>
@@ -11,24 +11,24 @@
 
 namespace tu::profile {
 
-enum class Resource { memory, time, cpus, gpu_memory };  // memory is in bytes, and time in seconds
+enum class Resource { memory, time, cpus, gpu_memory };  // Memory is in bytes, and time in seconds.
 constexpr std::array kResourceNames{"memory", "time", "CPU use", "GPU memory"};
 inline const char* name_of(Resource resource) { return kResourceNames[static_cast<size_t>(resource)]; }
 
-// What a run that ran out is taken to have needed.
+// A run that ran out of a resource is taken to have needed this multiple of what it had.
 constexpr double kBeyondLowerBound = 1.5;
 
-// What one record says of one resource.
+// A use is what one record says of one resource.
 struct Use {
   NumberMap numerics;
   double used;
-  bool at_least;  // it ran out, and needed more
+  bool at_least;  // The run ran out, so `used` is a lower bound.
   std::optional<double> requested;
   std::string slurm_id;
   bool from_sacct = false;
   int64_t start = 0;                      // 0 if unknown
-  double weight = 1;                      // what a unit of its request costs
-  const StringMap* categories = nullptr;  // sorted; equal ones are one object
+  double weight = 1;                      // the cost of reserving one unit: for memory, how long it was held
+  const StringMap* categories = nullptr;  // These are sorted, and equal sets share one address.
 
   double needed() const { return at_least ? used * kBeyondLowerBound : used; }
 };
@@ -42,44 +42,44 @@ struct RecordKinds {
 };
 RecordKinds kinds_of(const Record& record);
 
-// A history's uses, by kind and by the categories that tell them apart.
-class Experience {
+// Holds a history's uses by kind, and within a kind by the categories that predict use.
+class UsageHistory {
  public:
-  using Group = std::pair<std::string, StringMap>;  // the categories sorted
+  using Group = std::pair<std::string, StringMap>;  // a kind and its sorted categories
 
   void add(const Record& record, const RecordKinds& record_kinds);
-  // Call once all have been added.
+  // Call this after the last add().
   void finish();
   using AlsoVisit = std::function<void(const Record&, const RecordKinds&)>;
-  static Experience read(const Selection& selection, const AlsoVisit& also = {});
+  static UsageHistory read(const Selection& selection, const AlsoVisit& also = {});
 
-  // The groups of the kinds that records have as their own.
+  // Returns the groups of the kinds that are some record's own.
   std::vector<Group> groups() const;
-  // The group of a task with these categories.
   Group group_for(const std::string& kind, const StringMap& categories) const;
   Uses uses(const Group& group, Resource resource) const;
   Uses uses_of_kind(const std::string& kind, Resource resource) const;
-  // Where a few runs had just the task's categories, and are sized together with others: the most that one of them
-  // used with no larger numerics. Otherwise 0.
-  double most_used_by_the_same(const std::string& kind, const Task& task, Resource resource) const;
+  // A few runs may have had exactly the task's categories, and yet be modelled together with others. This returns the
+  // most that one of them used with no larger numerics, or 0.
+  double most_used_with_same_categories(const std::string& kind, const Task& task, Resource resource) const;
   bool has_runs_of(const std::string& kind) const;
   // Whether some records of this kind have no command, or one that would have another kind today.
   bool may_be_a_former_kind(const std::string& kind) const;
-  // For a task that does not say: the kind that its name had, or else the only one there is.
+  // Returns the kind for a task that gives none: the kind that its name had, or else the history's only kind.
   std::string kind_for(const std::string& name) const;
   Strings kinds() const;
-  // How many the latest run of this name held, if it used them all; else 0.
-  int cpus_filled_by(const std::string& name) const;
+  // Returns how many CPUs the latest run of this name held if it used them all, and otherwise 0.
+  int cpus_saturated_by(const std::string& name) const;
 
  private:
   using ByResource = std::array<Uses, kResourceNames.size()>;
   struct Kind {
-    bool is_recorded = false;  // as some record's own
+    bool is_recorded = false;  // Some record has this kind as its own.
     bool may_be_former = false;
     ByResource uses;
-    std::set<std::string> telling_keys;
+    std::set<std::string> predictive_keys;
     std::map<StringMap, ByResource> groups;
-    std::map<StringMap, ByResource> within_groups;  // by all their categories, where their group has fewer
+    // These uses have more categories than their group, and are keyed by all.
+    std::map<StringMap, ByResource> within_groups;
   };
 
   std::vector<Kind*> note_kinds(const std::string& name, const RecordKinds& record_kinds);
@@ -89,9 +89,9 @@ class Experience {
   std::set<StringMap> categories_;
   std::map<std::string, Kind> kinds_;
   std::unordered_map<std::string, const std::string*> kind_by_name_;
-  std::unordered_map<std::string, std::pair<int64_t, int>> cpus_filled_;  // with the start of that run
+  std::unordered_map<std::string, std::pair<int64_t, int>> saturated_cpus_;  // with the start of that run
 };
 
-std::string group_title(const Experience::Group& group);
+std::string group_title(const UsageHistory::Group& group);
 
 }  // namespace tu::profile

@@ -1,4 +1,4 @@
-// Works out what --run last and --latest stand for, which takes a first reading of the logs.
+// Works out what `--run last` and --latest stand for, by a first pass over the logs.
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,7 +13,7 @@
 namespace tu::profile {
 namespace {
 
-// 0 for "last", and 1 for "last~1".
+// Returns 0 for "last", 1 for "last~1", and nothing for a run's id.
 std::optional<size_t> runs_back(std::string_view run) {
   if (run == "last") return 0;
   if (!run.starts_with("last~")) return std::nullopt;
@@ -32,10 +32,10 @@ void copy_unless_rereadable(std::string& file) {
   file = sformat("/proc/self/fd/{}", copy);
 }
 
-// In order of start.
+// Returns the ids of the runs, in order of start.
 Strings runs_of(const Selection& selection) {
   std::unordered_map<std::string, std::pair<Micros, size_t>> starts;
-  skim(selection, [&starts](const Record& record) {
+  read_unfiltered(selection, [&starts](const Record& record) {
     if (record.run.empty()) return;
     const Micros start = record.start.value_or(record.noted.value_or(Micros::max()));
     Micros& earliest = starts.try_emplace(record.run, start, starts.size()).first->second.first;
@@ -48,7 +48,7 @@ Strings runs_of(const Selection& selection) {
   return runs;
 }
 
-void name_the_runs(Selection& selection) {
+void resolve_relative_runs(Selection& selection) {
   const Strings runs = runs_of(selection);
   for (std::string& run : selection.runs) {
     const auto back = runs_back(run);
@@ -60,13 +60,14 @@ void name_the_runs(Selection& selection) {
 
 void find_latest_attempts(Selection& selection) {
   std::unordered_map<uint64_t, LatestAttempt> latest;
-  skim(selection, [&](const Record& record) {
+  read_unfiltered(selection, [&](const Record& record) {
     if (!has_run(record) || !is_selected(selection, record)) return;
-    const LatestAttempt its{record.start.value_or(Micros(0)), hash_bytes(record.run), record.attempt.value_or(1)};
-    LatestAttempt& known = latest.try_emplace(hash_bytes(record.name), its).first->second;
-    if (its.run == known.run && its.attempt != known.attempt && !record.run.empty() ? its.attempt > known.attempt
-                                                                                    : its.start >= known.start)
-      known = its;
+    const LatestAttempt attempt{record.start.value_or(Micros(0)), hash_bytes(record.run), record.attempt.value_or(1)};
+    LatestAttempt& known = latest.try_emplace(hash_bytes(record.name), attempt).first->second;
+    if (attempt.run == known.run && attempt.attempt != known.attempt && !record.run.empty()
+            ? attempt.attempt > known.attempt
+            : attempt.start >= known.start)
+      known = attempt;
   });
   selection.latest_attempts = std::make_shared<decltype(latest)>(std::move(latest));
 }
@@ -77,17 +78,17 @@ void make_rereadable(Selection& selection) {
   for (std::string& file : selection.files) copy_unless_rereadable(file);
 }
 
-void skim(const Selection& selection, const std::function<void(Record&)>& visit) {
+void read_unfiltered(const Selection& selection, const std::function<void(Record&)>& visit) {
   RecordReader reader;
   for (const std::string& file : selection.files) reader.read(file, visit);
 }
 
-void settle(Selection& selection) {
+void resolve_selection(Selection& selection) {
   const bool counts_back =
       std::ranges::any_of(selection.runs, [](const auto& run) { return runs_back(run).has_value(); });
   if (!counts_back && !selection.latest) return;
   make_rereadable(selection);
-  if (counts_back) name_the_runs(selection);
+  if (counts_back) resolve_relative_runs(selection);
   if (selection.latest) find_latest_attempts(selection);
 }
 

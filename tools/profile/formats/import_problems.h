@@ -1,4 +1,5 @@
-// An odd value costs that value, and an odd row that row. Each sort is counted, and said once with its first place.
+// Collects the problems of an import. A bad value loses only that value, and a bad row only that row. Each sort of
+// problem is counted, and is reported once with its first place.
 #pragma once
 
 #include <optional>
@@ -7,22 +8,22 @@
 
 namespace tu::profile {
 
-// Text that has two readings. It stops the import, since the rows that seem sound may be misread as well.
+// This error is for text that has two readings. It stops the import, since other rows may be misread in the same way.
 struct Ambiguity : Error {
   explicit Ambiguity(const std::string& problem) : Error(ErrorKind::data, problem) {}
 };
 
-class Oddities {
+class ImportProblems {
  public:
-  explicit Oddities(std::string file) : file_(std::move(file)) {}
+  explicit ImportProblems(std::string file) : file_(std::move(file)) {}
 
   // `line` is 0 where the format has none.
   void leave_out_value(uint64_t line, std::string_view field, std::string_view problem);
   void leave_out_row(uint64_t line, std::string_view problem);
-  // For a row that is kept, but may be misread.
-  void doubt(uint64_t line, std::string_view problem);
+  // Notes a row that is kept, but may have been misread.
+  void note_uncertain(uint64_t line, std::string_view problem);
 
-  // What `parse` returns, or nothing if it throws a data error.
+  // Returns what `parse` returns, or nothing if that throws a data error.
   template <class Parse>
   auto value(uint64_t line, std::string_view field, const Parse& parse) -> std::optional<decltype(parse())> {
     try {
@@ -36,12 +37,12 @@ class Oddities {
     }
   }
 
-  // Calls `read`. False, and the row is left out, if that throws a data error.
+  // Calls `read`. If that throws a data error, the row is left out and this returns false.
   template <class Read>
   bool row(uint64_t line, const Read& read) {
     try {
       read();
-      has_sound_row_ = true;
+      has_good_row_ = true;
       return true;
     } catch (const Ambiguity&) {
       throw;
@@ -52,7 +53,7 @@ class Oddities {
     }
   }
 
-  // Warns of what was left out. Throws if that is every row.
+  // Warns of what was left out. Throws if every row was.
   void report() const;
 
  private:
@@ -62,10 +63,10 @@ class Oddities {
   };
 
   std::string file_;
-  Map<Tally> values_;  // by field
-  Map<Tally> doubts_;  // by problem
+  Map<Tally> values_;     // by field
+  Map<Tally> uncertain_;  // by problem
   Tally rows_;
-  bool has_sound_row_ = false;
+  bool has_good_row_ = false;
 };
 
 }  // namespace tu::profile
