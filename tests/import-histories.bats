@@ -160,7 +160,7 @@ ninja_runs() {
   }
   tabbed 'name|status|realtime' 'a|COMPLETED|-5' 'b|COMPLETED|7' 'c|COMPLETED|-2s' 'd|LOST|1' >in
   costs nextflow "in:2: column 'realtime': a size or a time is negative or out of range; left out 2 such values" '[null, 7000, null]'
-  has "$(cat .stderr)" "in:5: 'LOST' is no status of Nextflow's; left out 1 row"
+  has "$(cat .stderr)" "in:5: 'LOST' is not a status of Nextflow's; left out 1 row"
   printf '%s\n' 'JobID|State|Elapsed' '1|COMPLETED|-00:05' '2|COMPL' '3|COMPLETED|00:01' 'sacct: error: lost' >in
   costs sacct "in:3: cannot fit 2 fields to the 3 headings; left out 2 rows" '[null, 1e6]'
   printf '%s\n' name,wall_s a,-1 b,2 c,3,4 >in

@@ -55,7 +55,7 @@ END
       then .value | to_entries[] | .key = "\($k)_\(.key)" else . end] | from_entries), ([.memory // 0, .runtime // 0] | flatten)[]]
       | (.. | numbers) += 0' \
     "$samples/slurmise/small.jsonl" | sort | diff - ours
-  fails 1 "no HDF5 file" profile import --from slurmise --runtime-unit s "$samples/ninja_log"
+  fails 1 "not an HDF5 file" profile import --from slurmise --runtime-unit s "$samples/ninja_log"
 }
 
 @test "slurmise: very wide values are refused before the library makes room for them" {
@@ -152,7 +152,7 @@ error_type,error_message,id,run,parent,category.mode,numeric.ratio,"
 
 @test "csv: what is ambiguous is named" {
   fails 1 "stdin:2: column 'memory': '12' has no unit" profile import --from csv <<<$'name,memory\na,12'
-  fails 1 "'1,234' could have a decimal comma or part thousands" profile import --from csv <<<$'name;wall_s\na;1,234'
+  fails 1 "'1,234' could have a decimal comma or a thousands separator" profile import --from csv <<<$'name;wall_s\na;1,234'
   holds <(profile import --from csv --decimal comma <<<$'name;wall_s\na;1,234') '.[0].wall_us == 1234000'
   fails 1 "'runtime' and 'elapsed' mean the same" profile import --from csv <<<$'runtime,elapsed\n1s,2s'
   fails 1 "stdin:4: column 'n': '3O' is not a number" profile import --from csv <<<$'name,n\na,1\nb,2\nc,3O'
@@ -167,13 +167,13 @@ error_type,error_message,id,run,parent,category.mode,numeric.ratio,"
 
 @test "a table's doubtful readings are warned of, and a row of dashes is no job" {
   printf 'name;wall_s;reads\n-;;-\na;1;#DIV/0!\nb;2;4\n' >table
-  fails 0 "the column 'reads' is taken as a category, since '#DIV/0!' is no number" profile import --from csv table
+  fails 0 "the column 'reads' is taken as a category, since '#DIV/0!' is not a number" profile import --from csv table
   holds <(echo "$output") 'map(.name) == ["a", "b"]'
 }
 
 @test "csv: where cells have both decimal marks, a number with two readings is refused" {
   printf 'name;wall_s;reads\na;1,5;3.000\nb;2;4.5\n' >table
-  fails 1 "table:2: column 'reads': '3.000' could have a decimal point or part thousands" profile import --from csv table
+  fails 1 "table:2: column 'reads': '3.000' could have a decimal point or a thousands separator" profile import --from csv table
   holds <(profile import --from csv <<<$'name;wall_s;reads\na;1,5;3\nb;2;4.5') 'map([.wall_us, .numerics.reads]) == [[1.5e6, 3], [2e6, 4.5]]'
 }
 

@@ -128,7 +128,7 @@ predict() { profile predict --history history --kind align "$@"; }
 @test "a slip that leaves nothing to size, or a numeric unused, is warned of" {
   echo '{"name":"a","kind":"k","status":"ok","mem_bytes":1000000,"wall_us":1000000}' >one
   fails 0 "no tasks to size; for one job's sbatch flags, give --kind" profile predict --history one --name a </dev/null
-  fails 0 "the task's are not used" profile predict --history one --kind k --numeric reads=5
+  fails 0 "the task's numerics are not used" profile predict --history one --kind k --numeric reads=5
 }
 
 @test "our own memory figure is preferred to sacct's, which may hold the file cache" {

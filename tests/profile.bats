@@ -91,7 +91,7 @@ train-a |           ############|    4.0s"
   echo '{"name":"a","status":"ok","attempt":2,"retries":1,"start_us":2,"wall_us":1}' >>log
   wait $!
   fails 1 "publish: skipped" profile wait "$log" fetch publish
-  fails 1 "ended before 'z'" profile wait - z <log
+  fails 1 "ended before the last attempt of 'z'" profile wait - z <log
 }
 
 @test "names stay text on the terminal and in CSV" {

@@ -80,7 +80,7 @@ sweep() {
   same "$(profile table --sort -loss --columns lr log | xargs)" "lr 1 2 4 3"
   same "$(profile table --status failed --columns name log | xargs)" "name lr=3,model=a"
   holds <(profile table --json --sort loss log) '.[0] | .loss == 5 and .model == "a" and .time > 0'
-  fails 1 "no task has 'lost'; there are" profile table --sort lost log
+  fails 1 "no task has 'lost'; choose among the columns" profile table --sort lost log
 }
 
 @test "summary groups by a numeric or a result" {

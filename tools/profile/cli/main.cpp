@@ -23,7 +23,8 @@ namespace {
 void summarise(const History& history, const Options& options, Output& out) {
   const bool has_no_groups = history.size() > 0 && std::ranges::none_of(history.items(), &Item::group);
   if (has_no_groups && !is_one_of(options.group_by, {"kind", "name", "host", "status"}))
-    cli::warn(sformat("no record has a category, a numeric or a result called {}", quote(options.group_by)));
+    cli::warn(sformat("no record has a category, a numeric or a result called {}; profile table shows the keys",
+                      quote(options.group_by)));
   const Figures figures = compute_figures(history, find_runs(history, link_items(history)));
   if (!options.json) return write_summary(history, figures, options.group_by, out);
   JsonWriter json(out.buffer());

@@ -10,15 +10,17 @@ namespace tu::profile {
 
 void declare_filters(cli::Command& command, Selection& selection, bool by_kind) {
   command.section("Which records");
-  command.texts("--run", "ID", selection.runs, "of the run whose id starts so; or last, last~1");
-  command.flag("--latest", selection.latest, "of each name's last attempt that ran");
-  if (by_kind) command.texts("--kind", "PATTERN", selection.kinds, "of this kind");
-  command.texts("--name", "PATTERN", selection.names, "with this name");
-  command.option("--since", "WHEN", "started then or later: 2026-12-25T14:30, or 2h ago as 2h",
+  command.texts("--run", "ID", selection.runs,
+                "only the run with this id or prefix of one; last is the latest run, and last~1 the one before");
+  command.flag("--latest", selection.latest, "only each task's last attempt that ran");
+  if (by_kind) command.texts("--kind", "PATTERN", selection.kinds, "only the kinds that match this shell pattern");
+  command.texts("--name", "PATTERN", selection.names, "only the names that match this shell pattern");
+  command.option("--since", "WHEN",
+                 "only attempts that started then or later; WHEN is like 2026-12-25T14:30, or 2h for two hours ago",
                  [&selection](const std::string& text) { selection.since = parse_moment(text); });
-  command.option("--until", "WHEN", "started then or earlier",
+  command.option("--until", "WHEN", "only attempts that started then or earlier",
                  [&selection](const std::string& text) { selection.until = parse_moment(text); });
-  command.flag("--strict", selection.strict, "a line that is no record is an error");
+  command.flag("--strict", selection.strict, "fail on a line that is not a record");
 }
 
 void declare_log_input(cli::Command& command, Options& options) {
@@ -27,7 +29,7 @@ void declare_log_input(cli::Command& command, Options& options) {
 }
 
 void declare_risk(cli::Command& command, Options& options) {
-  command.option("--risk", "P", "the chance of exceeding a bound (default: 0.05)",
+  command.option("--risk", "P", "the accepted chance that a task exceeds its request (default: 0.05)",
                  [&risk = options.predict.risk](const std::string& text) {
                    risk = parse_number(text);
                    if (risk < 1e-6 || risk >= 1)
@@ -46,41 +48,43 @@ cli::Command::Handler into_list(Strings& list) {
 void declare_analyses(cli::Command& profile, Options& options) {
   cli::Command& advise =
       profile.subcommand("advise", "Say what to change, and what that would gain.", "profile advise run.jsonl");
-  advise.flag("--json", options.json, "for scripts");
+  advise.flag("--json", options.json, "write JSON");
   declare_log_input(advise, options);
 
   cli::Command& table = profile.subcommand("table", "List tasks with their parameters and results.",
                                            "profile table --sort loss sweep.jsonl");
-  table.option("--sort", "KEY", "least first; -KEY for greatest first", into_list(options.table.sort_keys));
-  table.option("--by", "KEY,...", "a row for each value, with means and deviations",
+  table.option("--sort", "KEY", "sort by KEY, least first; -KEY puts the greatest first",
+               into_list(options.table.sort_keys));
+  table.option("--by", "KEY,...", "show a row for each value of the keys, with means and standard deviations",
                into_list(options.table.group_keys));
-  table.option("--columns", "A,B", "only these", into_list(options.table.columns));
+  table.option("--columns", "KEY,...", "show only these columns", into_list(options.table.columns));
   table.option(
-      "--status", "STATUS", "only tasks that ended so", [&statuses = options.table.statuses](const std::string& text) {
+      "--status", "STATUS", "show only the tasks that ended with this status",
+      [&statuses = options.table.statuses](const std::string& text) {
         into_list(statuses)(text);
         for (const std::string& status : statuses) {
           if (status_named(status) == Status::unknown)
             throw usage_error(quote(status) + " is not one of ok, failed, signaled, timeout, oom, cancelled, skipped");
         }
       });
-  table.flag("--json", options.json, "for scripts");
+  table.flag("--json", options.json, "write JSON");
   declare_log_input(table, options);
 
   cli::Command& diff =
       profile.subcommand("diff", "Compare two logs, or the last two runs of one.", "profile diff old.jsonl new.jsonl");
   diff.operands("[OLD] NEW", options.selection.files);
-  diff.option("--fail-above", "PERCENT", "exit 1 if a kind's time or memory grew by more",
+  diff.option("--fail-above", "PERCENT", "exit with 1 if a kind's time or memory grew by more than this",
               [&options](const std::string& text) {
                 options.fail_above = parse_number(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0))) / 100;
-                if (options.fail_above < 0) throw usage_error("it cannot be negative");
+                if (options.fail_above < 0) throw usage_error("the percentage cannot be negative");
               });
-  diff.flag("--json", options.json, "for scripts");
+  diff.flag("--json", options.json, "write JSON");
   declare_filters(diff, options.selection);
 
   cli::Command& why = profile.subcommand("why", "Say which tasks made a file, and what has changed since.",
                                          "profile why calls.vcf run.jsonl");
   why.operands("FILE [LOG]", options.selection.files);
-  why.flag("--json", options.json, "for scripts");
+  why.flag("--json", options.json, "write JSON");
 }
 
 void declare_views(cli::Command& profile, Options& options) {
@@ -90,11 +94,11 @@ void declare_views(cli::Command& profile, Options& options) {
   cli::Command& summary =
       profile.subcommand("summary", "Say why a run was slow, and what it needed.", "profile summary run.jsonl");
   summary.text("--by", "KEY", options.group_by, "group by kind (default), name, host, status or a key");
-  summary.flag("--json", options.json, "for scripts");
+  summary.flag("--json", options.json, "write JSON");
   declare_log_input(summary, options);
   declare_log_input(profile.subcommand("errors", "Show what failed, and why.", "profile errors run.jsonl"), options);
   cli::Command& gantt = profile.subcommand("gantt", "Draw a timeline in the terminal.", "profile gantt run.jsonl");
-  gantt.integer("--width", options.width, 40, 1000, "default: the terminal's, or 80");
+  gantt.integer("--width", options.width, 40, 1000, "use N columns (default: the terminal's, or 80)");
   declare_log_input(gantt, options);
   cli::Command& report = profile.subcommand("report", "Write one HTML page that needs no network.",
                                             "profile report run.jsonl >report.html");
@@ -126,16 +130,18 @@ std::optional<Options> parse_options(int argc, char** argv) {
                                              : "export needs --to " + join(export_formats(), "|"));
   }
   if (subcommand == "predict") check_prediction(options.selection, options.predict);
-  if (subcommand == "diff" && options.selection.files.size() > 2) throw usage_error("diff takes one log or two");
+  if (subcommand == "diff" && options.selection.files.size() > 2)
+    throw usage_error("diff takes one log or two; join other logs with cat");
   if (subcommand == "wait") {
-    if (options.selection.latest) throw usage_error("wait always takes the latest attempts");
-    if (options.awaited.size() < 2) throw usage_error("wait needs a log and the name of a task");
+    if (options.selection.latest) throw usage_error("wait always takes the latest attempts; leave out --latest");
+    if (options.awaited.size() < 2)
+      throw usage_error("wait needs a log and the name of a task, as in: profile wait LOG NAME");
     options.selection.files = {options.awaited.front()};
     options.awaited.erase(options.awaited.begin());
   }
   if (Strings& operands = options.selection.files; subcommand == "why") {
     if (operands.empty() || operands.size() > 2 || operands.front().empty())
-      throw usage_error("why takes one file and one log");
+      throw usage_error("why takes one file and one log, as in: profile why FILE LOG");
     options.traced_file = operands.front();
     operands.erase(operands.begin());
   }

@@ -22,7 +22,7 @@ void declare_sizing(cli::Command& profile, Options& options) {
   cli::Command& fit =
       profile.subcommand("fit", "Show each kind's model, and how well it does.", "profile fit run.jsonl");
   declare_risk(fit, options);
-  fit.flag("--json", options.json, "for scripts");
+  fit.flag("--json", options.json, "write JSON");
   declare_log_input(fit, options);
 
   PredictOptions& wanted = options.predict;
@@ -33,30 +33,34 @@ void declare_sizing(cli::Command& profile, Options& options) {
   predict.texts("--history", "LOG", options.selection.files, "the records to learn from (required)");
   predict.text("--kind", "KIND", wanted.task.kind, "print sbatch flags for one task of this kind");
   declare_features(predict, wanted.task);
-  predict.option("--input", "FILE", "add its size to the numeric input_bytes",
+  predict.option("--input", "FILE", "add the file's size to the numeric input_bytes",
                  [&wanted](const std::string& path) { add_input_size(path, wanted.task.numerics); });
   predict.integer("--slots", wanted.slots, 1, 100'000, "print sbatch flags for the whole run at -j N");
-  predict.option("--size", "KEYS", "also size these: cpus, gpu_mem",
+  predict.option("--size", "KEYS", "also size cpus, gpu_mem or both",
                  [&wanted](const std::string& keys) { also_size(keys, wanted); });
-  predict.flag("--overwrite", wanted.overwrite, "replace the tasks' own figures");
+  predict.flag("--overwrite", wanted.overwrite, "also replace the requests that tasks already have");
   declare_risk(predict, options);
-  predict.size("--headroom", wanted.headroom, Bare::refused, "add to memory (default: 200M in flags, else 0)");
-  predict.size("--default-mem", wanted.default_mem, Bare::refused, "where there is too little history");
-  predict.duration("--default-time", wanted.default_time, Bare::refused, "likewise");
+  predict.size("--headroom", wanted.headroom, Bare::refused,
+               "add this much memory (default: 200M in sbatch flags, otherwise 0)");
+  predict.size("--default-mem", wanted.default_mem, Bare::refused, "the memory for a task with no usable history");
+  predict.duration("--default-time", wanted.default_time, Bare::refused, "the time for a task with no usable history");
   declare_filters(predict, options.selection, false);
 }
 
 void check_prediction(const Selection& history, PredictOptions& wanted) {
   const bool filters = wanted.task.kind.empty() && !wanted.slots;
   if (history.files.empty()) throw usage_error("predict needs --history LOG");
-  if (!wanted.task.kind.empty() && wanted.slots) throw usage_error("--kind does not go with --slots");
-  if (wanted.slots && (wanted.size_cpus || wanted.size_gpu_mem)) throw usage_error("--size does not go with --slots");
-  if (!filters && !wanted.task_files.empty()) throw usage_error("with --kind or --slots, no tasks are read");
+  if (!wanted.task.kind.empty() && wanted.slots)
+    throw usage_error("--kind sizes one task and --slots a whole run; give only one of them");
+  if (wanted.slots && (wanted.size_cpus || wanted.size_gpu_mem))
+    throw usage_error("--size does not go with --slots, which sizes the CPUs itself; leave it out");
+  if (!filters && !wanted.task_files.empty())
+    throw usage_error("with --kind or --slots, no tasks are read; to learn from a log, put --history before it");
   if (wanted.default_mem == 0 || wanted.default_time == Micros(0))
-    throw usage_error("a default of 0 would ask Slurm for everything");
+    throw usage_error("a default of 0 would ask Slurm for everything; give a larger one");
   if (filters && wanted.task_files.empty()) wanted.task_files = {"-"};
   if (std::ranges::count(history.files, "-") > 0 && std::ranges::count(wanted.task_files, "-") > 0) {
-    throw usage_error("the history and the tasks cannot both come on stdin");
+    throw usage_error("the history and the tasks cannot both come on stdin; put one of them in a file");
   }
 }
 

@@ -191,7 +191,7 @@ class Table {
       if (column.known != nullptr ? columns_[earlier].known != column.known
                                   : columns_[earlier].key != lower_case(heading))
         continue;
-      throw data_error({name_}, sformat("the columns {} and {} mean the same; --ignore one",
+      throw data_error({name_}, sformat("the columns {} and {} mean the same; leave one out with --ignore",
                                         quote(sheet_.headings()[earlier]), quote(heading)));
     }
     if (column.known != nullptr) return column;
@@ -211,8 +211,9 @@ class Table {
     }
     const bool numeric = numbers > words;
     if (!numeric && numbers > 0) {
-      cli::warn(sformat("{}: the column {} is taken as a category, since {} is no number", name_, quote(heading),
-                        quote(first_word)));
+      cli::warn(sformat(
+          "{}: the column {} is taken as a category, since {} is not a number; mend that cell to make it a numeric",
+          name_, quote(heading), quote(first_word)));
     }
     return {.key = lower_case(heading), .numeric = numeric};
   }
@@ -224,7 +225,7 @@ class Table {
     const auto number = to_number(plain);
     if (type == ValueType::count)
       return to_integer(plain) ? parse_integer(plain, 0, kLargestAmount) : whole_amount(parse_number(plain));
-    if (!number && type == ValueType::moment) throw data_error(quote(cell) + " is no time like 2026-12-25 14:30:00");
+    if (!number && type == ValueType::moment) throw data_error(quote(cell) + " is not a time like 2026-12-25 14:30:00");
     if (type == ValueType::moment && !column.unit && number > 30'000 && number < 100'000) {
       throw Ambiguity(quote(cell) +
                       " could be a spreadsheet's date or seconds; write the date out, or head the column start_s");

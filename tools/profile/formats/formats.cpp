@@ -134,8 +134,9 @@ static void import_file(const std::string& path, const FormatOptions& options, c
     import_unless_mistaken(bytes, name, format, [&] { format.read_binary(bytes, name, options, with_kind); });
   }
   if (unmatched > 0) {
-    cli::warn(sformat("{}: --kind-from found no kind in {}, such as {}, and left theirs as it was", name,
-                      counted(unmatched, "name"), quote(first_unmatched)));
+    cli::warn(sformat(
+        "{}: --kind-from found no kind in {}, such as {}, so those keep their kinds; widen the pattern to cover them",
+        name, counted(unmatched, "name"), quote(first_unmatched)));
   }
 }
 

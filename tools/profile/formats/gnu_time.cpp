@@ -33,7 +33,9 @@ class ReportReader {
   }
 
   void finish() {
-    if (report_) problems_.leave_out_row(report_->line, "the report is cut short, or mixed with another");
+    if (report_)
+      problems_.leave_out_row(
+          report_->line, "the report is cut short, or mixed with another; give each report its own file with time -o");
     report_.reset();
   }
 
@@ -109,7 +111,9 @@ void import_time(TextInput& input, const FormatOptions& options, const Emit& emi
   }
   reader.finish();
   if (has_text && !has_report)
-    throw data_error({input.name()}, "found no report of GNU time -v; the shell's own time is another program");
+    throw data_error(
+        {input.name()},
+        "found no report of GNU time -v; run the command under /usr/bin/time -v, not the shell's own time");
   problems.report();
 }
 

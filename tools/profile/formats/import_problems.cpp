@@ -24,8 +24,9 @@ void ImportProblems::report() const {
   for (const auto& [field, tally] : values_)
     cli::warn(sformat("{}; left out {} in all", tally.first, counted(tally.count, "such value")));
   for (const auto& [problem, tally] : uncertain_)
-    cli::warn(tally.count == 1 ? tally.first
-                               : sformat("{}; so too in {}", tally.first, counted(tally.count - 1, "later row")));
+    cli::warn(tally.count == 1
+                  ? tally.first
+                  : sformat("{}; the same goes for {}", tally.first, counted(tally.count - 1, "later row")));
 }
 
 }  // namespace tu::profile

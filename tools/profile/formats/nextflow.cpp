@@ -112,7 +112,7 @@ std::optional<Micros> moment(const SheetRow& row, std::string_view key) {
   return row.get(key, [](std::string_view value) {
     const auto time =
         to_integer(value) ? Micros(1000 * parse_integer(value, 0, int64_t{1} << 48)) : to_timestamp(value);
-    if (!time) throw data_error(quote(value) + " is no time like 2026-12-25 14:30:00.000");
+    if (!time) throw data_error(quote(value) + " is not a time like 2026-12-25 14:30:00.000");
     return *time;
   });
 }
@@ -130,7 +130,7 @@ bool read_outcome(const SheetRow& row, Record& record) {
   } else if (status == "failed" && record.exit.value_or(0) == 0) {
     record.set_outcome(Status::failed, "exit", record.exit ? "it failed, though it exited with status 0" : "it failed");
   } else if (status != "failed" && !status.empty()) {
-    throw data_error(quote(row.text("status")) + " is no status of Nextflow's");
+    throw data_error(quote(row.text("status")) + " is not a status of Nextflow's");
   } else if (record.exit) {
     set_shell_exit(*record.exit, record);
   }
@@ -237,9 +237,12 @@ void import_nextflow(TextInput& input, const FormatOptions& options, const Emit&
     });
   }
   problems.report();
-  if (unfinished > 0) cli::warn(sformat("{}: left out {} with no end yet", input.name(), counted(unfinished, "task")));
+  if (unfinished > 0)
+    cli::warn(sformat("{}: left out {} with no end yet; import again when they have ended", input.name(),
+                      counted(unfinished, "task")));
   if (has_no_peaks)
-    cli::warn(input.name() + ": with no peak_rss field, memory is rss, which may be less than the peak");
+    cli::warn(input.name() +
+              ": with no peak_rss field, memory is rss, which may be less than the peak; add peak_rss to trace.fields");
 }
 
 }  // namespace tu::profile

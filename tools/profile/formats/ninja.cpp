@@ -92,7 +92,8 @@ void import_ninja(TextInput& input, const FormatOptions& options, const Emit& em
       if (version < kOldestVersion)
         throw data_error(input.where(), sformat("logs before version {} are not read", kOldestVersion));
       if (version > kNewestVersion)
-        problems.note_uncertain(input.where().line, sformat("read as version {}, the newest known", kNewestVersion));
+        problems.note_uncertain(input.where().line,
+                                sformat("the log's version is unknown, so it is read as version {}", kNewestVersion));
     } else if (!text.empty() && text[0] != '#') {
       problems.row(input.where().line, [&] { log.push_back(parse_line(text, version)); });
     }

@@ -22,7 +22,7 @@ class JobFinder {
  public:
   void add(const SacctRow& row, const SacctFields& fields) {
     std::string_view full_id = fields.id();
-    if (!is_job_id(full_id)) throw data_error(quote(full_id) + " is no job id");
+    if (!is_job_id(full_id)) throw data_error(quote(full_id) + " is not a job id");
     if (is_cut(full_id) && !fields.text("jobidraw").empty() && !is_cut(fields.text("jobidraw")) &&
         !is_step_of_last(fields))
       full_id = fields.text("jobidraw");
@@ -176,16 +176,23 @@ struct ImportWarnings {
 
   void warn(const std::string& file) const {
     if (imported > 0 && !knows_memory)
-      cli::warn(file + ": no job's memory is known; that takes the MaxRSS field, and the steps that -X leaves out");
-    if (imported > 0 && !knows_names) cli::warn(file + ": with no JobName field, the jobs are all of one kind");
+      cli::warn(file + ": no job's memory is known; run sacct with the MaxRSS field, and without -X");
+    if (imported > 0 && !knows_names)
+      cli::warn(file + ": with no JobName field, the jobs are all of one kind; add JobName to sacct's --format");
     if (lacks_rules)
-      cli::warn(file + ": jobs are named by a UUID, as Snakemake's are; their rules take the whole Comment field");
+      cli::warn(file +
+                ": jobs are named by a UUID, as Snakemake's are; to get their rules as kinds, run sacct with "
+                "--parsable2 and the Comment field");
     if (left_out > 0)
-      cli::warn(sformat("{}: left out {} with no end yet, or with only steps", file, counted(left_out, "job")));
+      cli::warn(sformat("{}: left out {} with no end yet, or with only steps; import again when they have ended", file,
+                        counted(left_out, "job")));
     if (lost_steps > 0)
-      cli::warn(sformat("{}: {} completed although a step was killed; first: {}", file, counted(lost_steps, "job"),
-                        printable(first_lost_step)));
-    if (may_have_ranks) cli::warn(file + ": with no NTasks field, each step's memory is taken to be one task's");
+      cli::warn(sformat("{}: {} completed although a step was killed, so check the results; first: {}", file,
+                        counted(lost_steps, "job"), printable(first_lost_step)));
+    if (may_have_ranks)
+      cli::warn(file +
+                ": with no NTasks field, each step's memory is taken to be one task's; add NTasks and NNodes to "
+                "sacct's --format");
   }
 };
 

@@ -47,7 +47,7 @@ std::optional<Micros> SacctFields::duration(std::string_view heading) const {
 std::optional<Micros> SacctFields::moment(std::string_view heading) const {
   return get(heading, [](std::string_view value) {
     const auto time = to_integer(value) ? from_seconds(parse_number(value)) : to_timestamp(value);
-    if (!time) throw data_error(quote(value) + " is no time; run sacct with SLURM_TIME_FORMAT unset");
+    if (!time) throw data_error(quote(value) + " is not a time; run sacct with SLURM_TIME_FORMAT unset");
     return *time;
   });
 }

@@ -106,7 +106,7 @@ class PaddedRows {
       }
       visit(line_, cells);
     } else {
-      problems_.leave_out_row(line_, "its fields do not stand under the headings");
+      problems_.leave_out_row(line_, "the row's fields do not stand under the headings; use sacct --parsable2");
     }
     text_.clear();
   }
@@ -221,7 +221,7 @@ class TableReader {
     packed_.clear();
     for (const std::string_view cell : cells) packed_.append(may_be_quoted_ ? unquoted(cell) : cell).push_back('\0');
     if (static_cast<size_t>(std::ranges::count(packed_, '\0')) > cells.size())
-      return problems_.leave_out_row(line, "it holds a NUL");
+      return problems_.leave_out_row(line, "the row holds a NUL byte");
     table_.rows.push_back({&table_.headings.back(), line, packed_});
   }
 

@@ -65,7 +65,7 @@ void export_scaler(std::span<const Record> records, const FormatOptions& /*optio
     put(record.user.value_or(Micros(0)) + record.sys.value_or(Micros(0)), out);
   }
   if (incomplete > 0)
-    cli::warn("the format has no way to say unknown, so there are zeros in " + counted(incomplete, "result"));
+    cli::warn("scaler's format has no way to say unknown, so there are zeros in " + counted(incomplete, "result"));
 }
 
 }  // namespace tu::profile

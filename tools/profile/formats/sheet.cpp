@@ -86,7 +86,7 @@ Sheet::Sheet(TextInput& input, const std::function<bool(const Strings&)>& is_hea
       if ((cells.size() == 1 && headings_.size() > 1) ||
           (is_one_of(heading_key(cells[0]), {"total", "totals", "sum", "grandtotal"}) &&
            filled < std::ssize(headings_) && !is_own_record(cells))) {
-        cli::warn(sformat("{}: skipped {}, which is no row of the table", csv.where().text(), quote(cells[0])));
+        cli::warn(sformat("{}: skipped {}, which is not a row of the table", csv.where().text(), quote(cells[0])));
         continue;
       }
       cells.resize(headings_.size());
@@ -148,8 +148,9 @@ std::string Sheet::plain_number(std::string_view cell) const {
     return number.find(sign) != std::string_view::npos && groups_thousands(number, sign);
   };
   if (!mark && (may_part_thousands(',') || (marks_disagree_ && may_part_thousands('.')))) {
-    throw Ambiguity(sformat("{} could have a decimal {} or part thousands; say --decimal comma or --decimal point",
-                            quote(cell), may_part_thousands(',') ? "comma" : "point"));
+    throw Ambiguity(
+        sformat("{} could have a decimal {} or a thousands separator; give --decimal comma or --decimal point",
+                quote(cell), may_part_thousands(',') ? "comma" : "point"));
   }
   const char decimal = mark.value_or('.');
   const char thousands = decimal == '.' ? ',' : '.';

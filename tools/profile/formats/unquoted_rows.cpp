@@ -137,14 +137,16 @@ void UnquotedRows::finish(const Visit& visit) {
   if (!aligned && last_whole_size_ > 0) {
     const std::string_view whole = std::string_view(text_).substr(0, last_whole_size_);
     aligned = align(split_at(whole, separator_));
-    if (aligned) problems_.leave_out_row(line_ + line_at(whole, whole.size()), "it is part of no row");
+    if (aligned) problems_.leave_out_row(line_ + line_at(whole, whole.size()), "this line is part of no row");
   }
   if (!aligned) {
     return problems_.leave_out_row(
         line_, sformat("cannot fit {} to the {} headings", counted(pieces.size(), "field"), columns_.size()));
   }
   if (aligned->is_uncertain)
-    problems_.note_uncertain(line_, "the separator in its free text could belong to either of two fields");
+    problems_.note_uncertain(
+        line_,
+        "the separator in its free text could belong to either of two fields; write the file with another separator");
   visit(line_, aligned->cells);
 }
 

@@ -82,7 +82,7 @@ Record job_at(const std::string& path) {
   record.slurm_id = levels.back();
   for (size_t i = 1; i + 1 < levels.size(); ++i) {
     const size_t equals = levels[i].find('=');
-    if (equals == std::string_view::npos) throw data_error(quote(levels[i]) + " is no KEY=VALUE");
+    if (equals == std::string_view::npos) throw data_error(quote(levels[i]) + " is not of the form KEY=VALUE");
     entry(record.categories, levels[i].substr(0, equals)) = levels[i].substr(equals + 1);
   }
   return record;
@@ -111,7 +111,8 @@ void write_number(hid_t group, const std::string& name, double value) {
 const std::string& level_name(const std::string& text, bool in_category = false) {
   if (text.find_first_of(std::string_view("/\0=", in_category ? 3 : 2)) != std::string::npos ||
       (!in_category && (text.empty() || text == "."))) {
-    throw data_error(quote(text) + " would break slurmise's reader, which takes / and = for its own");
+    throw data_error(quote(text) +
+                     " would break slurmise's reader, which gives / and = a meaning; rename it, or export to csv");
   }
   return text;
 }
@@ -125,7 +126,7 @@ std::vector<Record> read_database(std::string_view bytes, const std::string& nam
   try {
     const Handle access(in_memory(), "HDF5 failed");
     H5Pset_file_image(*access, const_cast<char*>(bytes.data()), bytes.size());  // The library makes a copy.
-    const Handle file(H5Fopen(random_id().c_str(), H5F_ACC_RDONLY, *access), "is no HDF5 file, or is damaged");
+    const Handle file(H5Fopen(random_id().c_str(), H5F_ACC_RDONLY, *access), "this is not an HDF5 file, or is damaged");
     for (const std::string& path : link_paths(*file)) {
       place = sformat("{}: /{}", name, printable(path));
       const Handle object(H5Oopen(*file, path.c_str(), H5P_DEFAULT), "it cannot be opened");

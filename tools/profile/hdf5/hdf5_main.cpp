@@ -19,7 +19,7 @@ int run(const Strings& words) {
     RecordReader(true).read("-", [&records](Record& record) { records.push_back(std::move(record)); });
     out << write_database(records, parse_number(words[1]));
   } else {
-    throw usage_error("this is a part of profile, which runs it");
+    throw usage_error("this is a part of profile; use profile import --from slurmise, or profile export");
   }
   out.flush();
   return 0;

@@ -53,7 +53,8 @@ void resolve_relative_runs(Selection& selection) {
   for (std::string& run : selection.runs) {
     const auto back = runs_back(run);
     if (back >= runs.size())
-      throw data_error(sformat("there is no run {}: the log has {}", run, counted(runs.size(), "run")));
+      throw data_error(sformat("there is no run {}: the log has {}; profile summary lists the runs", run,
+                               counted(runs.size(), "run")));
     if (back) run = runs[runs.size() - 1 - *back];
   }
 }

@@ -105,7 +105,9 @@ int wait_for_tasks(const Selection& selection, const Strings& names, std::option
     if (timeout) throw usage_error("--timeout needs a file; around a pipe, use timeout(1)");
     for (TextInput input(path); !watcher.unfinished().empty();) {
       const auto line = input.next_line();
-      if (!line) throw data_error({input.name()}, "ended before " + join(watcher.unfinished(), ", "));
+      if (!line)
+        throw data_error({input.name()},
+                         "the input ended before the last attempt of " + join(watcher.unfinished(), ", "));
       watcher.read_line(*line, input.where());
     }
     return watcher.report_outcomes();
@@ -116,7 +118,7 @@ int wait_for_tasks(const Selection& selection, const Strings& names, std::option
     if (watcher.unfinished().empty()) return watcher.report_outcomes();
     const Micros waited = micros(Clock::now() - start);
     if (timeout && waited >= *timeout) {
-      cli::say("still waiting for " + join(watcher.unfinished(), ", "));
+      cli::say("the timeout passed while still waiting for " + join(watcher.unfinished(), ", "));
       return 124;
     }
     std::this_thread::sleep_for(

@@ -91,7 +91,7 @@ void predict_allocation(const Selection& history_selection, const PredictOptions
   const History history = History::read(history_selection);
   const Links links = link_items(history);
   const std::vector<Run> runs = find_runs(history, links);
-  if (runs.empty()) throw data_error("the history has no records");
+  if (runs.empty()) throw data_error("the history has no records; check --history and the options that select records");
   const Run& run = run_with_most_tasks(runs);
   if (runs.size() > 1)
     cli::say(sformat("sizing the run with the most tasks, {}; --run chooses another",

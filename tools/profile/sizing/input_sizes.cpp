@@ -45,7 +45,8 @@ class InputSizes {
       }
       return order;
     } catch (const Error& error) {
-      cli::warn(sformat("{}; so inputs that do not exist are not estimated", error.what()));
+      cli::warn(sformat("{}, so inputs that do not exist are not estimated; run-task will refuse these tasks too",
+                        error.what()));
       links_ = FileLinks();
       return topological_order(Adjacency(count, {}));
     }

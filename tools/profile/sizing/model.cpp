@@ -87,7 +87,7 @@ double Model::bound_for(const NumberMap& numerics, Strings* warnings) const {
     const auto [least, most] = bound_->range(i);
     const double* value = lookup(numerics, numerics_[i]);
     if (value == nullptr && bound_->is_calibrated() && bound_->uses_numerics())
-      throw data_error("the numeric " + quote(numerics_[i]) + " is missing");
+      throw data_error(sformat("the numeric {} is missing; give it with --numeric", quote(numerics_[i])));
     point.push_back(value != nullptr ? *value : most);
     if (warnings == nullptr) continue;
     if (value == nullptr && !bound_->is_calibrated())

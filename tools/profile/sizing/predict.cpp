@@ -92,7 +92,7 @@ class Predictor {
     size_t said = 0;
     for (auto warning = warnings_.begin(); warning != warnings_.end() && said < 20; ++warning, ++said)
       cli::warn(*warning);
-    if (said < warnings_.size()) cli::warn(sformat("and {} more", warnings_.size() - said));
+    if (said < warnings_.size()) cli::warn(sformat("{} more warnings are not shown", warnings_.size() - said));
   }
 
  private:
@@ -148,7 +148,9 @@ class Predictor {
       }
       if (!task.numerics.empty() && choice.model->numerics().empty())
         warnings_.insert(
-            sformat("{}: the history has too few numerics, so the task's are not used", group_title(group)));
+            sformat("{}: the task's numerics are not used, because too few past runs have any; record them with "
+                    "run-task --numeric",
+                    group_title(group)));
       Strings notes;
       const double value = choice.model->bound_for(task.numerics, &notes);
       for (const std::string& note : notes)
@@ -156,7 +158,7 @@ class Predictor {
       return std::max({value, choice.floor, usage_.most_used_with_same_categories(group.first, task, resource)});
     } catch (const Error& error) {
       const std::string problem = error.at(group.first.empty() ? "a task with no kind" : group_title(group)).what();
-      if (!has_default) throw data_error(problem + " (to go on without, give --default-mem and --default-time)");
+      if (!has_default) throw data_error(problem + " (or give --default-mem and --default-time to use instead)");
       warnings_.insert(problem + (resource == Resource::gpu_memory ? "; gpu_mem is not set" : "; using the default"));
       return std::nullopt;
     }

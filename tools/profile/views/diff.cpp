@@ -102,7 +102,8 @@ Selection side_of(Selection both, size_t side) {
 std::vector<KindChange> changes_in(Selection selection) {
   if (selection.files.size() == 1) {
     if (selection.runs.empty()) selection.runs = {"last~1", "last"};
-    if (selection.runs.size() != 2) throw usage_error("with one log, give --run twice or not at all");
+    if (selection.runs.size() != 2)
+      throw usage_error("diff compares two runs; with one log, give --run twice or not at all");
     const bool latest = std::exchange(selection.latest, false);
     make_rereadable(selection);
     resolve_selection(selection);

@@ -130,7 +130,8 @@ std::vector<Group> groups_by(const Table& tasks, const Strings& keys) {
 
 void Table::check_column(std::string_view key) const {
   if (!rows.empty() && std::ranges::count(columns, key) == 0)
-    throw data_error(sformat("no task has {}; there are {}", quote(key), printable(join(columns, ", "))));
+    throw data_error(
+        sformat("no task has {}; choose among the columns {}", quote(key), printable(join(columns, ", "))));
 }
 
 Table table_of_tasks(std::vector<TaskRow> tasks, const Strings& asked_for) {

@@ -68,7 +68,7 @@ Attempts::Attempts(const Selection& selection) : base_(directory_of_log(selectio
 
 void Attempts::add(Record& record) {
   if (!has_run(record) && record.touched != true) return;
-  if (entries_.size() == kMostItems) throw data_error("more records than the limit allows");
+  if (entries_.size() == kMostItems) throw data_error("the log has more records than the limit allows; split it");
   if (record.requested.ranks > 1 && record.rank > 0) keep_only_own_redirections(record);
   add_bare_redirections(record);
   const RecordNumber number = size();
