@@ -25,6 +25,22 @@ import() { profile import --from sacct "$@"; }
   holds <(report -l | import) 'map(.exit) == [0, 3]'
 }
 
+# Prints the block of taskutils-sizing(7) that holds the text.
+from_the_guide() { awk -v RS='\n[.](Bd -literal -offset indent|Ed)\n' -v text="$1" 'NR % 2 == 0 && index($0, text)' "$root/man/taskutils-sizing.7" | sed 's/\\e/\\/g'; }
+
+@test "the guide's way from sacct to sbatch sizes the next job" {
+  needs_cluster
+  printf '%s\n' '#!/bin/sh' 'sleep 2.5 | workload keep 100' >job.sh
+  on_cluster sh -ec "$(from_the_guide reads=4e7)"
+  has_memory() { on_cluster sacct -P --name align -o JobID,State,MaxRSS | import 2>/dev/null | grep -q mem_bytes; }
+  eventually has_memory
+  on_cluster sh -ec "$(from_the_guide 'sacct --parsable2')" >printed
+  has "$(cat printed)" "align mode=fast"
+  # The one run used a little over 100M. That is doubled for so short a history, and grows with the reads.
+  asked=$(on_cluster scontrol show job "$(tail -n 1 printed | grep -oE '[0-9]+$')" | sed -n 's/.*MinMemoryNode=\([0-9]*\)M.*/\1/p')
+  ((asked >= 100 * 2 * 3 / 2 + 200 && asked < 600))
+}
+
 @test "bars and line ends are given to the fields that can hold them" {
   import >out 2>said <<'END'
 JobID|JobName|Constraints|State|SubmitLine|Elapsed|MaxRSS|Comment
@@ -89,7 +105,7 @@ END
   uuid=0b9d2f64-11aa-4c3e-8f20-7d5e6a4b3c21
   printf '%s\n' 'JobID|JobName|Comment' "1|$uuid|rule_map_reads_wildcards_k=3_a" "2|lab_$uuid|rule_all" "3|$uuid|sort" '4|mine|rule_x' >in
   holds <(import in) 'map([.kind, .name, .categories]) == [["map_reads", "map_reads (k=3_a)", null], ["all", "all", null], ["sort", "sort", null], ["mine", "mine", null]]'
-  fails 0 "their rules take the whole Comment field" import <<<"JobID|JobName"$'\n'"1|$uuid"
+  fails 0 "to get their rules as kinds, run sacct with --parsable2 and the Comment field" import <<<"JobID|JobName"$'\n'"1|$uuid"
 }
 
 @test "a comment's values may hold spaces" {
@@ -156,7 +172,7 @@ END
   printf '%s\n' 'JobID|JobName|State|ExitCode|MaxRSS' '1|a|COMPLETED|0:0|' '1.extern|extern|CANCELLED|0:15|' '1.0|s|FAILED|1:0|1M' \
     '2|a|COMPLETED|0:0|' '2.0|s|CANCELLED by 0|0:9|1M' '3|a|COMPLETED|0:0|' '3.1|s|TIMEOUT|0:0|1M' \
     '4|b|COMPLETED|0:0|' '4.0|s|OUT_OF_MEMORY|0:125|100M' >in
-  fails 0 "3 jobs completed although a step was killed; first: its step 2.0 was killed by signal 9" import in
+  fails 0 "3 jobs completed although a step was killed, so check the results; first: its step 2.0 was killed by signal 9" import in
   echo "$output" >out
   holds out 'all(.status == "ok") and map(.warnings | length) == [0, 1, 1, 1] and (.[2].warnings[0] | contains("3.1 at a time limit"))'
   holds <(profile fit --json --kind b out) '.[0].groups[0].memory.lower_bounds == 1'

@@ -87,7 +87,7 @@ replay() {
   mv first moved
   printf 'all: ; @echo made\n' >Makefile
   same "$(PATH=$PWD/moved/bin:$(dirname "$(command -v make)"):/usr/bin:/bin && echo a a | tsort-gb --to tasks | run-task --graph - --log log run-task --make --log log make)" made
-  same "$(find moved/share -type f -size +0 | wc -l)" $((6 * 3 + 16 + 1 + 2))
+  same "$(find moved/share -type f -size +0 | wc -l)" $((6 * 3 + 18 + 1 + 2))
 }
 
 @test "no program takes its libraries from the working directory" {
