@@ -148,6 +148,11 @@ ninja_runs() {
   holds out 'map(select(.start_us == null and .run == null).name) == ["gone"]'
 }
 
+@test "ninja: a long build is one run, even if none of its outputs has a time" {
+  seq 50000 | awk '{ print 0 "\t" $1 "\t0\tout" $1 "\t" $1 }' >log
+  holds <(profile import --from ninja log) 'length == 50000 and (map(.run) | unique | length) == 1'
+}
+
 @test "ninja: --kind replaces the kind that an output's name gives" {
   holds <(profile import --from ninja --kind build "$samples/ninja_log") 'map(.kind) | unique == ["build"]'
 }

@@ -55,9 +55,10 @@ class OriginRange {
 
   // Whether the stamp of a command that ended no later than the others allows it to be in this build.
   bool admits(const NinjaCommand& command) const {
+    if (!is_known()) return true;
     if (!has_stamp(command)) return false;
     // Builds do not overlap, so a command that was stamped after this build began is part of it.
-    if (!is_known() || command.stamp > latest_ + slack(command)) return true;
+    if (command.stamp > latest_ + slack(command)) return true;
     if (is_stale(command, earliest_)) return false;
     // A build that a script starts at once begins within a tick or two of the last stamp of the build before.
     if (!is_in_whole_seconds(command) && command.stamp + milliseconds(5) < earliest_) return false;
@@ -121,10 +122,9 @@ size_t length_of_last_build(std::span<const NinjaCommand> log, bool stamps_are_s
   size_t first = log.size();
   for (size_t at = log.size(); at-- > 0 && first - at <= kMostStaleLines;) {
     const NinjaCommand& command = log[at];
-    const bool is_last = at + 1 == log.size();
-    if ((!is_last && command.end > log[at + 1].end) || !outputs.insert(command.output).second) break;
+    if ((at + 1 < log.size() && command.end > log[at + 1].end) || !outputs.insert(command.output).second) break;
     const bool is_admitted = range.admits(command);
-    if (!is_last && !is_admitted && !hand_overs.shows_one_at(command.end)) continue;
+    if (!is_admitted && !hand_overs.shows_one_at(command.end)) continue;
     range.add(command);
     for (; first > at; --first) hand_overs.add(log[first - 1], is_admitted && first - 1 == at);
   }
@@ -217,30 +217,24 @@ std::optional<Micros> origin_of(const NinjaCommands& commands, bool stamps_are_s
   return stamps_are_starts ? std::max(range.earliest(), range.latest()) : range.earliest();
 }
 
-bool can_precede(const NinjaCommands& first, const NinjaCommands& second) {
-  std::unordered_set<std::string_view> outputs;
-  for (const NinjaCommand* command : first) outputs.insert(command->output);
-  return first.back()->end <= second.front()->end &&
-         std::ranges::none_of(second, [&](const NinjaCommand* command) { return outputs.contains(command->output); });
-}
-
 // A stretch with only stale stamps is the start of the next stretch's build, if the order of their lines allows that.
-void add_appended(std::span<NinjaCommands> stretches, bool stamps_are_starts, std::vector<NinjaBuild>& builds) {
-  Micros previous_end{};
-  const auto note_end = [&previous_end, stamps_are_starts](const NinjaCommands& build) {
-    previous_end = origin_range_of(build, stamps_are_starts).earliest() + build.back()->end;
-  };
-  if (!builds.empty()) note_end(builds.back().commands);
-  for (size_t at = 0; at < stretches.size(); ++at) {
-    NinjaCommands& stretch = stretches[at];
-    const auto origin = origin_of(stretch, stamps_are_starts, previous_end);
-    if (!origin && at + 1 < stretches.size() && can_precede(stretch, stretches[at + 1])) {
-      stretches[at + 1].insert(stretches[at + 1].begin(), stretch.begin(), stretch.end());
-      continue;
+std::vector<NinjaBuild> join_undated_stretches(const std::vector<NinjaBuild>& stretches) {
+  std::vector<NinjaBuild> builds;  // These and their commands are collected in reverse.
+  std::set<std::string_view> outputs;
+  for (auto stretch = stretches.rbegin(); stretch != stretches.rend(); ++stretch) {
+    const NinjaCommands& commands = stretch->commands;
+    const auto repeats = [&outputs](const NinjaCommand* command) { return outputs.contains(command->output); };
+    if (stretch->origin || builds.empty() || commands.back()->end > builds.back().commands.back()->end ||
+        std::ranges::any_of(commands, repeats)) {
+      builds.push_back({stretch->origin});
+      outputs.clear();
     }
-    if (origin) note_end(stretch);
-    builds.push_back({origin, once_each(std::move(stretch))});
+    builds.back().commands.insert(builds.back().commands.end(), commands.rbegin(), commands.rend());
+    for (const NinjaCommand* command : commands) outputs.insert(command->output);
   }
+  std::ranges::reverse(builds);
+  for (NinjaBuild& build : builds) std::ranges::reverse(build.commands);
+  return builds;
 }
 
 }  // namespace
@@ -255,9 +249,19 @@ NinjaBuilds find_builds(std::span<const NinjaCommand> log, bool stamps_are_start
       (has_stamp(*command) ? stamped : found.of_unknown_build).push_back(command);
   }
   found.of_unknown_build = once_each(std::move(found.of_unknown_build));
+  Micros previous_end{};
+  const auto dated = [&](NinjaCommands& commands, Micros not_before) {
+    const auto origin = origin_of(commands, stamps_are_starts, not_before);
+    if (origin) previous_end = origin_range_of(commands, stamps_are_starts).earliest() + commands.back()->end;
+    return NinjaBuild{origin, std::move(commands)};
+  };
   for (NinjaCommands& build : split_by_stamps(std::move(stamped), stamps_are_starts))
-    found.builds.push_back({origin_of(build, stamps_are_starts, Micros(0)), once_each(build)});
-  add_appended(std::span(stretches).subspan(rewritten), stamps_are_starts, found.builds);
+    found.builds.push_back(dated(build, Micros(0)));
+  std::vector<NinjaBuild> appended;
+  for (NinjaCommands& stretch : std::span(stretches).subspan(rewritten))
+    appended.push_back(dated(stretch, previous_end));
+  for (NinjaBuild& build : join_undated_stretches(appended)) found.builds.push_back(std::move(build));
+  for (NinjaBuild& build : found.builds) build.commands = once_each(std::move(build.commands));
   return found;
 }
 

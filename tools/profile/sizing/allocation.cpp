@@ -31,21 +31,15 @@ struct Need {
 // Finds what a task needs in order to succeed, for tasks that failed or never ran in the run that is replayed.
 class NeedsOfSuccess {
  public:
-  NeedsOfSuccess(const History& history, const Run& run) : has_succeeded_in_run_(history.names().size()) {
+  explicit NeedsOfSuccess(const History& history) {
     for (const Item& item : history.items()) {
       if (!counts_as_success(item.status)) continue;
       by_name_[item.name].raise_to({item.wall, item.mem});
       if (item.kind != 0) by_kind_[item.kind].raise_to({item.wall, item.mem});
     }
-    for (const Index index : run.outermost) {
-      if (counts_as_success(history[index].status)) has_succeeded_in_run_[history[index].name] = true;
-    }
   }
 
-  // Whether the attempt's own figures will do: it succeeded, or was tried again until its task did.
-  bool is_measured(const Item& item) const { return has_succeeded_in_run_[item.name]; }
-
-  // The most that the task has needed in another run, or else the most that any task of its kind has needed.
+  // Returns the most that a success of the task has needed, or else the most that a success of its kind has.
   Need of(const Item& item) const {
     if (const auto own = by_name_.find(item.name); own != by_name_.end()) return own->second;
     const auto of_kind = by_kind_.find(item.kind);
@@ -53,14 +47,13 @@ class NeedsOfSuccess {
   }
 
  private:
-  std::vector<bool> has_succeeded_in_run_;  // by name
   std::unordered_map<Node, Need> by_name_;
   std::unordered_map<Node, Need> by_kind_;
 };
 
 // Gives each task of the replay the time and the memory with which it would succeed. Returns how many are unknown.
 size_t set_needs(const History& history, const Run& run, Replay& replay) {
-  const NeedsOfSuccess successes(history, run);
+  const NeedsOfSuccess successes(history);
   std::unordered_map<Node, int> last_attempts;
   for (const Index index : run.outermost)
     last_attempts[history[index].name] = std::max(last_attempts[history[index].name], history[index].attempt);
@@ -68,7 +61,7 @@ size_t set_needs(const History& history, const Run& run, Replay& replay) {
   for (size_t task = 0; task < run.outermost.size(); ++task) {
     const Item& item = history[run.outermost[task]];
     Need need{item.wall, item.mem};
-    if (!counts_as_success(item.status) && !successes.is_measured(item) && item.attempt == last_attempts[item.name]) {
+    if (!counts_as_success(item.status) && item.attempt == last_attempts[item.name]) {
       const Need of_success = successes.of(item);
       unknown += of_success.time == kUnknown || of_success.mem == kUnknown ? 1 : 0;
       if (item.status == Status::timeout) need.time = times(need.time, kBeyondLowerBound);
