@@ -1,3 +1,4 @@
+// Reads the values of one row of sacct's output: sizes, times, counts and lists of TRES.
 #include <algorithm>
 
 #include "formats/formats.h"
@@ -46,7 +47,7 @@ std::optional<Micros> SacctFields::duration(std::string_view heading) const {
 std::optional<Micros> SacctFields::moment(std::string_view heading) const {
   return get(heading, [](std::string_view value) {
     const auto time = to_integer(value) ? from_seconds(parse_number(value)) : to_timestamp(value);
-    if (!time) throw data_error(quote(value) + " is no time; run sacct with SLURM_TIME_FORMAT unset");
+    if (!time) throw data_error(quote(value) + " is not a time; run sacct with SLURM_TIME_FORMAT unset");
     return *time;
   });
 }
@@ -56,7 +57,7 @@ std::optional<int64_t> SacctFields::tres(std::string_view heading, std::string_v
   if (list.find(key) == std::string_view::npos) return std::nullopt;
   for (const std::string_view item : split(list, ',')) {
     if (item.starts_with(key) && item.substr(key.size()).starts_with('='))
-      return oddities_.value(row_.line, heading,
+      return problems_.value(row_.line, heading,
                              [&] { return parse_size(item.substr(key.size() + 1), Bare::allowed); });
   }
   return std::nullopt;

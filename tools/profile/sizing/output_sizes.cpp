@@ -10,7 +10,7 @@
 namespace tu::profile {
 namespace {
 
-// A task with more outputs of one extension than this is splitting something into like parts.
+// A task with more outputs of one extension than this is splitting something, so the further parts share one role.
 constexpr size_t kMostRoles = 8;
 
 }  // namespace
@@ -20,19 +20,19 @@ std::vector<OutputSizes::Role> OutputSizes::roles_of(const std::string& kind, co
   std::vector<Role> roles;
   for (const std::string& path : paths) {
     std::string extension = std::filesystem::path(without_compression_suffix(path)).extension();
-    if (extension.find_first_not_of(".0123456789") == std::string::npos) extension.clear();  // part.17
+    if (extension.find_first_not_of(".0123456789") == std::string::npos) extension.clear();  // as in part.17
     extension += path.substr(without_compression_suffix(path).size());
     roles.emplace_back(kind, extension, std::min(seen[extension]++, kMostRoles - 1));
   }
   return roles;
 }
 
-void OutputSizes::add(const Record& record) {
+void OutputSizes::add(const Record& record, const RecordKinds& kinds) {
   if (record.outputs.empty() || !counts_as_success(record.status)) return;
   Strings paths;
   for (const Fingerprint& output : record.outputs) paths.push_back(output.path);
   const Micros start = record.start.value_or(Micros(0));
-  for (const std::string& kind : kinds_of(record)) {
+  for (const std::string& kind : kinds.names) {
     const std::vector<Role> roles = roles_of(kind, paths);
     for (size_t i = 0; i < paths.size(); ++i) {
       const std::optional<int64_t>& bytes = record.outputs[i].bytes;

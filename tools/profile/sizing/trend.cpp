@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "analysis/spread.h"
 #include "sizing/least_squares.h"
 #include "text/text.h"
 
@@ -27,20 +28,16 @@ Axes measure_axes(std::span<const Observation> observations) {
     values.reserve(observations.size());
     for (const Observation& each : observations) values.push_back(each.numerics[i]);
     Axis axis{std::ranges::min(values), std::ranges::max(values)};
-    const auto count = static_cast<double>(values.size());
-    for (double& value : values) {
-      value = axis.stretched(value);
-      axis.mean += value / count;
-    }
-    double variance = 0;
-    for (const double value : values) variance += (value - axis.mean) * (value - axis.mean) / count;
-    axis.deviation = variance > 1e-20 ? std::sqrt(variance) : 1;
+    Spread stretched;
+    for (const double value : values) stretched.add(axis.stretched(value));
+    axis.mean = stretched.mean();
+    axis.deviation = stretched.variance() > 1e-20 ? std::sqrt(stretched.variance()) : 1;
     axes.push_back(axis);
   }
   return axes;
 }
 
-// The constant; each variable; for degree 2, their products in pairs; for degree 3, their cubes.
+// The terms are a constant and each variable. Degree 2 adds their products in pairs, and degree 3 their cubes.
 Point Trend::terms(const Point& numerics) const {
   Point row{1};
   const size_t count = shape_.degree > 0 ? axes_.size() : 0;
@@ -80,8 +77,8 @@ std::optional<Trend> Trend::fit(const Observations& observations, const Axes& ax
   std::vector<double> weights;
   for (const Observation& each : observations) {
     rows.push_back(trend.terms(each.numerics));
-    // Outside logarithms, dividing by the use makes the errors relative all the same. But it gives most say to the
-    // runs that used least.
+    // Without logarithms, dividing by the use makes the errors relative. That favours the runs that used least, so a
+    // fit along the top does without it.
     weights.push_back(shape.in_logs || shape.along_the_top ? 1 : 1 / each.used);
   }
   trend.solve(observations, rows, weights);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "history/grouped.h"
 #include "history/selection.h"
 #include "sys/ids.h"
 #include "views/differences.h"
@@ -28,10 +29,10 @@ void add_to(std::optional<Amount>& sum, const std::optional<Amount>& more) {
 
 void add_line(TaskRow& recipe, const TaskRow& line) {
   const double before = seconds(recipe.wall.value_or(Micros(0)));
-  const double its = seconds(line.wall.value_or(Micros(0)));
+  const double added = seconds(line.wall.value_or(Micros(0)));
   if (line.gpu_busy || recipe.gpu_busy)
     recipe.gpu_busy =
-        (recipe.gpu_busy.value_or(0) * before + line.gpu_busy.value_or(0) * its) / std::max(before + its, 1e-6);
+        (recipe.gpu_busy.value_or(0) * before + line.gpu_busy.value_or(0) * added) / std::max(before + added, 1e-6);
   add_to(recipe.wall, line.wall);
   add_to(recipe.cpu, line.cpu);
   recipe.mem = std::max(recipe.mem, line.mem);
@@ -82,6 +83,7 @@ TaskRows::Entry TaskRows::entry_of(const Record& record) {
               .has_directory = !record.directory.empty(),
               .has_outputs = !record.outputs.empty(),
               .files = files_read(record)};
+  entry.settings = hash_of_settings(entry.row);
   if (record.user) entry.row.cpu = *record.user + record.sys.value_or(Micros(0));
   for (const std::string& dep : record.deps) entry.row.deps.push_back(hash_bytes(dep));
   if (record.name == record.kind && record.worker.empty())
@@ -89,28 +91,25 @@ TaskRows::Entry TaskRows::entry_of(const Record& record) {
   return entry;
 }
 
-void TaskRows::note_files(const Record& record) {
-  std::vector<ReadFile> files = files_read(record);
+void TaskRows::note_files(const Record& record, const std::vector<ReadFile>& files) {
   const Micros when = record.start.value_or(record.noted.value_or(Micros(0)));
   for (const ReadFile& file : files) {
     auto& newest = newest_contents_[file.place];
     newest = std::max(newest, std::pair(when, file.content));
   }
-  if (record.touched && !files.empty() && when >= accepted_[record.name].first)
-    accepted_[record.name] = {when, std::move(files)};
+  if (record.touched && !files.empty() && when >= accepted_[record.name].first) accepted_[record.name] = {when, files};
 }
 
 void TaskRows::add(const Record& record) {
-  note_files(record);
   if (!record.former_name.empty())
     renamings_[record.former_name] = {record.name, record.start.value_or(record.noted.value_or(Micros::max()))};
   Entry entry = entry_of(record);
   entry.position = position_++;
-  // A recipe's lines share a name and a run. Unlike other tasks they have no slot, and their log is not one to resume.
+  note_files(record, entry.files);
+  // A recipe's lines share a name and a run. Unlike the records of other tasks, theirs have no `worker` and no `dir`.
   const bool may_be_a_line = has_run(record) && !record.run.empty() && record.worker.empty() && !entry.has_directory;
   if (!may_be_a_line) return keep_if_latest(std::move(entry));
-  const uint64_t recipe =
-      mixed(mixed(mixed(entry.rank + hash_of_settings(entry.row), record.name), record.run), record.parent);
+  const uint64_t recipe = mixed(mixed(mixed(entry.rank + entry.settings, record.name), record.run), record.parent);
   recipes_[recipe].push_back(std::move(entry));
 }
 
@@ -137,48 +136,40 @@ TaskRows::Entry TaskRows::joined(std::vector<Entry> lines) {
 }
 
 void TaskRows::keep_if_latest(Entry entry) {
-  const uint64_t way =
-      mixed(mixed(entry.own_task + entry.rank, entry.row.name) + entry.spec, "") + hash_of_settings(entry.row);
-  const auto [known, is_new] = latest_.try_emplace(way);
+  const uint64_t variant = mixed(mixed(entry.own_task + entry.rank, entry.row.name) + entry.spec, "") + entry.settings;
+  const auto [known, is_new] = latest_.try_emplace(variant);
   Entry& kept = known->second;
   const size_t first = is_new ? entry.position : std::min(kept.position, entry.position);
   if (is_new || std::tie(entry.when, entry.position) >= std::tie(kept.when, kept.position)) kept = std::move(entry);
   kept.position = first;
 }
 
-std::vector<std::vector<TaskRows::Entry>> TaskRows::entries_by_task() {
+std::vector<std::vector<TaskRows::Entry*>> TaskRows::entries_by_task() {
   for (auto& [key, lines] : std::exchange(recipes_, {})) keep_if_latest(joined(std::move(lines)));
   std::vector<Entry*> in_order;
   in_order.reserve(latest_.size());
-  for (auto& [way, entry] : latest_) in_order.push_back(&entry);
-  std::ranges::sort(in_order, {}, &Entry::position);
-  std::unordered_map<uint64_t, size_t> places;
-  std::vector<std::vector<Entry>> tasks;
-  for (Entry* entry : in_order) {
-    const auto renaming = renamings_.find(entry->row.name);
-    if (renaming != renamings_.end() && entry->when <= renaming->second.when) entry->row.name = renaming->second.name;
-    const auto [place, is_new] =
-        places.try_emplace(mixed(entry->own_task + entry->rank, entry->row.name), tasks.size());
-    if (is_new) tasks.emplace_back();
-    tasks[place->second].push_back(std::move(*entry));
+  for (auto& [variant, entry] : latest_) {
+    const auto renaming = renamings_.find(entry.row.name);
+    if (renaming != renamings_.end() && entry.when <= renaming->second.when) entry.row.name = renaming->second.name;
+    in_order.push_back(&entry);
   }
-  latest_.clear();
-  return tasks;
+  std::ranges::sort(in_order, {}, &Entry::position);
+  return grouped(std::move(in_order),
+                 [](const Entry* entry) { return mixed(entry->own_task + entry->rank, entry->row.name); });
 }
 
-// An earlier way stays if it has results, or if it is a success that stands alone, whose time may be what is compared.
-void TaskRows::drop_superseded(std::vector<Entry>& ways) {
-  std::ranges::stable_sort(ways, {}, &Entry::when);
-  Entry last = std::move(ways.back());
-  ways.pop_back();
-  std::erase_if(ways, [&last](const Entry& way) {
+// An earlier variant keeps its row if it has results. So does a success with no outputs and no prerequisites, since its
+// time may be what the user compares.
+void TaskRows::drop_superseded(std::vector<Entry*>& of_task) {
+  std::ranges::stable_sort(of_task, {}, &Entry::when);
+  std::erase_if(of_task, [last = of_task.back()](const Entry* variant) {
+    if (variant == last) return false;
     // An earlier release had no directories, and hashed some commands differently.
-    if (!way.has_directory && last.has_directory && way.row.cmd.words == last.row.cmd.words) return true;
-    const bool stands_alone =
-        way.when >= Micros(0) && counts_as_success(way.row.status) && !way.has_outputs && way.row.deps.empty();
-    return way.row.results.empty() && !stands_alone;
+    if (!variant->has_directory && last->has_directory && variant->row.cmd.words == last->row.cmd.words) return true;
+    const bool stands_alone = variant->when >= Micros(0) && counts_as_success(variant->row.status) &&
+                              !variant->has_outputs && variant->row.deps.empty();
+    return variant->row.results.empty() && !stands_alone;
   });
-  ways.push_back(std::move(last));
 }
 
 std::string TaskRows::older_files_of(const Entry& entry) const {
@@ -196,16 +187,17 @@ std::vector<TaskRow> TaskRows::finish() {
   std::vector<TaskRow> rows;
   rows.reserve(latest_.size() + recipes_.size());
   Strings older_files;
-  std::vector<Namesakes> namesakes;
-  for (std::vector<Entry>& ways : entries_by_task()) {
-    if (ways.size() > 1) drop_superseded(ways);
-    if (ways.size() > 1) namesakes.push_back({rows.size(), ways.size()});
-    for (Entry& way : std::exchange(ways, {})) {
-      older_files.push_back(older_files_of(way));
-      rows.push_back(std::move(way.row));
+  std::vector<Variants> variants;
+  for (std::vector<Entry*>& of_task : entries_by_task()) {
+    if (of_task.size() > 1) drop_superseded(of_task);
+    if (of_task.size() > 1) variants.push_back({rows.size(), of_task.size()});
+    for (Entry* variant : of_task) {
+      older_files.push_back(older_files_of(*variant));
+      rows.push_back(std::move(variant->row));
     }
   }
-  note_differences(rows, namesakes);
+  latest_.clear();
+  note_differences(rows, variants);
   for (size_t i = 0; i < rows.size(); ++i) {
     if (!older_files[i].empty()) rows[i].differs += (rows[i].differs.empty() ? "" : ", ") + older_files[i];
   }
