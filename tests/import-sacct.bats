@@ -25,16 +25,13 @@ import() { profile import --from sacct "$@"; }
   holds <(report -l | import) 'map(.exit) == [0, 3]'
 }
 
-# Prints the block of taskutils-sizing(7) that holds the text.
-from_the_guide() { awk -v RS='\n[.](Bd -literal -offset indent|Ed)\n' -v text="$1" 'NR % 2 == 0 && index($0, text)' "$root/man/taskutils-sizing.7" | sed 's/\\e/\\/g'; }
-
 @test "the guide's way from sacct to sbatch sizes the next job" {
   needs_cluster
   printf '%s\n' '#!/bin/sh' 'sleep 2.5 | workload keep 100' >job.sh
-  on_cluster sh -ec "$(from_the_guide reads=4e7)"
+  on_cluster sh -ec "$(example_in taskutils-sizing.7 reads=4e7)"
   has_memory() { on_cluster sacct -P --name align -o JobID,State,MaxRSS | import 2>/dev/null | grep -q mem_bytes; }
   eventually has_memory
-  on_cluster sh -ec "$(from_the_guide 'sacct --parsable2')" >printed
+  on_cluster sh -ec "$(example_in taskutils-sizing.7 'sacct --parsable2')" >printed
   has "$(cat printed)" "align mode=fast"
   # The one run used a little over 100M. That is doubled for so short a history, and grows with the reads.
   asked=$(on_cluster scontrol show job "$(tail -n 1 printed | grep -oE '[0-9]+$')" | sed -n 's/.*MinMemoryNode=\([0-9]*\)M.*/\1/p')

@@ -65,7 +65,7 @@ hostile_log() {
   count() { profile export --to compss "$@" "$log" | wc -l; }
   same "$(count --run b) $(count --kind train --kind ld) $(count --name 'train-*')" "2 6 3"
   same "$(count --since 2023-11-14T22:13:28 --until @1700000009) $(count --since 1h)" "3 0"
-  fails 2 "is no time" count --since yesterday
+  fails 2 "is not a time" count --since yesterday
 }
 
 @test "errors shows each failure with its stderr, and what was skipped" {

@@ -39,6 +39,7 @@ END
   table_is .name '["b1", "a1", "b2", "a2", "c1"]' --sort loss
   table_is .name '["a1", "b1", "b2", "c1", "a2"]' --sort -loss
   table_is '[.m, .count, .left_out, .loss, .["result.count"]]' '[["a", 1, 1, 3, 1], ["b", 2, 0, "NaN", null], ["c", 1, 0, 0.5, null]]' --by m --sort loss
+  table_is .status '["ok", "ok", "timeout"]' --by m --sort loss
   sed -i '/b2/ s/"ok"/"failed"/' log
   echo '{"name":"a3","status":"ok","categories":{"m":"a"}}' >>log
   table_is '[.m, .count, .loss]' '[["a", 1, 3], ["c", 1, 0.5], ["b", 2, "NaN"]]' --by m --sort loss
@@ -102,6 +103,8 @@ END
   sweep --vary lr=2 --vary seed=1 -- --epochs 0
   table_is .differs '["older train", null]' --sort lr
   table_is .differs '["older train"]' --name 'lr=1,*'
+  table_is .loss '[21, 11]' --sort loss
+  table_is .loss '[21, 11]' --by lr --sort loss
   sweep --vary lr=1,2 --vary seed=1 --touch -- --epochs 0
   table_is '[.differs, .loss]' '[[null, 11], [null, 21]]' --sort lr
 }
@@ -162,6 +165,15 @@ findings_of() { profile report log >report.html && in_browser findings.cjs "$PWD
     and (.best[1] | startswith("Best trial: lr=0.1,opt=<b>sgd,seed=3,")) and (.reversed | startswith("Best trial: lr=0.001,opt=<b>sgd,seed=3,"))
     and .tip == "lr=0.01,opt=adam,seed=1\nloss = 0.41" and all(.plots[]; .rings == 1 and .room >= 8)
     and (.plots[] | select(.title == "loss against lr") | .labels == ["0", "0.5", "1", "1.5", "0.001", "0.01", "0.1", "lr"] and .dots == 17)'
+}
+
+@test "the report's best trial is not one that ran an older script" {
+  needs_peer node_modules
+  sweep --vary lr=1..3 --vary seed=1 -- --epochs 0
+  echo '# edited' >>train
+  sweep --vary lr=2,3 --vary seed=1 -- --epochs 0
+  findings_of
+  holds seen '.[0].best[0] | startswith("Best trial: lr=2,seed=1,")'
 }
 
 @test "the report draws the kinds as a graph, with counts and failures" {

@@ -65,7 +65,7 @@ Micros parse_moment(std::string_view text) {
   try {
     return since_epoch() - parse_duration(text, Bare::allowed);
   } catch (const Error&) {
-    throw data_error(quote(text) + " is no time; write 2026-12-25T14:30, @SECONDS, or how long ago, such as 2h");
+    throw data_error(quote(text) + " is not a time; write 2026-12-25T14:30, @SECONDS, or how long ago, such as 2h");
   }
 }
 

@@ -39,7 +39,7 @@ void write_trials(std::span<const TaskRow> tasks, JsonWriter& json) {
     if (!task.differs.empty()) write_pair("differs", printable(task.differs), json);
     json.end_array().begin_array();
     for (const auto& [key, finding] : task.results) write_pair(key, to_number(finding.json), json);
-    json.end_array().end_array();
+    json.end_array().value(task.is_outdated).end_array();
   }
   json.end_array();
 }

@@ -1,6 +1,7 @@
 #include "views/table.h"
 
 #include <algorithm>
+#include <climits>
 
 #include "terminal/columns.h"
 #include "views/table_cells.h"
@@ -8,13 +9,13 @@
 namespace tu::profile {
 namespace {
 
-// In either direction, numbers come before text, then come the results of tasks that did not succeed, and last the rows
-// that lack the key. So a trial that diverged or was stopped never seems to have won.
+// In either direction, results go by their standing, numbers come before text, and the rows that lack the key come
+// last. So a trial that diverged, was stopped or ran an older script never seems to have won.
 void sort_by(std::string key, std::vector<Cells>& rows) {
   const bool descending = key.starts_with('-');
   if (descending) key.erase(0, 1);
   const auto sort_of = [](const Cell* cell) {
-    return cell == nullptr ? 4 : (cell->is_unfinished ? 2 : 0) + (cell->number ? 0 : 1);
+    return cell == nullptr ? INT_MAX : 2 * static_cast<int>(cell->standing) + (cell->number ? 0 : 1);
   };
   std::ranges::stable_sort(rows, [&](const Cells& first, const Cells& second) {
     const Cell* a = lookup(first, key);

@@ -21,6 +21,11 @@ Cell time_in_seconds(Micros time) { return {time_cell(time.count()), seconds(tim
 Cell size_in_bytes(int64_t bytes) { return {size_cell(bytes), static_cast<double>(bytes)}; }
 Cell counted_cell(int64_t count) { return {std::to_string(count), count}; }
 
+Standing standing_of(const TaskRow& task) {
+  if (!counts_as_success(task.status)) return Standing::unfinished;
+  return task.is_outdated ? Standing::outdated : Standing::current;
+}
+
 Cells own_cells(const TaskRow& task) {
   Cells cells{{"name", {task.name}},
               {"status", {std::string(status_name(task.status))}},
@@ -59,11 +64,11 @@ bool has_diverged(std::string_view text) { return is_one_of(text, {"NaN", "Infin
 // A seed that diverged must not drop out of the mean, so a group with a NaN or an infinity has that for its mean.
 void add_mean(const Group& group, const std::string& key, const std::string& column, Cells& cells) {
   std::set<std::string_view> texts;
-  bool is_unfinished = false;
+  Standing standing = Standing::current;
   for (const Cells* row : group) {
     const Cell* cell = lookup(*row, key);
     if (cell != nullptr && !cell->number) texts.insert(cell->text);
-    is_unfinished = is_unfinished || (cell != nullptr && cell->is_unfinished);
+    if (cell != nullptr) standing = std::max(standing, cell->standing);
   }
   const Spread numbers = spread_in(group, key);
   if (!texts.empty()) {
@@ -73,12 +78,12 @@ void add_mean(const Group& group, const std::string& key, const std::string& col
                                                 : all_diverged ? "NaN"
                                                                : "various"),
                                     {},
-                                    is_unfinished});
+                                    standing});
   } else if (numbers.count() > 0) {
-    cells.emplace_back(column, Cell{sformat("{:.6g}", numbers.mean()), numbers.mean(), is_unfinished});
+    cells.emplace_back(column, Cell{sformat("{:.6g}", numbers.mean()), numbers.mean(), standing});
     if (numbers.count() == 1) return;
     const double deviation = std::sqrt(numbers.sample_variance());
-    cells.emplace_back(column + "_sd", Cell{sformat("{:.3g}", deviation), deviation, is_unfinished});
+    cells.emplace_back(column + "_sd", Cell{sformat("{:.3g}", deviation), deviation, standing});
   }
 }
 
@@ -105,6 +110,11 @@ Cells figures_of(const Group& all, const StringMap& columns_by_result) {
   const Group group = tasks_to_average(all, columns_by_result);
   Cells cells{{"count", counted_cell(std::ssize(group))},
               {"left_out", counted_cell(std::ssize(all) - std::ssize(group))}};
+  const auto is_a_success = [](const Cells* row) {
+    return counts_as_success(status_named(lookup(*row, "status")->text));
+  };
+  const auto success = std::ranges::find_if(group, is_a_success);
+  cells.emplace_back("status", *lookup(success != group.end() ? **success : *group.front(), "status"));
   for (const auto& [key, column] : columns_by_result) add_mean(group, key, column, cells);
   if (const Spread times = spread_in(group, "time"); times.count() > 0)
     cells.emplace_back("time", time_in_seconds(Micros(std::llround(times.mean() * 1e6))));
@@ -148,7 +158,7 @@ Table table_of_tasks(std::vector<TaskRow> tasks, const Strings& asked_for) {
     for (const auto& [key, text] : task.categories) put(parameters, "category.", key, {text});
     for (const auto& [key, number] : task.numerics) put(parameters, "numeric.", key, {sformat("{}", number), number});
     for (const auto& [key, finding] : task.results)
-      put(table.results, "result.", key, {text_of(finding), to_number(finding.json), !counts_as_success(task.status)});
+      put(table.results, "result.", key, {text_of(finding), to_number(finding.json), standing_of(task)});
     cells.shrink_to_fit();
   }
   const bool wants_commands = std::ranges::count(asked_for, "cmd") > 0;
@@ -185,6 +195,7 @@ Table table_of_groups(const Table& tasks, const Strings& keys) {
   }
   Table table;
   bool any_left_out = false;
+  bool any_without_a_success = false;
   for (const Group& group : groups_by(tasks, labels)) {
     Cells& cells = table.rows.emplace_back();
     for (const std::string& key : labels) {
@@ -192,12 +203,16 @@ Table table_of_groups(const Table& tasks, const Strings& keys) {
     }
     for (auto& cell : figures_of(group, columns_by_result)) cells.push_back(std::move(cell));
     any_left_out = any_left_out || lookup(cells, "left_out")->number > 0;
+    any_without_a_success = any_without_a_success || !counts_as_success(status_named(lookup(cells, "status")->text));
   }
   for (const std::string& key : labels) table.columns.push_back(column_for("by", key));
+  const bool adds_status = std::ranges::count(keys, "status") == 0;
+  if (adds_status) table.columns.emplace_back("status");
   table.columns = table.columns + Strings{"count", "left_out"};
   for (const auto& [key, column] : columns_by_result) table.columns = table.columns + Strings{column, column + "_sd"};
   table.columns = table.columns + Strings{"time", "memory"};
   table.usual_columns = table.columns;
+  if (adds_status && !any_without_a_success) std::erase(table.usual_columns, "status");
   if (!any_left_out) std::erase(table.usual_columns, "left_out");
   return table;
 }

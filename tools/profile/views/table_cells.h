@@ -5,10 +5,17 @@
 
 namespace tu::profile {
 
+// How far a result can be trusted, from best to worst.
+enum class Standing : uint8_t {
+  current,
+  outdated,    // its task read a file that has been edited since
+  unfinished,  // its task did not succeed
+};
+
 struct Cell {
   std::string text;
   std::optional<double> number;
-  bool is_unfinished = false;  // it is a result of a task that did not succeed
+  Standing standing = Standing::current;
 };
 using Cells = Map<Cell>;
 

@@ -199,7 +199,8 @@ std::vector<TaskRow> TaskRows::finish() {
   latest_.clear();
   note_differences(rows, variants);
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (!older_files[i].empty()) rows[i].differs += (rows[i].differs.empty() ? "" : ", ") + older_files[i];
+    rows[i].is_outdated = !older_files[i].empty();
+    if (rows[i].is_outdated) rows[i].differs += (rows[i].differs.empty() ? "" : ", ") + older_files[i];
   }
   return rows;
 }

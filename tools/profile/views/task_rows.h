@@ -31,6 +31,7 @@ struct TaskRow {
   Map<Finding> results;
   std::vector<uint64_t> deps;  // the hashes of their names
   std::string differs;         // what sets this variant apart from others in the log
+  bool is_outdated = false;    // it read an older version of a file than later tasks did
 };
 
 class TaskRows {

@@ -1,5 +1,5 @@
 // Plots each result against each key that was varied. Trials that differ only in their seed are one setting.
-const trials = data.trials.map(([name, ok, parameters, results]) => ({ name, ok, parameters: new Map(parameters), results: new Map(results) }));
+const trials = data.trials.map(([name, ok, parameters, results, isOutdated]) => ({ name, ok, isOutdated, parameters: new Map(parameters), results: new Map(results) }));
 const isASeed = (key) => /seed|^(rep|repeat|replicate|fold|run|trial)$/i.test(key);
 const isBetterHigh = (key) => !/loss|err/i.test(key)
   && /accuracy|score|reward|throughput|precision|recall|(^|[^a-z])(acc|auc|auroc|auprc|f1|r2|bleu|rouge|map|m?iou|dice|psnr|ssim|return|top\d)($|[^a-z])/i.test(key);
@@ -113,13 +113,16 @@ function sweepOf(result) {
   return { result, values, spoilt, points: numbers, others: points.length - numbers.length, settings: [...groupedBy(numbers, ({ setting }) => setting).values()] };
 }
 
-// Only successes compete. Returns the sentences that name the best trial, and the best setting where there are seeds.
+// Only successes compete, and those that ran an older script only if there are no others.
+// Returns the sentences that name the best trial, and the best setting where there are seeds.
 function chooseBest(sweep, sign) {
   const leastOf = (items, scoreOf) => items.reduce((best, item) => best === null || sign * scoreOf(item) < sign * scoreOf(best) ? item : best, null);
-  sweep.best = leastOf(sweep.points.filter(({ trial }) => trial.ok), ({ y }) => y);
+  const hasCurrent = sweep.points.some(({ trial }) => trial.ok && !trial.isOutdated);
+  const competes = ({ trial }) => trial.ok && !(hasCurrent && trial.isOutdated);
+  sweep.best = leastOf(sweep.points.filter(competes), ({ y }) => y);
   if (!sweep.best) return 'No trial with this result has succeeded.';
   const text = `Best trial: ${titleOf(sweep.best.trial)}, with ${plain(sweep.best.y, 6)}.`;
-  const settings = sweep.settings.map((points) => points.filter(({ trial }) => trial.ok)).filter((points) => points.length > 0 && !sweep.spoilt.has(points[0].setting));
+  const settings = sweep.settings.map((points) => points.filter(competes)).filter((points) => points.length > 0 && !sweep.spoilt.has(points[0].setting));
   if (settings.length < 2 || settings.every((points) => points.length === 1)) return text;
   const best = leastOf(settings, meanOf);
   const mean = meanOf(best);
