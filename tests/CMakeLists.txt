@@ -16,7 +16,7 @@ add_unit_tests(tsort-tests tsort-cli unit/tsort_test.cpp unit/tsort_queries_test
 add_unit_tests(run-tests run-cli unit/run_test.cpp unit/orders_test.cpp unit/policy_test.cpp unit/schedule_test.cpp
                unit/scenario_test.cpp unit/slurm_test.cpp unit/placeholder_test.cpp unit/gpu_test.cpp
                unit/judge_test.cpp unit/mentions_test.cpp unit/nesting_test.cpp unit/site_test.cpp
-               unit/results_test.cpp unit/fakes.cpp)
+               unit/results_test.cpp unit/workers_test.cpp unit/fakes.cpp)
 add_unit_tests(observer-tests "run-observer;run-resume" unit/observer_test.cpp)
 add_unit_tests(profile-tests profile-cli unit/profile_test.cpp unit/bound_test.cpp)
 add_test(NAME unit COMMAND unit-tests)

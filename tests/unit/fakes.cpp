@@ -2,9 +2,30 @@
 
 #include "process/launch.h"
 #include "slurm/on_node.h"
+#include "workers/frames.h"
 
 namespace tu::run {
 namespace {
+
+// Takes the attempt's status from the front of its task's script.
+Record scripted_record(Scripts& scripts, const Attempt& attempt, const Settings& settings) {
+  Record record = blank_record(attempt, settings);
+  std::deque<Status>& script = scripts[record.name];
+  record.status = script.empty() ? Status::ok : script.front();
+  if (!script.empty()) script.pop_front();
+  record.start = since_epoch();
+  if (settings.notes_named_files) record.named.emplace();
+  if (record.status != Status::ok) record.error = {"scripted", "the script says so"};
+  return record;
+}
+
+Outcome scripted_outcome(const Record& record) {
+  return {.status = record.status,
+          .exit_status = record.status == Status::ok ? 0 : 1,
+          .reason = record.error.message,
+          .launched = true,
+          .basis = Basis::of(record)};
+}
 
 class ScriptedExecutor : public Executor {
  public:
@@ -15,9 +36,9 @@ class ScriptedExecutor : public Executor {
     running_.push_back({.task = task, .attempt = std::move(attempt)});
   }
 
-  std::vector<Report> wait(std::vector<int> also, int /*timeout_ms*/) override {
+  std::vector<Report> wait(std::vector<int> also, int timeout_ms) override {
     if (running_.empty()) {
-      readable(also.at(0), -1);
+      if (!also.empty()) readable(also[0], timeout_ms);
       return {};
     }
     Report report = std::move(running_.front());
@@ -37,20 +58,10 @@ class ScriptedExecutor : public Executor {
   }
 
   Outcome play_task(const Attempt& attempt) {
-    Record record = blank_record(attempt, settings_);
-    record.status = next_status(record.name);
-    if (!scripts_[record.name].empty()) scripts_[record.name].pop_front();
-    record.start = since_epoch();
-    if (settings_.notes_named_files) record.named.emplace();
-    const bool ok = record.status == Status::ok;
-    if (!ok) record.error = {"scripted", "the script says so"};
+    const Record record = scripted_record(scripts_, attempt, settings_);
     if (record.status == Status::cancelled) cancellation_ = SIGTERM;
     EXPECT_EQ(log_.append(record), "");
-    return {.status = record.status,
-            .exit_status = ok ? 0 : 1,
-            .reason = record.error.message,
-            .launched = true,
-            .basis = Basis::of(record)};
+    return scripted_outcome(record);
   }
 
   Outcome play_srun(const Strings& words) {
@@ -144,6 +155,46 @@ void FakeSlurm::pause(Micros /*time*/, int fd) {
   run(*job);
   // A script's "cancelled" stands for an interrupt of the driver that follows the job.
   if (job->state == "RUNNING" && fd >= 0) raise(SIGTERM);
+}
+
+FakeSlurm::~FakeSlurm() {
+  for (std::thread& worker : workers_) worker.join();
+}
+
+WorkerStep FakeSlurm::start_worker(const Strings& /*srun_command*/, int /*lock*/) {
+  Pipe input = make_pipe();
+  Pipe output = make_pipe();
+  workers_.emplace_back([this, node = workers_.size() % allocation.size(), its_input = std::move(input.read),
+                         its_output = std::move(output.write)] { play_worker(node, its_input, its_output); });
+  return {.to_worker = std::move(input.write), .from_worker = std::move(output.read)};
+}
+
+void FakeSlurm::play_worker(size_t node, const Fd& input, const Fd& output) {
+  const auto send = [&output](FrameType type, const auto& body) {
+    std::string line;
+    append_frame(line, type, body);
+    write_all(output.get(), line, "the driver");
+  };
+  const std::string host = sformat("n{}", node + 1);
+  int64_t free_cpus = allocation[node].cpus;
+  send(FrameType::hello, Hello{host, sformat("1.{}", node), {.cpus = free_cpus, .mem = kGiB}});
+  Settings settings;
+  for (FrameBuffer frames; frames.read_from(input.get());) {
+    while (const auto frame = frames.next()) {
+      const std::lock_guard lock(workers_mutex_);
+      if (frame->type == FrameType::finish) return;
+      if (frame->type == FrameType::settings) settings = wire::decode<Settings>(frame->body);
+      if (frame->type != FrameType::start) continue;
+      const auto [task, attempt] = wire::decode<Start>(frame->body);
+      Record record = scripted_record(scripts_, attempt, settings);
+      if (record.status == kLost && --free_cpus == 0) return;
+      if (record.status == kLost) continue;
+      record.host = host;
+      Outcome outcome = scripted_outcome(record);
+      append_record(outcome.record, record);
+      send(FrameType::ended, Ended{task, outcome});
+    }
+  }
 }
 
 ModeTest::ModeTest() { sigprocmask(SIG_BLOCK, nullptr, &mask_); }

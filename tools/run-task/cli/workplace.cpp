@@ -20,7 +20,8 @@ void Workplace::open(Place place, const MakeExecutor& here, Jobserver* jobserver
                                 : here(settings_, log_, jobserver);
   if (place != Place::here) steps_ = step_executor(*local_, slurm_, settings_, state_directory(options_.log));
   if (place == Place::workers)
-    workers_ = worker_executor(pool_.emplace(pool_options(options_), settings_, log_, *local_), *steps_, settings_);
+    workers_ =
+        worker_executor(pool_.emplace(pool_options(options_), settings_, log_, slurm_, *local_), *steps_, settings_);
 }
 
 void Workplace::check_fits(const Task& task) const {

@@ -298,8 +298,9 @@ class WorkerExecutor : public Executor {
 
   // If it is srun that was killed, Slurm needs a moment to end the step, and nothing may run twice at once.
   void note_death(size_t node) {
+    const Clock::time_point step_has_ended = std::min(Clock::now() + pool_.time_to_end_a_step(), pool_.deadline());
     for (const auto& [task, started] : started_) {
-      if (started.node == node) lost_.emplace_back(std::min(Clock::now() + 2s, pool_.deadline()), task);
+      if (started.node == node) lost_.emplace_back(step_has_ended, task);
     }
   }
 

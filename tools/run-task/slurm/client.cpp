@@ -110,6 +110,21 @@ class CommandClient : public SlurmClient {
 
   bool can_start_step() override { return !mentions(capture({.argv = trial_step()}).err, {"nodes are busy"}); }
 
+  std::vector<AllocatedNode> nodes() override { return allocated_nodes(); }
+
+  // srun has a process group of its own, because it takes Ctrl-C for a question. The driver passes signals on.
+  WorkerStep start_worker(const Strings& srun_command, int lock) override {
+    Pipe input = make_pipe();
+    Pipe output = make_pipe();
+    const Launched srun = launch({.argv = srun_command,
+                                  .stdio = {input.read.get(), output.write.get(), -1},
+                                  .extra_fds = {lock},
+                                  .process_group = 0});
+    return {srun.pid, std::move(input.write), std::move(output.read)};
+  }
+
+  Micros time_to_end_a_step() const override { return std::chrono::seconds(2); }
+
   void pause(Micros time, int fd) override { readable(fd, static_cast<int>(time.count() / 1000)); }
 
  private:

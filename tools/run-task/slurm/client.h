@@ -4,6 +4,8 @@
 #include <map>
 #include <memory>
 
+#include "slurm/allocation.h"
+#include "sys/fd.h"
 #include "text/text.h"
 #include "text/units.h"
 
@@ -27,6 +29,13 @@ struct JobInfo {
 // By "12" or "12_3".
 using JobTable = std::map<std::string, JobInfo>;
 
+// The srun of a worker, and our ends of its stdin and stdout.
+struct WorkerStep {
+  std::optional<pid_t> srun;  // absent if the worker is no process of ours
+  Fd to_worker;
+  Fd from_worker;
+};
+
 class SlurmClient {
  public:
   virtual ~SlurmClient() = default;
@@ -45,6 +54,12 @@ class SlurmClient {
   virtual bool has_step(const std::string& step_id) = 0;
   // Inside an allocation: whether a CPU is free for a step now.
   virtual bool can_start_step() = 0;
+  // Returns the nodes of the allocation that we are in, in Slurm's order.
+  virtual std::vector<AllocatedNode> nodes() = 0;
+  // srun inherits `lock`, so that a run which resumes after our death waits until the old tasks are gone.
+  virtual WorkerStep start_worker(const Strings& srun_command, int lock) = 0;
+  // Returns how long a step's processes may outlive its srun.
+  virtual Micros time_to_end_a_step() const = 0;
   // Gives Slurm time, or less if `fd` becomes readable.
   virtual void pause(Micros time, int fd) = 0;
 };

@@ -6,17 +6,8 @@
 
 namespace tu::run {
 
-WorkerNode::WorkerNode(const Strings& srun, const Settings& settings, int lock) {
-  Pipe orders = make_pipe();
-  Pipe answers = make_pipe();
-  // In a group of its own, since it takes Ctrl-C for a question, and the driver passes signals on.
-  pid_ = launch({.argv = srun,
-                 .stdio = {orders.read.get(), answers.write.get(), -1},
-                 .extra_fds = {lock},
-                 .process_group = 0})
-             .pid;
-  to_worker_ = std::move(orders.write);
-  from_worker_ = std::move(answers.read);
+WorkerNode::WorkerNode(WorkerStep step, const Settings& settings)
+    : srun_(step.srun), to_worker_(std::move(step.to_worker)), from_worker_(std::move(step.from_worker)) {
   for (const Fd* end : {&to_worker_, &from_worker_}) fcntl(end->get(), F_SETFL, O_NONBLOCK);
   send(FrameType::settings, settings);
   flush();
@@ -25,14 +16,14 @@ WorkerNode::WorkerNode(const Strings& srun, const Settings& settings, int lock) 
 // The end of its input makes the worker end its tasks. One that has yet to start has none.
 WorkerNode::~WorkerNode() {
   to_worker_.reset();
-  if (is_alive() && hello_.host.empty()) kill(pid_, SIGTERM);
+  if (srun_ && is_alive() && hello_.host.empty()) kill(*srun_, SIGTERM);
   while (is_alive() && readable(fd(), 10'000)) receive();
   kill_srun();
-  waitpid(pid_, nullptr, 0);
+  if (srun_) waitpid(*srun_, nullptr, 0);
 }
 
 void WorkerNode::kill_srun() {
-  if (is_alive()) kill(pid_, SIGKILL);
+  if (srun_ && is_alive()) kill(*srun_, SIGKILL);
   from_worker_.reset();
 }
 
@@ -44,6 +35,7 @@ std::vector<Frame> WorkerNode::receive() {
 }
 
 bool WorkerNode::flush() {
+  if (!is_alive()) unsent_.clear();
   if (unsent_.empty()) return false;
   const ssize_t written = write(to_worker_.get(), unsent_.data(), unsent_.size());
   if (written > 0) unsent_.erase(0, static_cast<size_t>(written));

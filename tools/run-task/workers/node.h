@@ -2,14 +2,14 @@
 #pragma once
 
 #include "engine/source.h"
+#include "slurm/client.h"
 #include "workers/frames.h"
 
 namespace tu::run {
 
 class WorkerNode {
  public:
-  // srun inherits `lock`, so that a run which resumes after our death waits until the old tasks are gone.
-  WorkerNode(const Strings& srun, const Settings& settings, int lock);
+  WorkerNode(WorkerStep step, const Settings& settings);
   ~WorkerNode();
 
   bool is_alive() const { return static_cast<bool>(from_worker_); }
@@ -36,7 +36,7 @@ class WorkerNode {
  private:
   Amounts demand(Amounts needs) const;
 
-  pid_t pid_ = -1;
+  std::optional<pid_t> srun_;
   Fd to_worker_;
   Fd from_worker_;
   std::string unsent_;

@@ -33,16 +33,16 @@ static void warn_of_missing_cpus(const std::deque<WorkerNode>& nodes, const std:
   }
 }
 
-WorkerPool::WorkerPool(PoolOptions options, Settings settings, const Log& log, Executor& signals)
-    : options_(std::move(options)) {
+WorkerPool::WorkerPool(PoolOptions options, Settings settings, const Log& log, SlurmClient& slurm, Executor& signals)
+    : options_(std::move(options)), slurm_(slurm) {
   settings.returns_records = true;
   settings.stdout_to_stderr = false;
   settings.erase_progress = false;
   if (settings.deadline) deadline_ = Clock::now() + (*settings.deadline - since_epoch());
   raise_descriptor_limit();
-  const std::vector<AllocatedNode> allocated = allocated_nodes();
+  const std::vector<AllocatedNode> allocated = slurm.nodes();
   for (const Strings& step : worker_steps(allocated))
-    nodes_.emplace_back(step + options_.slurm_args + worker_command(), settings, log.fd());
+    nodes_.emplace_back(slurm.start_worker(step + options_.slurm_args + worker_command(), log.fd()), settings);
   std::vector<int64_t> cpus(allocated.size());
   std::ranges::transform(allocated, cpus.begin(), &AllocatedNode::cpus);
   await_hellos(cpus, signals);

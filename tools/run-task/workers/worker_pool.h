@@ -22,11 +22,12 @@ class WorkerPool {
  public:
   // Returns when each worker has said what its node has, or has failed, or the deadline has come.
   // `signals` runs nothing. Waiting on it lets a signal end this wait.
-  WorkerPool(PoolOptions options, Settings settings, const Log& log, Executor& signals);
+  WorkerPool(PoolOptions options, Settings settings, const Log& log, SlurmClient& slurm, Executor& signals);
 
   const PoolOptions& options() const { return options_; }
   std::deque<WorkerNode>& nodes() { return nodes_; }
   Clock::time_point deadline() const { return deadline_; }
+  Micros time_to_end_a_step() const { return slurm_.time_to_end_a_step(); }
   Amounts capacity() const;
   // Whether a node that is alive would have room, if it were idle. With none by the deadline, nothing is ruled out.
   bool could_run(const Task& task, const Amounts& needs) const;
@@ -40,6 +41,7 @@ class WorkerPool {
   Amounts limit_for(const std::vector<int64_t>& cpus, size_t node) const;
 
   PoolOptions options_;
+  SlurmClient& slurm_;
   Clock::time_point deadline_ = Clock::time_point::max();
   bool came_too_late_ = false;
   std::deque<WorkerNode> nodes_;
