@@ -207,6 +207,23 @@ END
   done
 }
 
+@test "timeout(1), which signals the driver and then its group, counts as one signal" {
+  cat >task <<'END'
+trap 'echo TERM >>got' TERM
+touch ready
+until [ -e enoug? ]; do sleep 0.1; done
+END
+  on_cluster salloc -Q -N2 -n4 sh -c 'echo $$ >timer; exec timeout 1h "$@"' sh \
+    run-task --slurm --workers --log log --kill-after 1h --vary n=1 sh task &
+  eventually test -e ready
+  kill -ALRM "$(cat timer)"
+  eventually test -s got
+  touch enough
+  ends_with 124 $!
+  same "$(cat got)" TERM
+  holds log 'map([.status, .exit]) == [["cancelled", 0]]'
+}
+
 @test "--keep-order keeps only the last attempt's output, be the others failed or lost" {
   same "$(on_workers --keep-order --retries 1 --vary n=1 sh -c 'mkdir tried 2>/dev/null && echo first && exit 1; echo second')" second
   # A stopped driver gives no credit, so the worker can send only the beginning.

@@ -184,6 +184,7 @@ void FakeSlurm::play_worker(size_t node, const Fd& input, const Fd& output) {
       const std::lock_guard lock(workers_mutex_);
       if (frame->type == FrameType::finish) return;
       if (frame->type == FrameType::settings) settings = wire::decode<Settings>(frame->body);
+      if (frame->type == FrameType::signal) signals_by_node[host].push_back(wire::decode<int>(frame->body));
       if (frame->type != FrameType::start) continue;
       const auto [task, attempt] = wire::decode<Start>(frame->body);
       Record record = scripted_record(scripts_, attempt, settings);

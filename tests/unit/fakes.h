@@ -60,6 +60,7 @@ class FakeSlurm : public SlurmClient {
   size_t most_seen_queued = 0;
   size_t submissions = 0;
   std::vector<AllocatedNode> allocation;  // its nodes are called n1, n2 and so on
+  std::map<std::string, std::vector<int>> signals_by_node;
 
  private:
   bool may_start(const Job& job) const;

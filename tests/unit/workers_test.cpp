@@ -75,5 +75,40 @@ TEST_F(Workers, LosingTheLastWorkerFailsTheRunWithARecordOfEveryTaskAndAResumeFi
   EXPECT_EQ(attempts_of("done"), "ok@n1");
 }
 
+// Signals arrive just as this executor begins to wait, and it takes them as the local executor does.
+class SignalledExecutor : public Executor {
+ public:
+  SignalledExecutor(std::unique_ptr<Executor> inner, std::vector<int> to_arrive)
+      : inner_(std::move(inner)), to_arrive_(std::move(to_arrive)) {}
+
+  void start(TaskId task, Attempt attempt) override { inner_->start(task, std::move(attempt)); }
+  int cancellation() const override { return signals_.cancellation(); }
+
+  std::vector<Report> wait(std::vector<int> also, int timeout_ms) override {
+    const bool awaits_workers_starting = !also.empty();
+    for (const int signal : awaits_workers_starting ? std::vector<int>() : std::exchange(to_arrive_, {})) {
+      raise(signal);
+      EXPECT_TRUE(signals_.take());
+    }
+    return inner_->wait(std::move(also), timeout_ms);
+  }
+
+ private:
+  std::unique_ptr<Executor> inner_;
+  std::vector<int> to_arrive_;
+  Signals signals_;
+};
+
+TEST_F(Workers, EachSignalThatArrivesWhileAStepIsBeingPolledReachesEachWorkerOnce) {
+  allocate(2, 1);
+  replace_file("tasks", R"({"name":"step","slurm_args":["--comment=x"]})");
+  const std::vector signals{SIGUSR1, SIGUSR1, SIGTERM, SIGINT};
+  for (const int signal : signals) std::signal(signal, SIG_DFL);  // A shell's & starts us with SIGINT ignored.
+  run("", [&](const Settings& settings, Log& log, Jobserver* jobserver) {
+    return std::make_unique<SignalledExecutor>(scripted(scripts)(settings, log, jobserver), signals);
+  });
+  for (const char* node : {"n1", "n2"}) EXPECT_EQ(slurm.signals_by_node[node], signals) << node;
+}
+
 }  // namespace
 }  // namespace tu::run

@@ -47,7 +47,7 @@ class WorkerExecutor : public Executor {
     return std::exchange(reports_, {});
   }
 
-  int cancellation() const override { return cancellation_; }
+  int cancellation() const override { return steps_.cancellation(); }
 
   void cancel(TaskId task, Interrupt::Cause cause) override {
     const auto found = started_.find(task);
@@ -161,8 +161,7 @@ class WorkerExecutor : public Executor {
     return true;
   }
 
-  // Sends what it can, waits, and takes what has come.
-  // The waiting is not left to `steps_`, which would keep a signal to itself.
+  // Sends what can be sent without waiting, waits, and then handles whatever has arrived.
   void exchange(const std::vector<int>& also, int timeout_ms) {
     std::vector<pollfd> watched;
     bool is_hurried = !lost_.empty();
@@ -176,8 +175,7 @@ class WorkerExecutor : public Executor {
     constexpr int kMomentMs = 2;
     if (timeout_ms != 0 && (running_steps_ > 0 || !cancelled_.empty())) timeout_ms = kGlanceMs;
     poll(watched.data(), watched.size(), is_hurried && timeout_ms != 0 ? kMomentMs : timeout_ms);
-    if (watched.back().revents != 0) take_signals();
-    if (running_steps_ > 0) hear_from_steps();
+    if (watched.back().revents != 0 || running_steps_ > 0) hear_from_steps();
     for (size_t place = 0; place < nodes_.size(); ++place) {
       if (watched[place].revents == 0) continue;
       for (const Frame& frame : nodes_[place].receive()) take(place, frame);
@@ -186,36 +184,23 @@ class WorkerExecutor : public Executor {
     output_.advance();
   }
 
-  void take_signals() {
-    std::vector<int> taken;
-    while (const auto interrupt = signals_.take()) taken.push_back(interrupt->signal);
-    for (const int signal : taken) {
-      // timeout(1) signals us first and our group next, and means it once.
-      if (signal == last_signal_.signal && Clock::now() - last_signal_.at < 50ms) continue;
-      last_signal_ = {signal};
-      pass_on_to_workers(signal);
-      if (running_steps_ > 0) raise(signal);  // for `steps_` to take
-    }
-  }
-
   void pass_on_to_workers(int signal) {
     for (WorkerNode& node : nodes_) node.send(FrameType::signal, signal);
     if (!cancels(signal)) return;
-    if (cancellation_ == 0) cancellation_ = signal;
     has_ended_all_ = true;
     for (const auto& [task, started] : started_) {
       if (started.node) expect_its_end(task);
     }
   }
 
+  // Only `steps_` takes signals, so each signal reaches both the steps and the workers, whenever it arrives.
   void hear_from_steps() {
     for (Report& report : steps_.wait({}, 0)) {
       --running_steps_;
       started_.erase(report.task);
       reports_.push_back(std::move(report));
     }
-    // The executor of steps may have taken a signal that was meant for the whole run, so the workers are told.
-    if (cancellation_ == 0 && steps_.cancellation() != 0) pass_on_to_workers(steps_.cancellation());
+    for (const int signal : listener_.take_heard()) pass_on_to_workers(signal);
   }
 
   // A task that is told twice gets no --kill-after.
@@ -346,9 +331,8 @@ class WorkerExecutor : public Executor {
   Executor& steps_;
   const Settings& settings_;
   WorkerOutput output_{nodes_, settings_};
-  Signals signals_;
-  Interrupt last_signal_;
-  int cancellation_ = 0;
+  const Signals signals_;  // This only wakes poll().
+  SignalListener listener_;
   WindDown wind_down_{settings_};
   std::map<TaskId, Started> started_;
   size_t running_steps_ = 0;

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <utility>
+#include <vector>
 
 #include "process/launch.h"
 #include "sys/fd.h"
@@ -32,6 +34,25 @@ inline bool is_ignored(int signal) {
   sigaction(signal, nullptr, &current);
   return current.sa_handler == SIG_IGN;
 }
+
+// Only one reader can take a signal, but a listener hears of every signal that any `Signals` of this process takes.
+// A process has at most one listener at a time.
+class SignalListener {
+ public:
+  SignalListener() { current = this; }
+  SignalListener(const SignalListener&) = delete;
+  SignalListener& operator=(const SignalListener&) = delete;
+  ~SignalListener() { current = nullptr; }
+
+  static void tell(int signal) {
+    if (current != nullptr) current->heard_.push_back(signal);
+  }
+  std::vector<int> take_heard() { return std::exchange(heard_, {}); }
+
+ private:
+  static inline SignalListener* current = nullptr;
+  std::vector<int> heard_;
+};
 
 class Signals {
  public:
@@ -61,6 +82,7 @@ class Signals {
     if (read(fd(), &info, sizeof info) != sizeof info) return std::nullopt;
     const auto signal = static_cast<int>(info.ssi_signo);
     if (cancellation_ == 0 && cancels(signal)) cancellation_ = signal;
+    SignalListener::tell(signal);
     const bool from_keyboard = info.ssi_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT);
     return Interrupt{signal, from_keyboard};
   }
