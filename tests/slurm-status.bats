@@ -56,6 +56,23 @@ cancel_one() {
   same "$(states on_cluster)" long:cancelled
 }
 
+@test "jobs that are submitted through a link are found by every name of their log" {
+  echo '{"name":"long","cmd":"sleep 600"}' >tasks
+  mkdir runs
+  touch runs/first
+  ln -s runs/first log
+  ln -s log other
+  id=$(as_jobs | cut -f 1)
+  for name in runs/first other; do
+    holds <(on_cluster run-task --status --log $name --json) 'map(.name) == ["long"]'
+    on_cluster run-task --graph tasks --slurm --log $name --resume
+    fails 3 "has a job in Slurm" on_cluster run-task --graph tasks --log $name --resume
+  done
+  same "$(on_cluster squeue -h -o %i)" "$id"
+  on_cluster run-task --cancel --log runs/first
+  holds runs/first 'map(.status) == ["cancelled"]'
+}
+
 @test "jobs whose bookkeeping is beside a link to their log are still found" {
   echo '{"name":"long","cmd":"sleep 600"}' >tasks
   as_jobs

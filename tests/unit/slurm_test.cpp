@@ -275,12 +275,44 @@ TEST_F(Jobs, AnInheritedJobThatSkipsItselfHasOneRecordAndIsWaitedFor) {
   EXPECT_EQ(list_directory("log.slurm/jobs"), Strings());
 }
 
-class StoredJournal : public Jobs, public testing::WithParamInterface<std::string> {};
-INSTANTIATE_TEST_SUITE_P(Versions, StoredJournal, testing::Values("v1", "v2"));
+TEST_F(Jobs, KeepToTheirLogWhenTheLinkToItIsPointedElsewhere) {
+  write_like_tasks(1);
+  std::filesystem::create_symlink("first", "log");
+  run_as_jobs("");
+  std::filesystem::remove("log");
+  std::filesystem::create_symlink("second", "log");
+  slurm.run(slurm.jobs.at(0));
+  EXPECT_FALSE(path_exists("second"));
+  std::filesystem::rename("first", "second");
+  EXPECT_EQ(statuses_of("0"), "ok");
+}
+
+TEST_F(Jobs, AreFoundBothBesideALinkAndBesideItsLog) {
+  write_like_tasks(1);
+  run_as_jobs("");
+  std::filesystem::rename("log", "real");
+  std::filesystem::create_symlink("real", "log");
+  write_like_tasks(2);
+  run_as_jobs("--resume");
+  ASSERT_EQ(slurm.jobs.size(), 2U);
+  EXPECT_TRUE(mentions(slurm.jobs[1].orders, {"/real.slurm/"}));
+  cancel_run("log", slurm);
+  EXPECT_EQ(statuses_of("0") + " " + statuses_of("1"), "cancelled cancelled");
+  EXPECT_EQ(list_directory("log.slurm/jobs") + list_directory("real.slurm/jobs"), Strings());
+}
+
+// The parameters are the version, and whether the journal lies beside a link to the log.
+class StoredJournal : public Jobs, public testing::WithParamInterface<std::tuple<std::string, bool>> {};
+INSTANTIATE_TEST_SUITE_P(Versions, StoredJournal, testing::Combine(testing::Values("v1", "v2"), testing::Bool()));
 
 // Its paths lead through /proc/self/cwd, so it can be copied anywhere.
 TEST_P(StoredJournal, IsTakenUp) {
-  std::filesystem::copy(sformat(TEST_DATA "/{}/journal", GetParam()), ".", std::filesystem::copy_options::recursive);
+  const auto& [version, is_beside_a_link] = GetParam();
+  std::filesystem::copy(sformat(TEST_DATA "/{}/journal", version), ".", std::filesystem::copy_options::recursive);
+  if (is_beside_a_link) {
+    std::filesystem::rename("log", "real");
+    std::filesystem::create_symlink("real", "log");
+  }
   std::filesystem::rename("tasks.jsonl", "tasks");
   const std::map<std::string, std::pair<std::string, std::string>> in_slurm{{"timed-out", {"77", "TIMEOUT"}},
                                                                             {"done", {"78", "COMPLETED"}},

@@ -98,7 +98,7 @@ Tally cancel_run(const std::string& log_path, SlurmClient& slurm, const std::str
   std::optional<size_t> count = cancel_live(log_path, pattern);
   // A script or a make may go on to its next command.
   for (bool again = count && pattern.empty(); again;) again = cancel_live(log_path, pattern).has_value();
-  if (!count && is_directory(state_directory(log_path))) count = cancel_jobs(log_path, slurm, pattern);
+  if (!count && !existing_state_directories(log_path).empty()) count = cancel_jobs(log_path, slurm, pattern);
   if (!count) throw data_error({log_path}, "nothing has been submitted for this log, and nothing is running on it");
   if (count == 0 && !pattern.empty())
     throw data_error({log_path}, "no task that has yet to end is called " + quote(pattern));

@@ -29,10 +29,10 @@ void settle_earlier_runs(const Options& options, SlurmClient& slurm, const std::
   if (path.empty()) return;
   // A run that has the log to itself knows that no step beside it is a live run's.
   const bool is_alone = options.resume && options.mode == Mode::graph;
-  const std::string directory = state_directory(options.log);
+  const Strings directories = existing_state_directories(options.log);
   const std::set<std::string> killed =
-      is_alone || !is_directory(directory) ? std::set<std::string>() : attempts_of_killed_runs(path);
-  end_abandoned_steps(slurm, directory, log, [&](const std::string& id) { return is_alone || killed.contains(id); });
+      is_alone || directories.empty() ? std::set<std::string>() : attempts_of_killed_runs(path);
+  end_abandoned_steps(slurm, directories, log, [&](const std::string& id) { return is_alone || killed.contains(id); });
   make_up_for_killed_runs(path, log);
 }
 

@@ -44,7 +44,7 @@ bool needs_judging(const Options& options) {
   const Files outputs = outputs_of(task);
   const auto exists = [](const File& file) { return path_exists(file.place); };
   return std::ranges::any_of(with_redirections(task, outputs), exists) ||
-         (!outputs.empty() && (is_directory(live_directory(log)) || is_directory(state_directory(log))));
+         (!outputs.empty() && (is_directory(live_directory(log)) || !existing_state_directories(log).empty()));
 }
 
 static void check_files(const Task& task, const std::string& log) {

@@ -17,7 +17,7 @@ std::unique_ptr<Executor> local_executor(const Settings& settings, Log& log, Job
 std::unique_ptr<Executor> step_executor(Executor& local, SlurmClient& slurm, const Settings& settings,
                                         std::string directory);
 // Ends the steps of a killed driver, and logs what they left there. `is_abandoned` is given each one's attempt id.
-void end_abandoned_steps(SlurmClient& slurm, const std::string& directory, const std::function<Log&()>& log,
+void end_abandoned_steps(SlurmClient& slurm, const Strings& directories, const std::function<Log&()>& log,
                          const std::function<bool(const std::string& id)>& is_abandoned);
 
 // Inside one too: has the pool's workers run the attempts, and `steps` those that must be steps.

@@ -19,7 +19,7 @@ class JobExecutor : public Executor {
       : journal_(journal), settings_(settings), log_(log), jobs_(std::move(jobs)) {
     if (jobs_.follow) signals_.emplace();
     if (journal == nullptr) return;
-    open_temp_ledger(stop_file_);
+    open_temp_ledger(jobs_.log_path, stop_file_);
     for (const Job& job : journal->jobs()) inherited_.emplace(job.attempt.task.name, job);
   }
 
@@ -145,7 +145,7 @@ class JobExecutor : public Executor {
       return true;
     }
     if (std::ranges::any_of(array.orders, [](const Order& order) { return order.task.observe; })) store_the_graph();
-    const Submission answer = journal_->submit({settings_, absolute_path(jobs_.log_path), stop_file_}, array);
+    const Submission answer = journal_->submit(without_orders(), array);
     if (answer.refusal == Refusal::limit && jobs_.follow && is_worth_waiting(array, answer)) {
       batch_size_ = std::max<size_t>(array.orders.size() / 2, 1);
       if (array.orders.size() == 1) no_submission_before_ = age_ + 10s;
@@ -166,6 +166,13 @@ class JobExecutor : public Executor {
     }
     out_.flush();
     return true;
+  }
+
+  // A link to the log may be pointed elsewhere while the jobs wait, so they are given the log itself.
+  Orders without_orders() const {
+    Orders submission{settings_, real_log_, stop_file_};
+    if (!settings_.watched_log.empty()) submission.settings.watched_log = real_log_;
+    return submission;
   }
 
   void store_the_graph() {
@@ -262,7 +269,8 @@ class JobExecutor : public Executor {
   Log& log_;
   JobSettings jobs_;
   Output out_;
-  std::string directory_ = state_directory(jobs_.log_path);
+  std::string real_log_ = log_behind_links(jobs_.log_path);
+  std::string directory_ = state_directory(real_log_);
   std::string stop_file_ = sformat("{}/jobs/{}.stop", directory_, random_id());
   std::shared_ptr<const OutputMap> stored_graph_;
   std::optional<Signals> signals_;

@@ -102,11 +102,11 @@ std::unique_ptr<Executor> step_executor(Executor& local, SlurmClient& slurm, con
   return std::make_unique<StepExecutor>(local, slurm, settings, std::move(directory));
 }
 
-void end_abandoned_steps(SlurmClient& slurm, const std::string& directory, const std::function<Log&()>& log,
+void end_abandoned_steps(SlurmClient& slurm, const Strings& directories, const std::function<Log&()>& log,
                          const std::function<bool(const std::string&)>& is_abandoned) {
-  for (const std::string& name : is_directory(directory) ? list_directory(directory) : Strings()) {
+  for (const std::string& path : paths_in(directories)) {
+    const std::string name(base_name(path));
     if (!name.ends_with(".step") || !is_abandoned(name.substr(0, name.rfind('.')))) continue;
-    const std::string path = sformat("{}/{}", directory, name);
     const Attempt attempt = read_orders(path).orders.at(0).attempt();
     end_step(slurm, stem_of(path, 0));
     std::vector<Record> records = read_left_records(stem_of(path, 0), attempt);

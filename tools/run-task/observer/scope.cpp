@@ -54,7 +54,8 @@ Scope::Scope(const ObserverSetup& setup)
   const std::string& log = setup.log;
   for (const std::string& place : setup.own_files) add_both_ends(place, own_files_);
   if (log.empty()) return;
-  for (const std::string& place : {log, log + ".slurm", live_directory(log), cache_directory(log)})
+  const std::string real_log = walk_path(absolute_path(log), true).path;
+  for (const std::string& place : {log, log + ".slurm", real_log + ".slurm", live_directory(log), cache_directory(log)})
     add_both_ends(place, own_files_);
 }
 

@@ -52,10 +52,9 @@ bool check_edges(const std::string& stop_file, const Attempt& attempt, std::vect
   return has_changed_any;
 }
 
-void open_temp_ledger(const std::string& stop_file) {
-  const std::string directory = stop_file.substr(0, stop_file.rfind('/'));
-  for (const std::string& name : list_directory(directory)) {
-    if (name.ends_with(kLedgerSuffix)) unlink(sformat("{}/{}", directory, name).c_str());
+void open_temp_ledger(const std::string& log_path, const std::string& stop_file) {
+  for (const std::string& path : paths_in(journal_directories(log_path))) {
+    if (path.ends_with(kLedgerSuffix)) unlink(path.c_str());
   }
   replace_file(ledger_of(stop_file), "");
 }

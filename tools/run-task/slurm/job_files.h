@@ -11,7 +11,7 @@ bool is_up_to_date(const Order& order, const Settings& settings);
 
 // A run's jobs count their uses of temp files in a ledger beside its `stop_file`, and the last user deletes each.
 // Opening one closes those of earlier runs, which know nothing of the readers that this run adds.
-void open_temp_ledger(const std::string& stop_file);
+void open_temp_ledger(const std::string& log_path, const std::string& stop_file);
 // `outcome` is the job's own.
 void release_temps(const Order& order, const Orders& orders, const Outcome& outcome);
 

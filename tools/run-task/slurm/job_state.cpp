@@ -31,19 +31,18 @@ std::string last_state(const Job& job, const JobTable& accounts, bool has_starte
 }
 
 // By cluster.
-static std::map<std::string, std::vector<Job>> jobs_with_no_result(const std::string& directory) {
+static std::map<std::string, std::vector<Job>> jobs_with_no_result(const std::string& log_path) {
   std::map<std::string, std::vector<Job>> jobs;
-  const Strings files = is_directory(directory) ? list_directory(directory) : Strings();
-  for (const std::string& name : files) {
-    const std::string path = sformat("{}/{}", directory, name);
+  const Strings files = paths_in(journal_directories(log_path));
+  for (const std::string& path : files) {
     // Orders are private to their owner, and go when the run ends.
-    const auto bytes = name.ends_with(".orders") ? try_read_file(path) : std::nullopt;
+    const auto bytes = path.ends_with(".orders") ? try_read_file(path) : std::nullopt;
     if (!bytes) continue;
     const std::vector<Order> orders = parse_orders(*bytes).orders;
     const Receipt receipt = read_receipt(path);
     for (size_t index = 0; index < orders.size() && !receipt.job_id.empty(); ++index) {
       const std::string stem = stem_of(path, index);
-      if (std::ranges::binary_search(files, sformat("{}.result", base_name(stem)))) continue;
+      if (std::ranges::binary_search(files, stem + ".result")) continue;
       const auto place = orders.size() > 1 ? std::optional(index) : std::nullopt;
       jobs[receipt.cluster].push_back({{.task = {.name = orders[index].task.name}}, stem, receipt.job_id, place});
     }
@@ -54,7 +53,7 @@ static std::map<std::string, std::vector<Job>> jobs_with_no_result(const std::st
 std::vector<JobStatus> peek_at_jobs(SlurmClient& client, const std::string& log_path,
                                     const std::function<bool(std::string_view name)>& is_of_interest) {
   std::vector<JobStatus> statuses;
-  for (auto& [cluster, jobs] : jobs_with_no_result(state_directory(log_path) + "/jobs")) {
+  for (auto& [cluster, jobs] : jobs_with_no_result(log_path)) {
     std::erase_if(jobs, [&](const Job& job) { return is_of_interest && !is_of_interest(job.attempt.task.name); });
     if (jobs.empty()) continue;
     const auto queue = client.queue(cluster);

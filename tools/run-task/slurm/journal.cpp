@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 std::string token_of(std::string_view path) { return sformat("run-task:{}", base_name(path).substr(0, 32)); }
 
 bool has_file(const Strings& files, const Job& job, std::string_view suffix) {
-  return std::ranges::binary_search(files, sformat("{}{}", base_name(job.stem), suffix));
+  return std::ranges::binary_search(files, job.stem + std::string(suffix));
 }
 
 // Makes sure that those which have not started never will. Returns whether any had.
@@ -46,9 +46,9 @@ std::optional<EndedJob> ended_by_itself(const Job& job) {
 Journal::Journal(SlurmClient& client, const std::string& log_path, Log& log)
     : client_(client), directory_(state_directory(log_path)), log_(log) {
   make_directories(directory_ + "/jobs");
-  for (const std::string& name : list_directory(directory_ + "/jobs")) {
-    if (!name.ends_with(".orders")) continue;
-    const std::string path = sformat("{}/jobs/{}", directory_, name);
+  journals_ = journal_directories(log_path);
+  for (const std::string& path : paths_in(journals_)) {
+    if (!path.ends_with(".orders")) continue;
     Orders submission = read_orders(path);
     const Receipt receipt = read_receipt(path);
     std::optional<Submission> found = Submission{.job_id = receipt.job_id, .cluster = receipt.cluster};
@@ -116,7 +116,8 @@ EndedJob Journal::record_ending(const Job& job, std::string_view state) {
   Record ending{.slurm_id = job.slurm_id()};
   if (!state.empty()) apply_slurm_state(state, 0, 0, ending);
   // The job's output knows what the state may not: of a forgotten job, and of memory where there are no cgroups.
-  const std::string output = sformat("{}/{}.out", directory_, job.slurm_id());
+  const std::string directory = job.stem.substr(0, job.stem.rfind("/jobs/"));
+  const std::string output = sformat("{}/{}.out", directory, job.slurm_id());
   const auto told = ending_in_messages(read_tail(output, 4096));
   const bool state_says_why = !is_one_of(ending.error.type, {"", "exit"});
   if (told && (told->status == Status::oom || !state_says_why)) {
@@ -126,7 +127,7 @@ EndedJob Journal::record_ending(const Job& job, std::string_view state) {
   if (!slurm_ended_it) {
     const std::string fate = state.empty() ? "Slurm has forgotten it" : sformat("ended {}", state);
     ending.set_outcome(Status::failed, "slurm",
-                       sformat("its job left no record, and {}; see its output in {}", fate, directory_));
+                       sformat("its job left no record, and {}; see its output in {}", fate, directory));
   }
   std::vector<Record> records = read_left_records(job.stem, job.attempt);
   const Status seen = outcome_of(records, job.attempt).status;
@@ -165,7 +166,7 @@ void Journal::ask_about(const std::string& cluster, const Strings& files, std::l
 
 std::list<EndedJob> Journal::collect(bool ask_slurm) {
   // One listing is far cheaper for a file server than a look for each job.
-  const Strings files = list_directory(directory_ + "/jobs");
+  const Strings files = paths_in(journals_);
   std::list<EndedJob> ended;
   std::set<std::string> clusters;
   jobs_.remove_if([&](const Job& job) {
@@ -225,9 +226,9 @@ std::list<EndedJob> Journal::await_the_end(const std::function<bool(const Job&)>
 void Journal::tidy() {
   if (!jobs_.empty()) return;
   // The orders go first: without them nothing else is looked at.
-  Strings files = list_directory(directory_ + "/jobs");
+  Strings files = paths_in(journals_);
   std::stable_partition(files.begin(), files.end(), [](const std::string& name) { return name.ends_with(".orders"); });
-  for (const std::string& name : files) unlink(sformat("{}/jobs/{}", directory_, name).c_str());
+  for (const std::string& path : files) unlink(path.c_str());
 }
 
 }  // namespace tu::run

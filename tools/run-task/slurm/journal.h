@@ -64,7 +64,8 @@ class Journal {
   EndedJob record_ending(const Job& job, std::string_view state);
 
   SlurmClient& client_;
-  std::string directory_;
+  std::string directory_;  // New submissions go here.
+  Strings journals_;
   Log& log_;
   std::list<Job> jobs_;
   std::string chosen_cluster_;

@@ -102,7 +102,17 @@ Orders parse_orders(std::string_view bytes);
 // What follows the first line of a file of version 1.
 Orders parse_version_1_orders(std::string_view bytes);
 
-// Beside a log that is a file, or inside one that is a directory. A link that has none uses its target's, if that has.
+// Follows the log's last name if that is a symbolic link, even to a file that is yet to be made. The result is
+// absolute.
+std::string log_behind_links(const std::string& log);
+// Returns where new orders and the jobs' output go: LOG.slurm beside a file, or .slurm inside a log directory. Every
+// link to one log gives the same directory.
 std::string state_directory(const std::string& log);
+// Returns that directory if it exists, and any that an earlier release made beside a link on the way to the log.
+Strings existing_state_directories(const std::string& log);
+// Returns the subdirectories of those that hold a journal.
+Strings journal_directories(const std::string& log);
+// Returns the paths of all the entries of these directories, sorted.
+Strings paths_in(const Strings& directories);
 
 }  // namespace tu::run
