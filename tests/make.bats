@@ -99,6 +99,59 @@ END
   fails 127 "cannot run 'no-such-make'" run-task --make no-such-make
 }
 
+sees_past_gpath() {
+  mkdir src
+  touch -d 2000-01-01 src/old
+  cat >Makefile <<'END'
+VPATH = src
+GPATH = src
+HERE := $(shell echo here)
+SHELL := bash
+all: old ; @echo $(HERE) $^ {1..2}
+old: Makefile ; @echo remaking $@
+END
+  unchanged "$1"
+  holds log 'map(.name) == ["src/old", "all"]'
+}
+
+@test "--make records a Makefile that replaces GPATH" { sees_past_gpath make; }
+
+@test "--make records that with make 4.4 too" {
+  needs_peer tools/bin/make
+  sees_past_gpath "$peers/tools/bin/make"
+}
+
+@test "--make warns once, at the end, of a --result that no recipe has matched" {
+  printf 'all: a b ; @$(MAKE) -s deep\na b: ; @echo $@\ndeep: ; @echo loss=1\nbad: a ; @exit 3\nidle:\n' >Makefile
+  with_results() { run-task --make --log log --result 'loss=loss=(\S+)' --result 'typo=(lsos)' make -s "$@"; }
+  fails 0 "--result typo: the pattern '(lsos)' matched no line" with_results -j2
+  same "$(wc -l <.stderr)" 1
+  fails 2 "--result loss: " with_results bad
+  same "$(with_results idle 2>&1)" ""
+  fails 127 "cannot run 'no-such-make'" run-task --make --result 'a=(b)' no-such-make
+}
+
+@test "with --result, a signal still reaches make once, and run-task ends as make does" {
+  mkfifo started
+  cat >counter <<'END'
+trap 'echo USR1 >>got' USR1
+trap 'trap - TERM; kill $$' TERM
+echo >started
+while :; do :; done
+END
+  for whom in - ""; do
+    rm -f got
+    setsid run-task --make --result 'a=(b)' bash counter 3>&- &
+    cat started
+    eventually has_witness $!
+    kill -USR1 -- "$whom$!"
+    eventually test -s got
+    kill -TERM $!
+    ends_with 143 $!
+    same "$(words <got)" USR1
+  done
+}
+
 @test "--make applies resource options to each recipe, but not to one that runs make" {
   printf 'all:\n\t@$(MAKE) -s a b\na:\n\t@cat meeting\nb:\n\t@: >meeting\n' >Makefile
   mkfifo meeting

@@ -177,8 +177,6 @@ teardown() { close_terminal; }
   holds log 'map(.status) == ["failed", "skipped", "failed", "skipped"]'
 }
 
-has_witness() { pgrep -P "$(pgrep -P "$1" signal-witness)" >/dev/null; } 2>/dev/null
-
 # signalled_once WHOM OPTION...: run-task leads a process group. WHOM is "-" for all of that, or empty.
 signalled_once() {
   cat >task <<'END'

@@ -93,6 +93,8 @@ states_are() { [[ $(states "${@:2}") == "$1" ]]; }
 
 is_gone() { [[ $(ps -o state= -p "$1") != [^Z]* ]]; }
 
+has_witness() { pgrep -P "$(pgrep -P "$1" signal-witness)" >/dev/null; } 2>/dev/null
+
 needs_no_gpu() { [[ ! -e /dev/nvidiactl && ! -e /dev/kfd ]] || skip "a real driver would answer"; }
 
 needs_shared() { [[ -e $shared/$1 ]] || skip "../shared/$1 is absent"; }

@@ -78,6 +78,7 @@ int run_single(SingleCommand command, const MakeExecutor& here, std::optional<At
   Outcome last{.exit_status = 125};
   const auto on_attempt_end = [&](const Report& ended, const Attempt* /*retry*/) {
     last = ended.outcome;
+    note_recipe_results(command, last);
     // A command that ran has spoken for itself, and so has a record that is written for people.
     const bool could_not_start = !last.launched && last.status != Status::cancelled;
     const bool met_a_closed_pipe =

@@ -89,11 +89,7 @@ class LocalExecutor : public Executor {
 
   void pass_on_signals() {
     while (auto interrupt = signals_.take()) {
-      if (const auto time = witness_.when_it_got(interrupt->signal)) {
-        interrupt->to_group = true;
-        interrupt->at = *time;
-        Signals::drop_pending(interrupt->signal);  // it may have been sent to us as well
-      }
+      witness_.note_if_sent_to_group(*interrupt);
       for (const Slot& slot : slots_) {
         if (slot.task) slot.supervisor->interrupt(*interrupt);
       }

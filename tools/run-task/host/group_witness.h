@@ -8,6 +8,7 @@
 
 #include <thread>
 
+#include "host/signals.h"
 #include "process/launch.h"
 #include "sys/environment.h"
 #include "sys/fd.h"
@@ -41,12 +42,18 @@ class GroupWitness {
     }
   }
 
-  // When the group got a signal that we have just taken, if it did.
-  std::optional<Clock::time_point> when_it_got(int signal) {
-    if (const auto time = ask(signal)) return time;
-    // timeout(1) signals us first and the group next.
-    if (socket_) std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    return ask(signal);
+  // If the whole group got a signal that we have just taken, this notes that, and when, in `interrupt`.
+  void note_if_sent_to_group(Interrupt& interrupt) {
+    std::optional<Clock::time_point> time = ask(interrupt.signal);
+    if (!time && socket_) {
+      // timeout(1) signals us first and the group next.
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      time = ask(interrupt.signal);
+    }
+    if (!time) return;
+    interrupt.to_group = true;
+    interrupt.at = *time;
+    Signals::drop_pending(interrupt.signal);  // It may have been sent to us as well.
   }
 
  private:

@@ -1,5 +1,6 @@
 #include "make/recipes.h"
 
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -142,6 +143,8 @@ void become_make(SingleCommand make) {
     make.log = absolute_path(file.empty() ? make.log : file);
   }
   make.is_recipe = true;
+  const Fd results(make.task.result_patterns.empty() ? -1 : memfd_create("results", MFD_CLOEXEC));
+  if (results) make.results_file = shared_path(results);
   const std::string links = make_links();
   if (!cwd.empty() && chdir(cwd.c_str()) != 0) throw os_error("cannot enter the directory " + cwd);
   setenv("RUN_TASK_RUN", make.settings.run.c_str(), 1);
@@ -151,6 +154,7 @@ void become_make(SingleCommand make) {
   if (const std::string others = env_or("MAKEFILES"); others.find(links) == std::string::npos) {
     setenv("MAKEFILES", std::string(trim(sformat("{} {}/run-task.mk", others, links))).c_str(), 1);
   }
+  if (results) run_make_and_check_results(words, make.task, results);
   become(words);
 }
 

@@ -55,7 +55,10 @@ override SHELL := $$(strip $$(run-task.shell))
 endef
 
 # Make expands GPATH after it has read every makefile, when SHELL is as the Makefile wants it.
-GPATH += $(if $(findstring $(RUN_TASK_MAKE_LINKS),$(SHELL)),,$(eval $(run-task.wrap)))
-unexport GPATH
+run-task.hook = $(if $(findstring $(RUN_TASK_MAKE_LINKS),$(SHELL)),,$(eval $(run-task.wrap)))
+GPATH += $(run-task.hook)
+# Make expands GNUMAKEFLAGS then too, which serves for a Makefile that has replaced GPATH.
+GNUMAKEFLAGS = $(if $(findstring run-task.hook,$(value GPATH)),,$(run-task.hook))
+unexport GPATH GNUMAKEFLAGS
 
 endif
