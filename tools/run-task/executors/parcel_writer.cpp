@@ -9,6 +9,7 @@
 
 #include "cli/program.h"
 #include "cli/progress.h"
+#include "supervisor/redirections.h"
 #include "sys/shared_files.h"
 
 namespace tu::run {
@@ -37,11 +38,12 @@ static void take_back(int file, off_t first, off_t most) {
   if (is_ours && ftruncate(file, first) == 0) lseek(file, first, SEEK_SET);
 }
 
-ParcelWriter::ParcelWriter(int destination) : destination_(destination), is_a_terminal_(isatty(destination) != 0) {
+ParcelWriter::ParcelWriter(int destination)
+    : destination_(destination),
+      is_stderr_(is_the_same_file(destination, STDERR_FILENO)),
+      is_a_terminal_(isatty(destination) != 0) {
   struct stat info {};
   is_a_file_ = fstat(destination, &info) == 0 && S_ISREG(info.st_mode);
-  struct stat errors {};
-  is_stderr_ = fstat(STDERR_FILENO, &errors) == 0 && errors.st_dev == info.st_dev && errors.st_ino == info.st_ino;
 }
 
 // Starting a thread would cost a short task more than all the rest of its delivery.

@@ -52,7 +52,7 @@ class ParcelWriter {
 
   int destination_;
   bool is_a_file_ = false;
-  bool is_stderr_ = false;  // too
+  bool is_stderr_;  // The destination is the same file as stderr.
   bool is_a_terminal_;
   std::shared_ptr<Progress> progress_ = std::make_shared<Progress>();
   BackgroundWork work_;

@@ -129,7 +129,8 @@ class JobExecutor : public Executor {
         unsubmitted_.erase(attempt);
       }
     }
-    const size_t largest_array = journal_ != nullptr && batch.size() > 1 ? journal_->client().largest_array() : 1001;
+    const size_t largest_array =
+        journal_ != nullptr && batch.size() > 1 ? journal_->client().largest_array() : kDefaultLargestArray;
     bool accepting = true;
     for (const Array& array : form_arrays(std::move(batch), largest_array)) {
       accepting = accepting && !is_cancelled() && submit(array);

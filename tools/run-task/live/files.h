@@ -7,6 +7,7 @@
 
 #include "fingerprint/log_places.h"
 #include "graph/adjacency.h"
+#include "host/identity.h"
 #include "model/attempt.h"
 
 namespace tu::run {
@@ -21,7 +22,7 @@ struct RunIdentity {
   int pid = 0;
   Micros start{};
 
-  static RunIdentity ours();
+  static RunIdentity ours() { return {.machine = machine_name(), .boot = boot_id(), .pid = getpid()}; }
   static void each_field(auto& self, auto&& field) {
     field("v", self.version);
     field("machine", self.machine);

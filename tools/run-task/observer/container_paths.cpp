@@ -10,10 +10,6 @@
 namespace tu::run {
 namespace {
 
-bool is_at_or_under(std::string_view path, std::string_view directory) {
-  return path == directory || is_inside(path, directory);
-}
-
 // The place that `path` would have if the directory `from`, which holds it, were at `to`.
 std::string moved(std::string_view path, std::string_view from, std::string_view to) {
   return path == from ? std::string(to) : entry_of(to, path.substr(from == "/" ? 1 : from.size() + 1));

@@ -55,9 +55,10 @@ void Ledger::note_first_read(Node number, const std::string& path) {
   if (lstat(path.c_str(), &info) != 0) return;
   entry.changed_at_first_read = nanoseconds_of(info.st_ctim);
   entry.links_at_first_read = info.st_nlink;
-  const bool is_cheap = info.st_size <= kMiB && first_hashes_.size() < kMostHashedForCertainty && !is_the_systems(path);
-  if (is_cheap || is_too_new_for_its_time(entry.first))
-    first_hashes_[number] = fingerprinter_.take(File("", path)).hash;
+  const bool is_cheap = info.st_size <= kMiB && first_prints_.size() < kMostHashedForCertainty && !is_the_systems(path);
+  if (!is_cheap && !is_too_new_for_its_time(entry.first)) return;
+  FirstPrint first{since_epoch(), fingerprinter_.take(File("", path))};
+  if (!first.print.hash.empty()) first_prints_[number] = std::move(first);
 }
 
 bool Ledger::was_rewritten(Node number) const {
@@ -65,9 +66,17 @@ bool Ledger::was_rewritten(Node number) const {
   const std::string path(paths_[number]);
   struct stat info {};
   if (entry.changed_at_first_read == 0 || lstat(path.c_str(), &info) != 0) return false;
-  if (const auto first = first_hashes_.find(number); first != first_hashes_.end() && !first->second.empty())
-    return fingerprinter_.take(File("", path)).hash != first->second;
+  if (const auto first = first_prints_.find(number); first != first_prints_.end())
+    return fingerprinter_.has_changed_since(first->second.print, first->second.taken, File("", path));
   return nanoseconds_of(info.st_ctim) != entry.changed_at_first_read && info.st_nlink == entry.links_at_first_read;
+}
+
+std::optional<Fingerprint> Ledger::first_print_if_current(Node number) const {
+  const auto first = first_prints_.find(number);
+  if (first == first_prints_.end()) return std::nullopt;
+  const Fingerprint& print = first->second.print;
+  const bool is_current = print.stamp && print.stamp == fingerprinter_.look_at(File("", print.path)).print.stamp;
+  return is_current ? std::optional(print) : std::nullopt;
 }
 
 void Ledger::note_escape(std::string reason) {

@@ -59,9 +59,16 @@ class Ledger {
   const Strings& names(Node number) const { return names_.at(number); }
   // Whether a file has been written since it was first read, in a way that a Sighting might not show.
   bool was_rewritten(Node number) const;
+  // Returns the fingerprint that was taken at the first read, if there is one and it still passes the quick test.
+  std::optional<Fingerprint> first_print_if_current(Node number) const;
   const std::string& escape() const { return escape_; }
 
  private:
+  struct FirstPrint {
+    Micros taken;
+    Fingerprint print;
+  };
+
   void note_first_read(Node number, const std::string& path);
 
   std::string log_;
@@ -69,7 +76,7 @@ class Ledger {
   Names paths_;
   LargeVector<Entry> entries_;
   std::map<Node, Strings> names_;
-  std::map<Node, std::string> first_hashes_;
+  std::map<Node, FirstPrint> first_prints_;
   std::string escape_;
 };
 

@@ -5,7 +5,13 @@
 #include <array>
 #include <climits>
 
+#include "task/task_paths.h"
+
 namespace tu::run {
+
+bool is_at_or_under(std::string_view path, std::string_view directory) {
+  return path == directory || is_inside(path, directory);
+}
 
 std::string entry_of(std::string_view directory, std::string_view name) {
   return std::string(directory).append(directory == "/" ? "" : "/").append(name);

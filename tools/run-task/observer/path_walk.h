@@ -8,6 +8,7 @@
 
 namespace tu::run {
 
+bool is_at_or_under(std::string_view path, std::string_view directory);
 std::string entry_of(std::string_view directory, std::string_view name);
 // Empty for the root.
 std::string_view directory_above(std::string_view path);

@@ -97,8 +97,7 @@ class Reporter {
     for (size_t i = 0; i < used_.size(); ++i) {
       const Used& used = used_[i];
       const bool holds_the_next = i + 1 < used_.size() && is_inside(used_[i + 1].path, used.path);
-      const bool is_on_the_way =
-          holds_the_next || used.path == scope_.directory() || is_inside(scope_.directory(), used.path);
+      const bool is_on_the_way = holds_the_next || is_at_or_under(scope_.directory(), used.path);
       if (type_of(used) != Type::directory || was(used, kListed) || !is_on_the_way) kept.push_back(used);
     }
     used_ = std::move(kept);
@@ -146,6 +145,15 @@ class Reporter {
     return file.type == Type::file && file.size <= kMiB;
   }
 
+  // The fingerprint comes before the checks, so that a later change cannot pass unseen by both.
+  Fingerprint fingerprint_of_read(const Used& used, const std::string& recorded_path) {
+    std::optional<Fingerprint> first = ledger_.first_print_if_current(used.number);
+    Fingerprint print = first ? std::move(*first) : files_.take_read(recorded_path);
+    print.path = recorded_path;
+    if (has_changed(used) || ledger_.was_rewritten(used.number)) print.changed = true;
+    return print;
+  }
+
   void add(const Used& used) {
     const std::string path = scope_.recorded(used.path);
     if (type_of(used) == Type::absent) return observed_.absent.push_back(path);
@@ -154,8 +162,7 @@ class Reporter {
       // No link has an empty text, so one that has been pointed elsewhere meanwhile will count as changed.
       observed_.links.emplace_back(path, has_changed(used) ? "" : text_of_link(std::string(used.path)));
     } else if (type_of(used) == Type::file && was(used, kRead)) {
-      Fingerprint& print = observed_.read.emplace_back(files_.take_read(path));
-      if (has_changed(used) || ledger_.was_rewritten(used.number)) print.changed = true;
+      observed_.read.push_back(fingerprint_of_read(used, path));
       if (was(used, kTested) && scope_.is_near(used.path)) observed_.examined.push_back({path});
     } else if (scope_.is_near(used.path) || type_of(used) == Type::file) {
       Fingerprint& print = observed_.examined.emplace_back(files_.take_examined(path));

@@ -59,10 +59,6 @@ Scope::Scope(const ObserverSetup& setup)
     add_both_ends(place, own_files_);
 }
 
-bool Scope::is_under_the_directory(std::string_view path) const {
-  return path == directory_ || is_inside(path, directory_);
-}
-
 std::string Scope::recorded(std::string_view path) const {
   if (path == directory_) return ".";
   return std::string(is_inside(path, directory_) ? path.substr(directory_ == "/" ? 1 : directory_.size() + 1) : path);
@@ -70,7 +66,7 @@ std::string Scope::recorded(std::string_view path) const {
 
 std::string Scope::unstaged(std::string path) const {
   for (const auto& [view, real] : views_) {
-    if (path == view || is_inside(path, view)) return path.replace(0, view.size(), real);
+    if (is_at_or_under(path, view)) return path.replace(0, view.size(), real);
   }
   return path;
 }
@@ -86,7 +82,7 @@ bool Scope::is_surely_the_systems(const std::string& spelled) const {
 }
 
 bool Scope::is_the_systems(const std::string& path) const {
-  if (directory_ != "/" && is_under_the_directory(path)) return false;
+  if (directory_ != "/" && is_at_or_under(path, directory_)) return false;
   return run::is_the_systems(path + '/') || is_a_services_file(path);
 }
 

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "model/observer_messages.h"
+#include "observer/path_walk.h"
 #include "sys/paths.h"
 #include "task/task_paths.h"
 
@@ -16,9 +17,10 @@ class Scope {
 
   // The task's, with no links.
   const std::string& directory() const { return directory_; }
-  bool is_under_the_directory(std::string_view path) const;
-  // Whether it is under that, or under run-task's own.
-  bool is_near(std::string_view path) const { return is_under_the_directory(path) || is_inside(path, run_directory_); }
+  // Returns whether the path is under the task's directory, or under run-task's own.
+  bool is_near(std::string_view path) const {
+    return is_at_or_under(path, directory_) || is_inside(path, run_directory_);
+  }
   // As a record has it.
   std::string recorded(std::string_view path) const;
   // The path that one in a view of staged files stands for. Any other stays as it is.

@@ -93,7 +93,7 @@ class CommandClient : public SlurmClient {
 
   size_t largest_array() override {
     if (!config_) config_ = ask("", {"scontrol", "show", "config"}).out;
-    const int64_t size = setting_in(*config_, "\nMaxArraySize").value_or(1001);
+    const int64_t size = setting_in(*config_, "\nMaxArraySize").value_or(kDefaultLargestArray);
     const int64_t tasks = setting_in(*config_, "max_array_tasks").value_or(size);
     // Each job reads its whole array's orders.
     return static_cast<size_t>(std::clamp<int64_t>(std::min(size, tasks), 1, 10'000));
@@ -134,6 +134,8 @@ class CommandClient : public SlurmClient {
 }  // namespace
 
 std::unique_ptr<SlurmClient> command_client() { return std::make_unique<CommandClient>(); }
+
+Error squeue_failure() { return {ErrorKind::system, "squeue failed, so it is not known which jobs are alive"}; }
 
 Refusal classify_refusal(std::string_view message) {
   if (mentions(message, {"MaxSubmit", "GrpSubmit", "MaxJobCount", "job queue full", "Unable to create job record",

@@ -14,6 +14,8 @@ namespace tu::run {
 // A `transient` refusal is worth trying again at once, and a `limit` when there are fewer jobs.
 enum class Refusal { none, transient, limit, final };
 
+constexpr size_t kDefaultLargestArray = 1001;  // Slurm's default for MaxArraySize
+
 struct Submission {
   std::string job_id;
   Refusal refusal = Refusal::none;
@@ -66,6 +68,8 @@ class SlurmClient {
 
 // Through sbatch, squeue, sacct, scancel and scontrol.
 std::unique_ptr<SlurmClient> command_client();
+Error squeue_failure();
+
 Refusal classify_refusal(std::string_view message);
 
 }  // namespace tu::run

@@ -57,7 +57,7 @@ std::vector<JobStatus> peek_at_jobs(SlurmClient& client, const std::string& log_
     std::erase_if(jobs, [&](const Job& job) { return is_of_interest && !is_of_interest(job.attempt.task.name); });
     if (jobs.empty()) continue;
     const auto queue = client.queue(cluster);
-    if (!queue) throw Error(ErrorKind::system, "squeue failed, so it is not known which jobs are alive");
+    if (!queue) throw squeue_failure();
     std::set<std::string> gone;
     for (const Job& job : jobs) {
       if (!queue->contains(job.slurm_id())) gone.insert(job.job_id);

@@ -53,7 +53,7 @@ Journal::Journal(SlurmClient& client, const std::string& log_path, Log& log)
     const Receipt receipt = read_receipt(path);
     std::optional<Submission> found = Submission{.job_id = receipt.job_id, .cluster = receipt.cluster};
     if (receipt.job_id.empty()) found = find_by_token(path, submission.orders.at(0).task);
-    if (!found) throw Error(ErrorKind::system, "squeue failed, so it is not known which jobs are alive");
+    if (!found) throw squeue_failure();
     if (!found->job_id.empty() || withdraw(path, submission.orders.size())) enter(path, std::move(submission), *found);
   }
 }

@@ -27,7 +27,7 @@ static Fd create_output(const Task& task, const std::string& path) {
                    O_WRONLY | O_CREAT | O_APPEND | (is_kept ? 0 : O_TRUNC));
 }
 
-static bool is_the_same_file(int first, int second) {
+bool is_the_same_file(int first, int second) {
   struct stat a {};
   struct stat b {};
   return fstat(first, &a) == 0 && fstat(second, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;

@@ -10,6 +10,8 @@
 
 namespace tu::run {
 
+bool is_the_same_file(int first, int second);
+
 class Redirections {
  public:
   // `stdin_path` is the task's, after staging.
