@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "host/process_tree.h"
 #include "supervisor/tree_memory.h"
 #include "sys/environment.h"
 
@@ -104,7 +105,9 @@ Launched ObserverLink::launch_command(Launch request, ObserverSetup setup) {
 }
 
 std::optional<ObserverReport> ObserverLink::finish(Record& record, Inbox& inbox) {
-  const bool has_died = readable(tracer_.fd());
+  // The task of a killed tracer may be seen to die before the tracer's last thread has closed the channel.
+  const bool has_died =
+      readable(tracer_.fd()) || (record.signal == SIGKILL && read_process(pid_).value_or(Process()).dying);
   if (has_died && (record.status == Status::ok || record.status == Status::signaled))
     record.set_outcome(record.signal ? Status::signaled : Status::failed, "observer",
                        "its observer was killed, and the task with it");
