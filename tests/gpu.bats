@@ -151,10 +151,10 @@ END
 }
 
 @test "a share that can never fit fails at once" {
-  fails 125 "41 GiB of 1 GPU can never be had; found: 0 (40 GiB),1 (40 GiB)" run-task --gpu-mem 41G true
+  fails 125 "the task asks for 41 GiB of 1 GPU, which is more than is available; found: 0 (40 GiB),1 (40 GiB)" run-task --gpu-mem 41G true
   CUDA_VISIBLE_DEVICES=7 fails 125 "7 (of unknown size)" run-task --gpu-mem 1G true
   printf '%s\n' '{"name":"a"}' '{"name":"b","gpu_mem":"1T"}' >tasks
-  fails 1 "tasks:2: 1.0 TiB of 1 GPU can never be had" run-task --graph tasks touch ran
+  fails 1 "tasks:2: the task asks for 1.0 TiB of 1 GPU, which is more than is available" run-task --graph tasks touch ran
   [ ! -e ran ]
 }
 
@@ -182,7 +182,7 @@ END
 
 @test "a nested task has only its ancestor's share, and one that takes more is told" {
   same "$(run-task --gpu-mem 2G run-task --gpu-mem 1G printenv RUN_TASK_GPU_MEM)" 1073741824
-  fails 125 "can never be had" run-task --gpu-mem 2G run-task --gpu-mem 3G true
+  fails 125 "more than is available" run-task --gpu-mem 2G run-task --gpu-mem 3G true
   fails 0 "it held 2.0 GiB of a GPU, more than its share of 1.0 GiB" run-task --gpu-mem 1G sh burn GPU-aaaa 2048 0
 }
 
@@ -195,7 +195,7 @@ END
 @test "a card is one, by index, by UUID, renumbered by Slurm, or unknown to a driver that hangs" {
   CUDA_VISIBLE_DEVICES=1 hold a --gpus 1
   for name in GPU-bbbb GPU-bb; do CUDA_VISIBLE_DEVICES=$name fails 125 "no lease" run-task --gpus 1 --lease-timeout 0 true; done
-  CUDA_VISIBLE_DEVICES=0,GPU-aaaa fails 125 "2 GPUs can never be had" run-task --gpus 2 true
+  CUDA_VISIBLE_DEVICES=0,GPU-aaaa fails 125 "the task asks for 2 GPUs, which is more than is available" run-task --gpus 2 true
   echo 'GetHandle:GPU-aaaa 4' >faults
   SLURM_JOB_ID=7 CUDA_VISIBLE_DEVICES=0 fails 125 "no lease" run-task --gpus 1 --lease-timeout 0 true
   echo 'Init 999' >faults

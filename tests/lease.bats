@@ -88,9 +88,9 @@ END
 }
 
 @test "what can never be had fails at once" {
-  CUDA_VISIBLE_DEVICES=0,1,-1,2 fails 125 "3 GPUs can never be had; allowed: 0,1" run-task --gpus 3 true
-  CUDA_VISIBLE_DEVICES='' fails 125 "1 GPU can never be had; allowed: none" run-task --gpus 1 true
-  fails 125 "2 CPUs can never be had; allowed: $(first_cpu)" taskset -c "$(first_cpu)" run-task --cpus 2 true
+  CUDA_VISIBLE_DEVICES=0,1,-1,2 fails 125 "the task asks for 3 GPUs, which is more than is available; allowed: 0,1" run-task --gpus 3 true
+  CUDA_VISIBLE_DEVICES='' fails 125 "the task asks for 1 GPU, which is more than is available; allowed: none" run-task --gpus 1 true
+  fails 125 "the task asks for 2 CPUs, which is more than is available; allowed: $(first_cpu)" taskset -c "$(first_cpu)" run-task --cpus 2 true
 }
 
 @test "--gpus 0 hides every GPU" {
@@ -193,7 +193,7 @@ END
   same "$(run-task --name outer --gpus 2 --cpus 1 run-task --name middle run-task --name inner --gpus 1 --cpus 1 sh -c "$show")" 4
   holds log 'map(.name) == ["inner", "middle", "outer"] and .[0].parent == .[1].id and .[1].parent == .[2].id
     and (map(.run) | unique | length) == 1 and .[0].cpus == .[2].cpus'
-  fails 125 "2 GPUs can never be had" run-task --gpus 1 run-task --gpus 2 true
+  fails 125 "the task asks for 2 GPUs, which is more than is available" run-task --gpus 1 run-task --gpus 2 true
   fails 125 "none to share" run-task --cpus 1 run-task --gpus 1 true
 }
 

@@ -46,8 +46,8 @@ END
 
 @test "a task that can never fit is refused before anything starts" {
   printf '%s\n' '{"name":"a"}' '{"name":"b","mem":"2G"}' >tasks
-  fails 1 "tasks:2: 2.0 GiB of memory can never be had" run-task --graph tasks --mem-total 1G touch ran
-  CUDA_VISIBLE_DEVICES=0 fails 1 "tasks:1: 2 GPUs can never be had" run-task --graph tasks --gpus 2 touch ran
+  fails 1 "tasks:2: the task asks for 2.0 GiB of memory, but the run has only" run-task --graph tasks --mem-total 1G touch ran
+  CUDA_VISIBLE_DEVICES=0 fails 1 "tasks:1: the task asks for 2 GPUs, which is more than is available" run-task --graph tasks --gpus 2 touch ran
   [ ! -e ran ]
 }
 

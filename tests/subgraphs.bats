@@ -172,7 +172,7 @@ refused() {
   refused '{"name":"x","cmd":"true","outputs":"taken"}' "'taken' is an output of both 'other' and 'x'"
   refused '{"name":"x","cmd":"true","outputs":"dir/x"}' "'dir/x', an output of 'x', is inside 'dir'"
   refused '{"name":"x","cmd":"true","outputs":"log"}' "the log would be deleted"
-  refused '{"name":"x","cmd":"true","mem":"100000T"}' "98 PiB of memory can never be had"
+  refused '{"name":"x","cmd":"true","mem":"100000T"}' "the task asks for 98 PiB of memory, but the run has only"
   refused "$(task --table absent.csv true 2>/dev/null)" "tasks are missing here"
 }
 

@@ -59,7 +59,8 @@ TEST(Orders, ReadBackAsWritten) {
 }
 
 TEST(Orders, OnesOfALaterVersionAreRefused) {
-  EXPECT_EQ(error_of([] { parse_orders(R"({"v":3,"orders":[]})"); }), "was written by a newer release of taskutils");
+  EXPECT_EQ(error_of([] { parse_orders(R"({"v":3,"orders":[]})"); }),
+            "was written by a newer release of taskutils; use that release to read it");
 }
 
 TEST(Orders, OnesThatAreCutShortAreRefused) {

@@ -221,7 +221,8 @@ TEST_F(Jobs, OneThatIsRequeuedKeepsItsEarlierFailuresAndNotTheAttemptThatWasCutS
   run_as_jobs("--retries 1 --resume");
   setenv("SLURM_RESTART_COUNT", "1", 1);
   slurm.run(slurm.jobs[0]);
-  EXPECT_EQ(error_of([this] { slurm.run(slurm.jobs[0]); }), "'0' has been run or given up already");
+  EXPECT_EQ(error_of([this] { slurm.run(slurm.jobs[0]); }),
+            "'0' is not run, because this job has run it before or has been withdrawn");
   unsetenv("SLURM_RESTART_COUNT");
   EXPECT_EQ(slurm.jobs.size(), 1U);
   EXPECT_EQ(statuses_of("0"), "failed ok");

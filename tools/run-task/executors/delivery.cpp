@@ -193,7 +193,9 @@ class DeliveringExecutor : public Executor {
       gives_up_at_ = Clock::now() + kPatience;
     if (Clock::now() < *gives_up_at_) return;
     loss_ = {Status::cancelled, "its output was not being read"};
-    cli::warn("stdout is not being read, so the tasks whose output is held are recorded as cancelled");
+    cli::warn(
+        "stdout is not being read, so the tasks whose output is held are recorded as cancelled; --resume runs them "
+        "again");
   }
 
   void write_what_is_due() {

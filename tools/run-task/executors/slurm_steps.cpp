@@ -14,7 +14,10 @@ void end_step(SlurmClient& slurm, const std::string& stem) {
   using namespace std::chrono_literals;
   const std::string id = withdraw_step(stem);
   for (Micros pause = 50ms; !id.empty() && slurm.has_step(id); pause *= 2) {
-    if (pause > 2min) throw Error(ErrorKind::system, sformat("step {} has been cancelled, but has not ended", id));
+    if (pause > 2min)
+      throw Error(
+          ErrorKind::system,
+          sformat("step {} has been cancelled, but has not ended; resume once squeue --steps no longer lists it", id));
     try {
       slurm.cancel("", {id});
     } catch (const Error&) {
@@ -37,7 +40,7 @@ void take_output(const Outcome& srun, bool was_held, Outcome& outcome) {
   if (!srun.output_error.empty()) outcome.lose_output(Status::failed, srun.output_error);
   if (srun.status == Status::ok || !(was_held || srun.reader_gone)) return;
   outcome.lose_output(is_failure(srun.status) ? Status::failed : Status::cancelled,
-                      "srun may not have brought all of its output: " + srun.reason);
+                      "its output may be incomplete, because its srun did not succeed: " + srun.reason);
 }
 
 class StepExecutor : public Executor {

@@ -150,7 +150,8 @@ class WorkerExecutor : public Executor {
     started.node = pool_.place(started.attempt.task, started.needs, reserved);
     if (!started.node) {
       if (pool_.could_run(started.attempt.task, started.needs)) return false;
-      end_without_a_worker(task, Status::failed, "node", "no worker is left that has room for it");
+      end_without_a_worker(task, Status::failed, "node",
+                           "every worker that had room for it has been lost; run it again in a new allocation");
       return true;
     }
     WorkerNode& node = nodes_[*started.node];

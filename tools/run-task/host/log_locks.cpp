@@ -23,6 +23,8 @@ constexpr off_t kDriverByte = 1;
 constexpr off_t kSupervisorsByte = 2;
 constexpr off_t kFirstNameByte = 3;
 
+constexpr const char* kWaitOrCancel = "; wait for that run, or end it with --cancel";
+
 static std::string lock_file(const std::string& log_path) {
   return is_directory(log_path) ? log_path + "/.lock" : log_path;
 }
@@ -57,20 +59,22 @@ static Claim::HasEnded end_as_seen_with_the_lock(LockReach reach) {
   };
 }
 
-static std::string advice_about(const Claim::Holder& holder, const std::string& claim) {
+static std::string advice_about(const Claim::Holder& holder, const std::string& claim, std::string_view if_alive = "") {
   std::string who = sformat(" ({})", holder.owner.description());
-  if (holder.owner.fate() == Fate::alive) return who;
+  if (holder.owner.fate() == Fate::alive) return who + std::string(if_alive);
   return sformat("{}; this file system's locks cannot tell whether that has ended. If it has, remove {}", who,
                  printable(claim));
 }
 
 static void warn_unless_held(const Claim& claim, LockReach reach) {
   if (claim.is_held() || reach == LockReach::everywhere) return;
-  cli::warn(sformat("cannot make the link {}, so nothing keeps a run on another machine off this log",
-                    printable(claim.path())));
+  cli::warn(
+      sformat("cannot make the link {}, so a run on another machine could use this log at the same time; keep the log "
+              "in a directory where you can make symbolic links",
+              printable(claim.path())));
 }
 
-static Error log_is_in_use(const std::string& log_path, const std::string& advice = "") {
+static Error log_is_in_use(const std::string& log_path, const std::string& advice = kWaitOrCancel) {
   return {ErrorKind::system, log_path + ": another run-task is running a graph on this log" + advice};
 }
 
@@ -78,7 +82,8 @@ static Error log_is_in_use(const std::string& log_path, const std::string& advic
 static Claim claim_log(const std::string& log_path, LockReach reach, bool alone) {
   const Claim::HasEnded has_ended = end_as_seen_with_the_lock(reach);
   Claim ours(claim_path(log_path, alone ? "run" : "run-" + random_id()), reach);
-  if (const auto holder = ours.try_take(has_ended)) throw log_is_in_use(log_path, advice_about(*holder, ours.path()));
+  if (const auto holder = ours.try_take(has_ended))
+    throw log_is_in_use(log_path, advice_about(*holder, ours.path(), kWaitOrCancel));
   warn_unless_held(ours, reach);
   for (const std::string& path : all_claims(log_path)) {
     const std::string_view name = base_name(path);
@@ -86,7 +91,7 @@ static Claim claim_log(const std::string& log_path, LockReach reach, bool alone)
     if (!(alone ? name.starts_with("run-") : name == "run.claim")) {
       other.living_holder([](const Claim::Holder& holder) { return holder.owner.fate() == Fate::ended; });
     } else if (const auto holder = other.living_holder(has_ended)) {
-      throw log_is_in_use(log_path, advice_about(*holder, path));
+      throw log_is_in_use(log_path, advice_about(*holder, path, kWaitOrCancel));
     }
   }
   return ours;

@@ -52,7 +52,10 @@ template <class T>
 T decode(std::string_view bytes) {
   T value{};
   transfer(value, [&bytes](char* piece, size_t size) {
-    if (size > bytes.size()) throw Error(ErrorKind::system, "a message between run-task's processes is cut short");
+    if (size > bytes.size())
+      throw Error(ErrorKind::system,
+                  "a message between run-task's processes is cut short; taskutils may have been upgraded during the "
+                  "run, so start it again");
     bytes.remove_prefix(bytes.copy(piece, size));
   });
   return value;

@@ -32,7 +32,7 @@ run-task.is-ours = $(findstring $(RUN_TASK_MAKE_LINKS),$(SHELL))
 run-task.is-sh = $(filter sh ash bash dash ksh zsh,$(notdir $(SHELL)))
 run-task.script = $(RUN_TASK_MAKE_LINKS)/own-shell.sh $(SHELL) $(RUN_TASK_MAKE_LINKS)/own-shell-end $(run-task.nothing)
 run-task.own-shell = $(if $(run-task.is-ours),,$(if $(run-task.is-sh),$(run-task.script)))
-run-task.warning = $(warning run-task: '$@' is not recorded, because of the shell that it has)
+run-task.warning = $(warning run-task: '$@' is not recorded, because it has a SHELL or .SHELLFLAGS of its own; call that shell from the recipe instead)
 run-task.check = $(if $@,$(if $(findstring $(RUN_TASK_MAKE_LINKS),$(SHELL) $(.SHELLFLAGS)),,$(run-task.warning)))
 
 run-task.real = $(if $(findstring /,$(firstword $(SHELL))),$(abspath $(firstword $(SHELL))),/.path/$(firstword $(SHELL)))

@@ -39,15 +39,18 @@ class Capacity {
     if (on_slurm_) {
       const int64_t cpus = int64_t{wanted.cpus.value_or(1)} * wanted.ranks.value_or(1);
       if (cpus > total_.cpus)
-        throw data_error(sformat("{} CPUs can never be had in an allocation of {}", cpus, total_.cpus));
+        throw data_error(
+            sformat("the task asks for {} CPUs, but the allocation has only {}; ask for fewer, or allocate more", cpus,
+                    total_.cpus));
       return {1, cpus};
     }
     Amounts needs{1, wanted.cpus.value_or(0), 0, wanted.mem.value_or(0)};
     if (needs.cpus > total_.cpus) check_fits(wanted, settings_);
     if (wanted.gpu_count() > 0) add_gpu_needs(wanted, needs);
     if (needs.mem > total_.mem) {
-      throw data_error(sformat("{} of memory can never be had out of {}; --mem-total sets that", human_size(needs.mem),
-                               human_size(total_.mem)));
+      throw data_error(
+          sformat("the task asks for {} of memory, but the run has only {}; ask for less, or raise --mem-total",
+                  human_size(needs.mem), human_size(total_.mem)));
     }
     if (wanted.nodes > 1 || wanted.ranks > 1) throw data_error("several nodes or ranks need --slurm");
     if (slots_are_cpus_) needs.slots = std::clamp<int64_t>(needs.cpus, 1, total_.slots);

@@ -54,7 +54,8 @@ std::optional<GpuAnswer> GpuClient::take_answer() {
   asked_at_.reset();
   auto answer = receive_packet<GpuAnswer>(socket_.get());
   if (!answer) socket_.reset();
-  if (!answer && !listed_at_) list_.failure = "the GPU driver crashed its caller";
+  if (!answer && !listed_at_)
+    list_.failure = "the GPU driver crashed when it was asked for the GPUs; check it with nvidia-smi or rocm-smi";
   if (!answer || !answer->list) return answer;
   list_ = *answer->list;
   listed_at_ = Clock::now();

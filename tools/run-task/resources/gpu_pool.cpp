@@ -52,7 +52,7 @@ bool indexes_follow_the_bus(const CardList& list, GpuNames& selection) {
   if (const auto order = env("CUDA_DEVICE_ORDER")) return order == "PCI_BUS_ID";
   warn_once(
       "these GPUs are of several models, and are taken to be numbered as nvidia-smi has them; "
-      "CUDA_DEVICE_ORDER says so, or otherwise");
+      "set CUDA_DEVICE_ORDER to PCI_BUS_ID to confirm that, or to FASTEST_FIRST for CUDA's own order");
   selection.in_pci_order = true;
   return true;
 }
@@ -98,10 +98,10 @@ std::string shortcoming(const GpuPool& pool, const Resources& wanted, const Card
 void check_suffices(const GpuPool& pool, const Resources& wanted, bool was_given, const CardList& list) {
   if (pool.can_meet(wanted)) return;
   const std::string share = wanted.gpu_mem ? human_size(*wanted.gpu_mem) + " of " : "";
-  const char* hint = " (by NVIDIA's and AMD's drivers; CUDA_VISIBLE_DEVICES or --gpu-list can name them)";
-  throw data_error(sformat("{}{} can never be had; {}: {}{}", share, counted(wanted.gpu_count(), "GPU"),
-                           was_given ? "allowed" : "found", shortcoming(pool, wanted, list),
-                           was_given || pool.size() > 0 ? "" : hint));
+  const char* hint = "; if there are GPUs that NVIDIA's and AMD's drivers do not list, name them with --gpu-list";
+  throw data_error(sformat("the task asks for {}{}, which is more than is available; {}: {}{}", share,
+                           counted(wanted.gpu_count(), "GPU"), was_given ? "allowed" : "found",
+                           shortcoming(pool, wanted, list), was_given || pool.size() > 0 ? "" : hint));
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ std::unique_ptr<Jobserver> Jobserver::connect() {
   Fd read = reopen_pipe(named ? std::string(address.substr(5)) : inherited_path(ends.front()), O_RDONLY);
   Fd write = reopen_pipe(named ? std::string(address.substr(5)) : inherited_path(ends.back()), O_WRONLY);
   if (read && write) return std::make_unique<Jobserver>(std::move(read), std::move(write));
-  cli::warn("make's job slots are out of reach; put + before the recipe to share them");
+  cli::warn("make has not passed its job slots to this recipe; put + before the recipe to share them");
   return nullptr;
 }
 

@@ -81,8 +81,8 @@ std::vector<int> cpu_pool(const Settings& settings) {
 
 static void check_cpus_and_nesting(const Resources& wanted, const Settings& settings) {
   if (const auto cpus = static_cast<size_t>(wanted.cpus.value_or(0)); cpus > 0 && cpus > cpu_pool(settings).size()) {
-    throw data_error(
-        sformat("{} can never be had; allowed: {}", counted(cpus, "CPU"), format_ranges(cpu_pool(settings))));
+    throw data_error(sformat("the task asks for {}, which is more than is available; allowed: {}", counted(cpus, "CPU"),
+                             format_ranges(cpu_pool(settings))));
   }
   if (wanted.gpu_count() > 0 && env_or(kGpuShare) == "none")
     throw data_error("the enclosing task leased CPUs but no GPU, so it has none to share; give it --gpus");
@@ -223,8 +223,9 @@ std::string Lease::longest_wait(const std::string& earlier, Micros its_time) con
 void Lease::say_waiting(std::string_view kind, size_t wanted, size_t pool) {
   if (std::exchange(has_spoken_, true)) return;
   if (static_cast<size_t>(local_ranks()) * wanted > pool) {
-    cli::warn(
-        sformat("{} ranks on this node share {}, so some wait for others to end", local_ranks(), counted(pool, kind)));
+    cli::warn(sformat(
+        "{} ranks on this node share {}, so some wait for others to end; start fewer ranks, or ask for less in each",
+        local_ranks(), counted(pool, kind)));
   } else if (settings_.verbose) {
     cli::say("waiting for " + counted(wanted, kind));
   }

@@ -51,7 +51,7 @@ TaskNotes collect_notes(const std::string& id) {
     notes = ask<TaskNotes>("events", path);
     unlink(path.c_str());
   } catch (const Error& error) {
-    cli::warn("the task's events stay in " + path + ": " + error.what());
+    cli::warn("cannot read the task's events and results, so they stay in " + path + ": " + error.what());
   }
   return notes;
 }

@@ -34,7 +34,9 @@ int64_t parse_cpus_per_node(std::string_view list) {
 int64_t allocated_cpus() {
   const int64_t total = parse_cpus_per_node(env_or("SLURM_JOB_CPUS_PER_NODE"));
   if (total <= 0)
-    throw Error(ErrorKind::system, "SLURM_JOB_ID is set, but SLURM_JOB_CPUS_PER_NODE does not say what the job has");
+    throw Error(ErrorKind::system,
+                "SLURM_JOB_ID is set, but SLURM_JOB_CPUS_PER_NODE does not give the job's CPUs; run this under sbatch "
+                "or salloc, or unset SLURM_JOB_ID to submit jobs");
   return total;
 }
 

@@ -79,7 +79,9 @@ class CommandClient : public SlurmClient {
 
   void cancel(const std::string& cluster, const Strings& job_ids) override {
     const Captured answer = ask(cluster, Strings{"scancel", "--quiet"} + job_ids);
-    if (answer.status != 0) throw Error(ErrorKind::system, sformat("scancel failed: {}", trim(answer.err)));
+    if (answer.status != 0)
+      throw Error(ErrorKind::system,
+                  sformat("scancel failed, so the jobs or steps may still be running: {}", trim(answer.err)));
   }
 
   std::string end_time(const std::string& job_id) override {
@@ -103,7 +105,9 @@ class CommandClient : public SlurmClient {
     const std::string job(split(step_id, '.').front());
     const Captured answer = ask("", {"squeue", "--noheader", "--all", "--steps", "--jobs=" + job, "--format=%i"});
     if (answer.status != 0 && !mentions(answer.err, {"Invalid job id"})) {
-      throw Error(ErrorKind::system, sformat("squeue failed, so it is not known whether step {} is alive", step_id));
+      throw Error(ErrorKind::system,
+                  sformat("squeue failed, so it is not known whether step {} is alive; try again once squeue answers",
+                          step_id));
     }
     return std::ranges::count(split(answer.out, '\n'), step_id) > 0;
   }
@@ -135,7 +139,9 @@ class CommandClient : public SlurmClient {
 
 std::unique_ptr<SlurmClient> command_client() { return std::make_unique<CommandClient>(); }
 
-Error squeue_failure() { return {ErrorKind::system, "squeue failed, so it is not known which jobs are alive"}; }
+Error squeue_failure() {
+  return {ErrorKind::system, "squeue failed, so it is not known which jobs are alive; try again once squeue answers"};
+}
 
 Refusal classify_refusal(std::string_view message) {
   if (mentions(message, {"MaxSubmit", "GrpSubmit", "MaxJobCount", "job queue full", "Unable to create job record",

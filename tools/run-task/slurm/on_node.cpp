@@ -152,7 +152,9 @@ int run_job(const std::string& orders_path, size_t index, const MakeExecutor& ma
   Attempt attempt = orders.orders.at(index).attempt();
   const int64_t restarts = env_integer("SLURM_RESTART_COUNT").value_or(0);
   const bool may_run = claim(stem) || (restarts > 0 && !read_result(stem) && claim(sformat("{}.{}", stem, restarts)));
-  if (!may_run) throw data_error(quote(attempt.task.name) + " has been run or given up already");
+  if (!may_run)
+    throw data_error(quote(attempt.task.name) +
+                     " is not run, because this job has run it before or has been withdrawn");
   const bool has_ended = restarts > 0 && take_up_after_requeue(stem, attempt);
   if (const auto skipped = reason_to_skip(orders, orders.orders[index])) {
     return log_result(orders, stem, {*skipped}, {Status::skipped});
@@ -207,7 +209,7 @@ int run_rank(const std::string& orders_path, size_t index, const MakeExecutor& m
   attempt.number = static_cast<int>(env_integer("RUN_TASK_STEP_ATTEMPT").value_or(attempt.number));
   unsetenv("RUN_TASK_STEP_ATTEMPT");
   if (!announce_step(orders_path, stem_of(orders_path, index), slurm_id()))
-    throw data_error(quote(attempt.task.name) + " has been given up");
+    throw data_error(quote(attempt.task.name) + " is not run, because its step was cancelled before it started");
   if (mpi_rank() > 0) attempt.id.clear();
   const bool has_peers = attempt.task.resources.ranks > 1;
   Settings settings = settings_here(orders.settings);

@@ -22,7 +22,8 @@ Content parse_stored(std::string_view text) {
   JsonParser parser;
   const Json object = parser.parse(text);
   const auto version = object.find("v");
-  if (!version || version->integer() > kStoredVersion) throw data_error("was written by a newer release of taskutils");
+  if (!version || version->integer() > kStoredVersion)
+    throw data_error("was written by a newer release of taskutils; use that release to read it");
   Content content;
   read_json(object, content);
   return content;

@@ -77,8 +77,8 @@ void GpuAccount::fill(Record& record) const {
     record.gpu_busy = std::round(1000 * busy_time_ / known_time_) / 1000;
   if (peak_) record.gpu_samples = series_.samples();
   if (const auto share = record.requested.gpu_mem; share && peak_ > share) {
-    record.warnings.push_back(
-        sformat("it held {} of a GPU, more than its share of {}", human_size(peak_.value_or(0)), human_size(*share)));
+    record.warnings.push_back(sformat("it held {} of a GPU, more than its share of {}; raise --gpu-mem",
+                                      human_size(peak_.value_or(0)), human_size(*share)));
   }
 }
 

@@ -204,8 +204,10 @@ class AttemptRunner {
     record_.waited_for = lease.longest_wait(attempt_.waited_for, attempt_.waited);
     if (inbox_.should_give_up()) return record_.set_outcome(Status::cancelled, "cancelled", inbox_.reason());
     if (!leased) {
-      return record_.set_outcome(Status::failed, "lease",
-                                 "no lease within " + human_duration(settings_.lease_timeout.value_or(Micros(0))));
+      return record_.set_outcome(
+          Status::failed, "lease",
+          sformat("no lease within {}, because other tasks held the CPUs or GPUs; run-task --status lists them",
+                  human_duration(settings_.lease_timeout.value_or(Micros(0)))));
     }
     inbox_.share_lease(held);
     if (binding.gpus) record_.gpus = names_on_the_node(binding.gpus->names);

@@ -102,8 +102,8 @@ class Watch {
     }
     if (!command_.awaits_stragglers) {
       record.warnings.push_back(
-          sformat("it left {} running with its stdout, so what comes there later is not kept with the "
-                  "rest; redirect that, or start a daemon with setsid",
+          sformat("it left {} running with its stdout open, so later output is not kept with the task's; redirect that "
+                  "process's output, or start it with setsid",
                   join(names, ", ")));
       return;
     }
@@ -312,8 +312,8 @@ class Watch {
       record.set_outcome(Status::timeout, "timeout", "timed out after " + human_duration(limits_.timeout.value_or(0s)));
     } else if (broken_limit_ == Status::oom) {
       record.set_outcome(Status::oom, "oom",
-                         sformat("used {}, over the memory limit of {}", human_size(meter_.peak_memory()),
-                                 human_size(limits_.mem_limit.value_or(0))));
+                         sformat("used {}, over the memory limit of {}; raise --mem-limit",
+                                 human_size(meter_.peak_memory()), human_size(limits_.mem_limit.value_or(0))));
     } else if (record.oom_kills) {  // whatever it exits with, since the victim may have been in the middle of a pipe
       record.set_outcome(Status::oom, "oom", kernels_kill(*record.oom_kills));
     } else if (cancelled_) {

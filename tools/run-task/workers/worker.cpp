@@ -55,7 +55,8 @@ class Worker {
   explicit Worker(const MakeExecutor& make_executor) {
     std::optional<Frame> first;
     while (!(first = from_driver_.next())) {
-      if (!from_driver_.read_from(input_.get())) throw Error(ErrorKind::system, "the driver has gone");
+      if (!from_driver_.read_from(input_.get()))
+        throw Error(ErrorKind::system, "this worker has nothing to do, because the run that started it has ended");
     }
     settings_ = wire::decode<Settings>(first->body);
     settings_.process_group = 0;  // each task has its own, so that its `kill 0` ends no other, nor us

@@ -27,9 +27,9 @@ static void warn_of_missing_cpus(const std::deque<WorkerNode>& nodes, const std:
   for (size_t place = 0; place < nodes.size(); ++place) {
     const int64_t given = nodes[place].capacity().cpus;
     if (given == 0 || given >= cpus[place]) continue;
-    return cli::warn(
-        sformat("Slurm has bound the worker on {} to {} of its {} CPUs; --slurm-arg=--cpu-bind=none lifts that",
-                nodes[place].hello().host, given, cpus[place]));
+    return cli::warn(sformat(
+        "Slurm has bound the worker on {} to {} of its {} CPUs; --slurm-arg=--cpu-bind=none gives it all of them",
+        nodes[place].hello().host, given, cpus[place]));
   }
 }
 
@@ -49,8 +49,11 @@ WorkerPool::WorkerPool(PoolOptions options, Settings settings, const Log& log, S
   const size_t alive = std::ranges::count_if(nodes_, [](const WorkerNode& node) { return node.capacity().cpus > 0; });
   if (signals.cancellation() != 0) die_by(signals.cancellation());
   came_too_late_ = alive == 0 && Clock::now() >= deadline_;
-  if (alive == 0 && !came_too_late_) throw Error(ErrorKind::system, "no worker could be started");
-  if (alive < nodes_.size()) cli::warn(sformat("only {} of {} started", alive, counted(nodes_.size(), "worker")));
+  if (alive == 0 && !came_too_late_)
+    throw Error(ErrorKind::system, "no worker could be started; see srun's messages above, or leave out --workers");
+  if (alive < nodes_.size())
+    cli::warn(sformat("only {} of {} started, so the tasks run on fewer nodes; see srun's messages above", alive,
+                      counted(nodes_.size(), "worker")));
   warn_of_missing_cpus(nodes_, cpus);
 }
 
