@@ -87,10 +87,11 @@ TEST(Leases, ARequestIsMetExactlyWhenThereIsRoom) {
     if (dice.below(50) == 0) std::filesystem::remove_all("locks");
     make_directories("locks", 0700);
     const int64_t share = dice.below(15);
-    const Wish wish{"locks", "", {{"card", kCard, true}}, 1, share, [](const auto&) { return Positions{0}; }, [] {}};
+    const LockRequest request{"locks", "", {{"card", kCard, true}}, 1, share, [](const auto&) { return Positions{0}; },
+                              [] {}};
     const int64_t taken = share == 0 ? kCard : share;
     auto locks = std::make_unique<LockSet>();
-    const bool got = !locks->acquire(wish, waiter, std::nullopt).empty();
+    const bool got = !locks->acquire(request, waiter, std::nullopt).empty();
     ASSERT_EQ(got, held + taken <= kCard) << "round " << round;
     if (got) held += holders.emplace_back(std::move(locks), taken).second;
     while (!holders.empty() && dice.below(5) < 2) {

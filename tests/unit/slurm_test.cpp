@@ -235,7 +235,7 @@ TEST_F(Jobs, OneThatIsRequeuedAfterItsNodeDiedDoesNotRepeatAnAttemptThatHadEnded
   const std::string stem = stem_of(slurm.jobs.at(0).orders, 0);
   Record first = blank_record(read_orders(slurm.jobs[0].orders).orders.at(0).attempt(), {});
   first.status = Status::failed;
-  claim(stem);
+  claim_order(stem);
   Log::open(stem + ".0.jsonl").append_or_throw({first});
   setenv("SLURM_RESTART_COUNT", "1", 1);
   slurm.run(slurm.jobs[0]);

@@ -1,13 +1,13 @@
-// A task is done only once its output has been delivered, so its record is logged here, after that.
+// Writes the tasks' held output and then logs their records, because a task is done only once its output is delivered.
 //
-// Usually the engine hears of the task's end only then, and a slow reader thus holds back the next task. With
-// --keep-order any number of tasks may wait behind a slow one. The engine hears of those at once, and their output and
-// records wait in one spool.
+// Usually the engine hears of a task's end only after that, so a slow reader holds back the next task. With
+// --keep-order any number of ended tasks may wait behind a slow task. The engine hears of their ends at once, and their
+// output and records wait in one temporary file, the spool.
 #include <deque>
 #include <list>
 
 #include "executors/executors.h"
-#include "executors/parcel_writer.h"
+#include "executors/held_output_writer.h"
 #include "record/record_reader.h"
 
 namespace tu::run {
@@ -15,9 +15,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// For a reader that has stopped, once the run has been cancelled.
-constexpr Micros kPatience = 1s;
-// The most output that is written in one go. Its tasks' records wait for the end, so a kill before that repeats it.
+// A cancelled run waits this long for a reader that has stopped reading.
+constexpr Micros kReaderTimeout = 1s;
+// A batch's records are logged only after all its output, so a kill can repeat at most about this much output.
 constexpr off_t kLargestBatch = kMiB;
 constexpr std::string_view kSpool = "a temporary file (TMPDIR says where)";
 
@@ -33,12 +33,12 @@ std::string rewritten(std::string_view lines, const std::function<void(Record&)>
   return changed;
 }
 
-// The lines of the records, with another ending for those of a success.
+// Returns the records' lines, with each success changed to `status`.
 std::string with_ending(std::string_view lines, Status status, const std::string& reason) {
   return rewritten(lines, [&](Record& record) { record_as_undelivered(record, status, reason); });
 }
 
-// Only the driver knows the graph, so only here can what a task was seen to read be held against it.
+// Only the driver knows the graph, so only the driver can check the files that a task was seen to read against it.
 void check_edges(const OutputMap& graph, const Task& task, Outcome& outcome) {
   outcome.record = rewritten(outcome.record, [&](Record& record) {
     if (!graph.hold_against(task, record)) return;
@@ -73,8 +73,8 @@ class DeliveringExecutor : public Executor {
 
   std::vector<Report> wait(std::vector<int> also, int timeout_ms) override {
     if (is_writing()) also.push_back(writer_.fd());
-    constexpr int kGlanceMs = 50;
-    if (is_writing() && gives_up_at_) timeout_ms = kGlanceMs;
+    constexpr int kPollMs = 50;
+    if (is_writing() && gives_up_at_) timeout_ms = kPollMs;
     for (Report& report : inner_.wait(std::move(also), reports_.empty() ? timeout_ms : 0)) take(std::move(report));
     write_what_is_due();
     const std::string problem = log_records();
@@ -85,14 +85,14 @@ class DeliveringExecutor : public Executor {
   }
 
   void advance(Tally& tally, bool have_all_ended) override {
-    if (rules_.keeps_order) take_those_next_in_order(have_all_ended);
-    if (tally.cancellation != 0 || tally.was_cut_short) lose_patience();
+    if (rules_.keeps_order) release_next_in_order(have_all_ended);
+    if (tally.cancellation != 0 || tally.was_cut_short) give_up_on_stalled_reader();
     write_what_is_due();
     for (const auto& held : std::exchange(unspooled_, {})) {
       if (const auto still_held = held.lock(); still_held && !still_held->is_being_written) spool(*still_held);
     }
     tally.note_system_error(log_records());
-    for (; uncounted_ > 0; --uncounted_) {
+    for (; successes_to_take_back_ > 0; --successes_to_take_back_) {
       tally.take_back_success();
       tally.count(loss_->status);
     }
@@ -105,20 +105,20 @@ class DeliveringExecutor : public Executor {
   struct Held {
     TaskId task;
     bool has_succeeded;
-    Parcel output;
-    Parcel record;
-    std::vector<Node> dependants;    // whose records must come after this one
-    std::unique_ptr<Report> report;  // unless the engine has had it
+    HeldBytes output;
+    HeldBytes record;
+    std::vector<Node> dependants;    // Their records must come after this task's.
+    std::unique_ptr<Report> report;  // This is null if the engine has had the report.
     bool is_being_written = false;
   };
-  // Why no more output can be delivered.
+  // Says why no more output can be delivered.
   struct Loss {
     Status status;
     std::string reason;
     std::optional<Error> error;
   };
 
-  // What an attempt that is tried again has printed must not be seen, so even with one slot it is held.
+  // The output of an attempt that is retried must not be seen, so with retries it is held even with one slot.
   Passing passing_for(const Task& task) const {
     if (rules_.keeps_order) return Passing::whole_to_its_end;
     if (rules_.wants_lines) return Passing::in_lines;
@@ -135,12 +135,12 @@ class DeliveringExecutor : public Executor {
     HeldOutput output = std::exchange(outcome.output, {});
     const auto held = std::make_shared<Held>(Held{report.task, outcome.status == Status::ok});
     held->record.bytes = std::exchange(outcome.record, "");
-    // A retry or a --resume would print the same once more.
-    const bool is_made_again = is_failure(outcome.status)
-                                   ? has_retries_left(report.attempt)
-                                   : outcome.status == Status::cancelled && !settings_.kept_log.empty();
+    // A retry or a --resume would print the same output again.
+    const bool will_run_again = is_failure(outcome.status)
+                                    ? has_retries_left(report.attempt)
+                                    : outcome.status == Status::cancelled && !settings_.kept_log.empty();
     if (!is_held(report.attempt.passing) && !outcome.output_error.empty()) outcome.log_error = outcome.output_error;
-    if (output.empty() || is_made_again || outcome.has_lost_output) {
+    if (output.empty() || will_run_again || outcome.has_lost_output) {
       if (blockers_.contains(held->task)) note_dependants(*held);
       finish(held);
       return reports_.push_back(std::move(report));
@@ -157,14 +157,14 @@ class DeliveringExecutor : public Executor {
     reports_.push_back(std::move(report));
   }
 
-  // The log's order says which task ran after which.
+  // The log's order says which task ran after which, so a dependant's record must wait for this task's.
   void note_dependants(Held& held) {
     const std::span<const Node> dependants = source_.dependants_of(held.task);
     held.dependants.assign(dependants.begin(), dependants.end());
     for (const Node next : dependants) ++blockers_[next];
   }
 
-  void take_those_next_in_order(bool have_all_ended) {
+  void release_next_in_order(bool have_all_ended) {
     for (const TaskId task : source_.take_ended_in_order()) {
       const auto [first, last] = waiting_.equal_range(task);
       for (auto entry = first; entry != last; ++entry) due_.push_back(entry->second);
@@ -177,20 +177,20 @@ class DeliveringExecutor : public Executor {
   void spool(Held& held) try {
     if (loss_) return;
     if (!spool_) spool_ = std::make_shared<Fd>(temporary_file());
-    for (Parcel* parcel : {&held.output, &held.record}) {
+    for (HeldBytes* piece : {&held.output, &held.record}) {
       const off_t start = lseek(spool_->get(), 0, SEEK_CUR);
-      read_out(*parcel, [this](std::string_view bytes) { write_all(spool_->get(), bytes, kSpool); });
-      Parcel moved{spool_, start, parcel->length()};
-      std::swap(*parcel, moved);  // which frees the bytes, as an assignment would not
+      consume(*piece, [this](std::string_view bytes) { write_all(spool_->get(), bytes, kSpool); });
+      HeldBytes moved{spool_, start, piece->length()};
+      std::swap(*piece, moved);  // An assignment would not free the bytes.
     }
   } catch (const Error& error) {
     loss_ = {Status::failed, error.what(), error};
   }
 
-  void lose_patience() {
+  void give_up_on_stalled_reader() {
     const off_t written = writer_.bytes_written();
     if (std::exchange(written_before_, written) != written || !gives_up_at_ || !is_writing())
-      gives_up_at_ = Clock::now() + kPatience;
+      gives_up_at_ = Clock::now() + kReaderTimeout;
     if (Clock::now() < *gives_up_at_) return;
     loss_ = {Status::cancelled, "its output was not being read"};
     cli::warn(
@@ -200,14 +200,14 @@ class DeliveringExecutor : public Executor {
 
   void write_what_is_due() {
     while (!due_.empty()) {
-      for (size_t count = loss_ ? 0 : writer_.collect(); count > 0; --count) finish_the_first();
+      for (size_t count = loss_ ? 0 : writer_.collect(); count > 0; --count) finish_first_due();
       if (const auto& error = writer_.failure(); error && !loss_) {
         const bool is_gone = error->code() == EPIPE;
         loss_ = {is_gone ? Status::cancelled : Status::failed, is_gone ? kReaderHasGone : error->what(), error};
       }
-      for (; loss_ && !due_.empty(); finish_the_first()) note_loss(*due_.front());
+      for (; loss_ && !due_.empty(); finish_first_due()) note_loss(*due_.front());
       if (writer_.is_busy() || due_.empty()) return;
-      std::vector<Parcel> batch;
+      std::vector<HeldBytes> batch;
       off_t length = 0;
       for (auto next = due_.begin(); next != due_.end() && length < kLargestBatch; ++next) {
         (*next)->is_being_written = true;
@@ -215,13 +215,13 @@ class DeliveringExecutor : public Executor {
       }
       writer_.start(std::move(batch));
     }
-    // The thread may have been seen to write its last parcel before it ended.
+    // The thread may have been seen to write its last piece before it ended.
     if (is_writing()) writer_.collect();
   }
 
-  static std::string text_of(const Parcel& parcel) {
+  static std::string text_of(const HeldBytes& piece) {
     std::string text;
-    read_out(parcel, [&text](std::string_view bytes) { text += bytes; });
+    consume(piece, [&text](std::string_view bytes) { text += bytes; });
     return text;
   }
 
@@ -229,24 +229,24 @@ class DeliveringExecutor : public Executor {
     if (!held.has_succeeded || !loss_) return;
     held.record = {.bytes = with_ending(text_of(held.record), loss_->status, loss_->reason)};
     if (!held.report) {
-      ++uncounted_;
+      ++successes_to_take_back_;
       return;
     }
     Outcome& outcome = held.report->outcome;
     outcome.status = loss_->status;
     outcome.reason = loss_->reason;
     outcome.reader_gone = loss_->error && loss_->status == Status::cancelled;
-    if (loss_->status == Status::failed) outcome.log_error = loss_->reason;  // so that it is not tried again
+    if (loss_->status == Status::failed) outcome.log_error = loss_->reason;  // This prevents a retry.
   }
 
-  void finish_the_first() {
+  void finish_first_due() {
     const std::shared_ptr<Held> held = std::move(due_.front());
     due_.pop_front();
     if (held->report) reports_.push_back(std::move(*held->report));
     finish(held);
   }
 
-  // Logs its record, and those that have waited only for that.
+  // Queues the task's record for the log, and then the dependants' records that were waiting only for it.
   void finish(const std::shared_ptr<Held>& first) {
     for (std::list ready{first}; !ready.empty(); ready.pop_front()) {
       const Held& held = *ready.front();
@@ -270,21 +270,21 @@ class DeliveringExecutor : public Executor {
   const Settings& settings_;
   Log& log_;
   DeliveryRules rules_;
-  ParcelWriter writer_{settings_.stdout_to_stderr ? STDERR_FILENO : STDOUT_FILENO};
-  std::deque<std::shared_ptr<Held>> due_;  // in the order of writing
+  HeldOutputWriter writer_{settings_.stdout_to_stderr ? STDERR_FILENO : STDOUT_FILENO};
+  std::deque<std::shared_ptr<Held>> due_;  // These are written in this order.
   std::vector<Report> reports_;
   std::string records_;
   std::optional<Loss> loss_;
   std::optional<Clock::time_point> gives_up_at_;
   off_t written_before_ = 0;
 
-  // For --keep-order.
-  std::multimap<TaskId, std::shared_ptr<Held>> waiting_;  // for the tasks before them
+  // The rest serve --keep-order.
+  std::multimap<TaskId, std::shared_ptr<Held>> waiting_;  // These wait for earlier tasks to end.
   std::vector<std::weak_ptr<Held>> unspooled_;
   std::shared_ptr<Fd> spool_;
-  std::map<TaskId, size_t> blockers_;  // how many of a task's prerequisites have records that are held
+  std::map<TaskId, size_t> blockers_;  // Counts each task's prerequisites whose records are still held.
   std::map<TaskId, std::list<std::shared_ptr<Held>>> blocked_;
-  size_t uncounted_ = 0;  // successes that the engine has counted, and whose output has since been lost
+  size_t successes_to_take_back_ = 0;  // The engine has counted these, and their output was then lost.
 };
 
 }  // namespace

@@ -1,3 +1,4 @@
+// The executor of --dry-run, which prints the tasks in the order in which they would start.
 #include "executors/executors.h"
 #include "io/output.h"
 #include "resume/attempt_files.h"

@@ -1,3 +1,4 @@
+// The executor that runs attempts on this machine, with one supervisor for each slot.
 #include <poll.h>
 #include <sys/wait.h>
 
@@ -18,7 +19,7 @@ class LocalExecutor : public Executor {
   }
 
   bool has_room() override {
-    if (running() > 0 && readable(signals_.fd())) return false;  // it may cancel the run
+    if (running() > 0 && readable(signals_.fd())) return false;  // A pending signal may cancel the run.
     lacks_token_ = jobserver_ != nullptr && !jobserver_->hold(running() + 1);
     return !lacks_token_;
   }
@@ -46,9 +47,9 @@ class LocalExecutor : public Executor {
     for (const Slot& slot : slots_) watched.push_back({slot.supervisor ? slot.supervisor->fd() : -1, POLLIN, 0});
     watched.push_back({signals_.fd(), POLLIN, 0});
     for (const int fd : also) watched.push_back({fd, POLLIN, 0});
-    // A lone command that ends at once is spared the cost of a witness.
-    constexpr int kMomentMs = 2;
-    const int ready = poll(watched.data(), watched.size(), witness_.has_started() ? timeout_ms : kMomentMs);
+    // Starting a witness takes time, so a single command gets none unless it lasts this long.
+    constexpr int kWitnessDelayMs = 2;
+    const int ready = poll(watched.data(), watched.size(), witness_.has_started() ? timeout_ms : kWitnessDelayMs);
     if (ready == 0 && !witness_.has_started()) witness_.start();
 
     if (watched[slots_.size()].revents != 0) pass_on_signals();
@@ -106,7 +107,7 @@ class LocalExecutor : public Executor {
 
   void receive(size_t index, std::vector<Report>& reports) {
     Slot& slot = slots_[index];
-    if (!slot.task) return slot.supervisor.reset();  // it died while idle
+    if (!slot.task) return slot.supervisor.reset();  // The supervisor died while it was idle.
     auto outcome = slot.supervisor->receive([this] { pass_on_signals(); }, [this] { return helpers(); });
     has_news_ = true;
     if (!outcome) return;
@@ -116,7 +117,7 @@ class LocalExecutor : public Executor {
     idle_.insert(index);
     if (!reports.back().outcome.retiring) return;
     slot.supervisor.reset();
-    while (waitpid(-1, nullptr, WNOHANG) > 0) {  // earlier ones that have since ended, and their daemons
+    while (waitpid(-1, nullptr, WNOHANG) > 0) {  // This reaps supervisors that retired earlier, and their daemons.
     }
   }
 

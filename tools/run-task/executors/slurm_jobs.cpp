@@ -1,4 +1,5 @@
-// A job names its prerequisites' jobs, so it is submitted as soon as they have been, and needs no driver to finish.
+// The executor that submits attempts as Slurm jobs. A job names its prerequisites' jobs, so it is submitted as soon as
+// they have been, and needs no driver in order to finish.
 
 #include "cli/progress.h"
 #include "executors/executors.h"
@@ -33,8 +34,8 @@ class JobExecutor : public Executor {
   }
 
   std::vector<Report> wait(std::vector<int> /*also*/, int /*timeout_ms*/) override {
-    if (!to_cancel_.empty()) cancel_some();
-    submit_what_can_be();
+    if (!to_cancel_.empty()) cancel_requested();
+    submit_ready();
     if (reports_.empty()) report_ended_jobs();
     if (reports_.empty()) is_cancelled() ? cancel_all() : look_for_ended_jobs();
     return std::exchange(reports_, {});
@@ -44,7 +45,7 @@ class JobExecutor : public Executor {
 
   void cancel(TaskId task, Interrupt::Cause /*cause*/) override { to_cancel_.insert(task); }
 
-  // The journal and Slurm tell of those that have been submitted.
+  // Only unsubmitted tasks are listed, since --status learns of the others from the journal and from Slurm.
   std::vector<Activity> activities() const override {
     std::vector<Activity> all;
     for (const Attempt& attempt : unsubmitted_) all.push_back({started_.at(attempt.task.name).task, "slurm"});
@@ -61,10 +62,10 @@ class JobExecutor : public Executor {
   }
 
  private:
-  // A task that has been started, as its dependants see it.
+  // Holds what a started task's dependants need to know of it.
   struct Started {
     TaskId task = 0;
-    std::optional<Prerequisite> job;  // once it has been submitted
+    std::optional<Prerequisite> job;  // This is set once the task has been submitted.
     std::string slurm_id;
     bool failed = false;
   };
@@ -82,7 +83,7 @@ class JobExecutor : public Executor {
     Started& started = started_.at(task.name);
     started.job = {task.name, job.stem, task.on_failure};
     started.slurm_id = job.slurm_id();
-    // If Slurm ends it, its retry will be another job, which its dependants could not have named.
+    // If Slurm ends the job, the retry is another job, which dependants could not have named. So they wait here.
     if (jobs_.follow && has_retries_left(job.attempt)) return;
     reports_.push_back({started.task, jobs_.follow ? Report::Event::queued : Report::Event::detached});
   }
@@ -102,7 +103,7 @@ class JobExecutor : public Executor {
     return stopped_ ? std::optional(stopped_record(attempt, settings_)) : std::nullopt;
   }
 
-  // Nothing while one of its prerequisites has yet to be submitted.
+  // Returns nothing while one of the task's prerequisites has yet to be submitted.
   std::optional<Candidate> candidate_for(const Attempt& attempt) const {
     Candidate candidate{Order::of(attempt)};
     for (const std::string& name : attempt.task.deps) {
@@ -115,7 +116,7 @@ class JobExecutor : public Executor {
     return candidate;
   }
 
-  void submit_what_can_be() {
+  void submit_ready() {
     if (age_ < no_submission_before_ && !stopped_) return;
     const size_t room = std::min(batch_size_, jobs_.most_queued - std::min(jobs_.most_queued, queued()));
     std::vector<Candidate> batch;
@@ -139,7 +140,7 @@ class JobExecutor : public Executor {
     }
   }
 
-  // At a limit on submissions it returns false, and smaller batches are tried. Each success doubles them again.
+  // Returns false at a limit on submissions. The batch size is then halved, and each later success doubles it.
   bool submit(const Array& array) {
     if (journal_ == nullptr) {
       print(array);
@@ -157,7 +158,7 @@ class JobExecutor : public Executor {
                   sformat("Slurm refused {}: {}\n{} in Slurm; --resume submits the rest, and --cancel ends them",
                           quote(array.orders[0].task.name), answer.message, counted(queued(), "task")));
     }
-    last_hope_ = age_;
+    last_sign_of_room_ = age_;
     if (batch_size_ < SIZE_MAX / 2) batch_size_ *= 2;
     cli::Progress::erase();
     const auto end = journal_->jobs().end();
@@ -181,15 +182,15 @@ class JobExecutor : public Executor {
     if (graph && std::exchange(stored_graph_, graph) != graph) store_output_map(stop_file_, *graph);
   }
 
-  // A limit that the user's own jobs do not fill may be 0, or may be filled by the group's for days.
+  // A limit that the user's own jobs do not fill may be 0, or be filled by the group for days, so that wait is bounded.
   bool is_worth_waiting(const Array& array, const Submission& refused) {
     if (array.orders.size() > 1) return true;
-    if (!std::exchange(has_spoken_of_limit_, true)) {
+    if (!std::exchange(has_mentioned_limit_, true)) {
       cli::say(
           sformat("waiting for room under Slurm's limit on submissions ({})", split(refused.message, '\n').front()));
     }
-    if (queued() > 0 || journal_->user_has_jobs(array.orders[0].task)) last_hope_ = age_;
-    return age_ - last_hope_ < 10min;
+    if (queued() > 0 || journal_->user_has_jobs(array.orders[0].task)) last_sign_of_room_ = age_;
+    return age_ - last_sign_of_room_ < 10min;
   }
 
   void print(const Array& array) {
@@ -206,7 +207,7 @@ class JobExecutor : public Executor {
     out_.flush();
   }
 
-  // Results are looked for often, since they cost the controller nothing. Slurm is asked every 5 to 60 seconds.
+  // Result files are checked often, since they cost the controller nothing. Slurm is asked every 5 to 60 seconds.
   void look_for_ended_jobs() {
     const Micros pause = std::clamp<Micros>(age_ / 50, 100ms, kHeartbeat - 500ms);
     journal_->client().pause(pause, signals_ ? signals_->fd() : -1);
@@ -217,13 +218,13 @@ class JobExecutor : public Executor {
     report_ended_jobs();
   }
 
-  // An inherited job may end before the engine has come to its task, and then waits here.
+  // A job of an earlier run may end before the engine has come to its task. It then stays in `ended_`.
   void report_ended_jobs() {
     ended_.remove_if([this](EndedJob& job) {
       const std::string name = job.attempt.task.name;
       if (!started_.contains(name)) return false;
       no_submission_before_ = {};
-      // The task may have been skipped because of the earlier run's failures.
+      // A job of an earlier run may have skipped itself because of that run's failures, and is then submitted again.
       auto inherited = inherited_.extract(name);
       // The job's counts of the users of temp files were for the earlier run's ledger.
       if (inherited) {
@@ -240,22 +241,22 @@ class JobExecutor : public Executor {
     });
   }
 
-  void cancel_some() {
-    const auto is_meant = [this](const std::string& name) {
+  void cancel_requested() {
+    const auto is_chosen = [this](const std::string& name) {
       return started_.contains(name) && to_cancel_.contains(started_.at(name).task);
     };
     unsubmitted_.remove_if([&](const Attempt& attempt) {
-      if (!is_meant(attempt.task.name)) return false;
+      if (!is_chosen(attempt.task.name)) return false;
       note_ended(attempt,
                  {.status = Status::cancelled, .log_error = log_.append(cancelled_record(attempt, settings_))});
       started_.at(attempt.task.name).failed = true;
       return true;
     });
-    ended_.splice(ended_.end(), journal_->cancel(is_meant));
+    ended_.splice(ended_.end(), journal_->cancel(is_chosen));
     to_cancel_.clear();
   }
 
-  // The first call only returns, so that the engine stops and every task has been either taken up or skipped.
+  // The first call does nothing, so that the engine can stop and either take up or skip every task.
   void cancel_all() {
     if (!stopped_) return;
     ended_.splice(ended_.end(), journal_->cancel_all());
@@ -283,11 +284,11 @@ class JobExecutor : public Executor {
   std::set<TaskId> to_cancel_;
   size_t batch_size_ = SIZE_MAX;
   size_t printed_ = 0;
-  Micros age_{};  // the sum of the pauses
+  Micros age_{};  // Time is counted as the sum of the pauses, so that tests need no clock.
   Micros last_asked_{};
   Micros no_submission_before_{};
-  Micros last_hope_{};  // of room under a limit
-  bool has_spoken_of_limit_ = false;
+  Micros last_sign_of_room_{};
+  bool has_mentioned_limit_ = false;
   bool stopped_ = false;
 };
 

@@ -1,3 +1,4 @@
+// The executor that runs each attempt as a Slurm step, and the clean-up of the steps that a killed driver has left.
 #include "executors/executors.h"
 
 namespace tu::run {
@@ -33,7 +34,7 @@ bool have_all_ranks_ended(const std::string& stem, const Attempt& attempt) {
   return std::ssize(read_left_records(stem, attempt)) >= attempt.task.resources.ranks.value_or(1);
 }
 
-// The step has recorded its success on its node, and its output has come from there through srun.
+// The step recorded its success on its node, but the task has not succeeded unless srun delivered its output.
 void take_output(const Outcome& srun, bool was_held, Outcome& outcome) {
   outcome.output = srun.output;
   outcome.output_error = srun.output_error;
@@ -50,14 +51,14 @@ class StepExecutor : public Executor {
   ~StepExecutor() override { rmdir(directory_.c_str()); }
 
   void start(TaskId task, Attempt attempt) override {
-    make_directories(directory_);  // another driver that shares it removes it when it is empty
+    make_directories(directory_);  // Another driver on this log removes the directory when it is empty.
     clear_for_ranks(attempt, settings_);
     write_orders(orders_path(attempt), {.settings = settings_, .orders = {Order::of(attempt)}});
     local_.start(task, srun_in_allocation(attempt, orders_path(attempt)));
     running_[task] = std::move(attempt);
   }
 
-  // Each report of an srun becomes one of its task.
+  // Turns each report of an srun into a report of its task.
   std::vector<Report> wait(std::vector<int> also, int timeout_ms) override {
     std::vector<Report> reports = local_.wait(std::move(also), timeout_ms);
     for (Report& report : reports) {
@@ -68,7 +69,7 @@ class StepExecutor : public Executor {
         end_step(slurm_, stem_of(path, 0));
       const std::vector<Record> records = step_records(stem_of(path, 0), report.attempt, settings_, srun);
       report.outcome = outcome_of(records, report.attempt);
-      report.outcome.warnings.clear();  // srun has brought them
+      report.outcome.warnings.clear();  // srun has already printed them.
       report.outcome.reader_gone = srun.reader_gone;
       for (const Record& record : records) append_record(report.outcome.record, record);
       take_output(srun, is_held(report.attempt.passing), report.outcome);
@@ -80,7 +81,7 @@ class StepExecutor : public Executor {
   int cancellation() const override { return local_.cancellation(); }
   void cancel(TaskId task, Interrupt::Cause cause) override { local_.cancel(task, cause); }
 
-  // Once a step has started, it shows the rest itself.
+  // A step that has started writes its own live status.
   std::vector<Activity> activities() const override {
     std::vector<Activity> all;
     for (const auto& [task, attempt] : running_) all.push_back({task, "slurm"});
@@ -113,7 +114,7 @@ void end_abandoned_steps(SlurmClient& slurm, const Strings& directories, const s
     const Attempt attempt = read_orders(path).orders.at(0).attempt();
     end_step(slurm, stem_of(path, 0));
     std::vector<Record> records = read_left_records(stem_of(path, 0), attempt);
-    // No one saw to the outputs of several ranks, so they have not succeeded.
+    // Only the driver checks the outputs of a task with several ranks, so such a task has not succeeded.
     if (attempt.task.resources.ranks > 1 && attempt.task.has_files()) records.clear();
     for (Record& record : attempt.task.stdout_path.empty() ? std::span(records) : std::span<Record>())
       record_as_undelivered(record, Status::cancelled, kKilledBeforeDelivery);

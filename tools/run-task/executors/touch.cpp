@@ -1,3 +1,4 @@
+// The executor of --touch, which records tasks as done without running them.
 #include <utility>
 
 #include "executors/executors.h"
@@ -11,7 +12,7 @@ class TouchExecutor : public Executor {
  public:
   TouchExecutor(const Settings& settings, Log& log) : settings_(settings), log_(log) {}
   ~TouchExecutor() override {
-    const std::string rest = left_ > 0 ? sformat("; left out {}, as {}", left_, first_left_) : "";
+    const std::string rest = left_out_ > 0 ? sformat("; left out {}, as {}", left_out_, first_left_out_) : "";
     cli::say(sformat("recorded {} as done{}", counted(touched_, "task"), rest));
   }
 
@@ -25,8 +26,8 @@ class TouchExecutor : public Executor {
       if (std::ranges::count(touch.record->warnings, kAcceptedUnobserved) > 0 && !std::exchange(has_warned_, true))
         cli::warn(sformat("{}: {}", printable(attempt.task.name), kAcceptedUnobserved));
     } else {
-      if (left_++ == 0) first_left_ = quote(attempt.task.name) + " " + touch.obstacle;
-      outcome.up_to_date = true;  // as far as its dependants are concerned, nothing has happened
+      if (left_out_++ == 0) first_left_out_ = quote(attempt.task.name) + " " + touch.obstacle;
+      outcome.up_to_date = true;  // The task's dependants see no change.
     }
     reports_.push_back({task, Report::Event::ended, std::move(attempt), std::move(outcome)});
   }
@@ -40,8 +41,8 @@ class TouchExecutor : public Executor {
   Log& log_;
   std::vector<Report> reports_;
   size_t touched_ = 0;
-  size_t left_ = 0;
-  std::string first_left_;
+  size_t left_out_ = 0;
+  std::string first_left_out_;
   bool has_warned_ = false;
 };
 

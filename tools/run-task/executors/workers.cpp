@@ -1,3 +1,4 @@
+// The driver's executor for --workers. It places attempts on workers, passes signals on, and reports lost attempts.
 #include <poll.h>
 
 #include <list>
@@ -13,10 +14,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// For a worker to tell of a task that it has killed.
+// A worker has this long to report a task that it has killed.
 constexpr Micros kTimeToAnswer = 2s;
-// For what no descriptor announces.
-constexpr int kGlanceMs = 20;
+// No descriptor announces a step's end or an overdue answer, so the executor looks this often.
+constexpr int kPollMs = 20;
 
 class WorkerExecutor : public Executor {
  public:
@@ -40,9 +41,9 @@ class WorkerExecutor : public Executor {
   std::vector<Report> wait(std::vector<int> also, int timeout_ms) override {
     place_what_fits();
     exchange(also, reports_.empty() ? timeout_ms : 0);
-    if (output_.failure() && !std::exchange(has_ended_all_, true)) end_all();
-    give_up_on_the_silent();
-    report_the_lost();
+    if (output_.failure() && !std::exchange(has_cancelled_all_, true)) cancel_tasks_for_lost_output();
+    kill_silent_workers();
+    report_lost_tasks();
     note_lost_output();
     return std::exchange(reports_, {});
   }
@@ -54,10 +55,10 @@ class WorkerExecutor : public Executor {
     if (found == started_.end()) return;
     Started& started = found->second;
     if (started.node) {
-      expect_its_end(task);
+      expect_end_of(task);
       return nodes_[*started.node].send(FrameType::cancel, Cancel{task, cause});
     }
-    if (started.is_a_step) return steps_.cancel(task, cause);
+    if (started.is_step) return steps_.cancel(task, cause);
     if (std::erase(unplaced_, task) > 0)
       end_without_a_worker(task, Status::cancelled, "cancelled", "cancelled before it started");
   }
@@ -78,7 +79,7 @@ class WorkerExecutor : public Executor {
     for (const auto& [task, started] : started_) {
       Activity& activity = all.emplace_back(started.activity);
       activity.task = task;
-      if (!started.node) activity.waiting_for = started.is_a_step ? "slurm" : "node";
+      if (!started.node) activity.waiting_for = started.is_step ? "slurm" : "node";
     }
     return all;
   }
@@ -91,39 +92,39 @@ class WorkerExecutor : public Executor {
     Amounts needs;
     Clock::time_point since = Clock::now();
     std::optional<size_t> node;
-    bool is_a_step = false;
+    bool is_step = false;
     Activity activity;
-    std::shared_ptr<Fd> output;  // as much of a large output as has come
+    std::shared_ptr<Fd> output;  // Holds as much of a large output as has arrived.
     std::string output_error;
   };
 
-  // The workers' last output is still to come. A reader that has stopped does not hold up a cancelled run.
+  // Waits for the workers' last output. A reader that has stopped does not hold up a cancelled run.
   void stop_workers() {
     for (WorkerNode& node : nodes_) node.send(FrameType::finish, 0);
     const auto is_open = [](const WorkerNode& node) { return node.is_alive() && !node.hello().host.empty(); };
-    Clock::time_point patience = std::min(Clock::now() + 30s, pool_.deadline());
-    while (std::ranges::any_of(nodes_, is_open) && Clock::now() < patience) {
-      exchange({}, kGlanceMs);
-      if (cancellation() != 0) patience = std::min(patience, Clock::now() + kTimeToAnswer);
+    Clock::time_point give_up_at = std::min(Clock::now() + 30s, pool_.deadline());
+    while (std::ranges::any_of(nodes_, is_open) && Clock::now() < give_up_at) {
+      exchange({}, kPollMs);
+      if (cancellation() != 0) give_up_at = std::min(give_up_at, Clock::now() + kTimeToAnswer);
     }
     for (WorkerNode& node : nodes_) {
       if (is_open(node)) node.kill_srun();
     }
     // A run that was not stopped may exit with 0, so it must not lose output for the deadline's sake.
-    patience = has_stopped_ ? std::max(pool_.deadline(), Clock::now() + 100ms) : Clock::time_point::max();
-    while (output_.is_writing() && Clock::now() < patience) {
-      exchange({}, kGlanceMs);
-      if (cancellation() != 0) patience = std::min(patience, Clock::now() + 1s);
+    give_up_at = has_stopped_ ? std::max(pool_.deadline(), Clock::now() + 100ms) : Clock::time_point::max();
+    while (output_.is_writing() && Clock::now() < give_up_at) {
+      exchange({}, kPollMs);
+      if (cancellation() != 0) give_up_at = std::min(give_up_at, Clock::now() + 1s);
     }
   }
 
   bool is_too_late_for(const Attempt& attempt) const { return !wind_down_.allows(attempt.task.resources.time); }
 
   // Slurm does not know which GPUs the workers have leased, so steps and workers take turns at all of them.
-  bool gpus_are_with_the_others(bool as_a_step) const {
+  bool other_kind_holds_gpus(bool as_a_step) const {
     return std::ranges::any_of(started_, [as_a_step](const auto& other) {
       return other.second.attempt.task.resources.gpu_count() > 0 &&
-             (as_a_step ? other.second.node.has_value() : other.second.is_a_step);
+             (as_a_step ? other.second.node.has_value() : other.second.is_step);
     });
   }
 
@@ -132,13 +133,13 @@ class WorkerExecutor : public Executor {
     bool gpus_are_reserved = false;
     unplaced_.remove_if([&](TaskId task) {
       Started& started = started_.at(task);
-      if (is_too_late_for(started.attempt)) return false;  // it is skipped when the deadline stops the run
+      if (is_too_late_for(started.attempt)) return false;  // The deadline will skip it.
       const bool as_a_step = pool_.options().becomes_a_step(started.attempt.task);
       if (started.attempt.task.resources.gpu_count() > 0) {
-        gpus_are_reserved = gpus_are_reserved || gpus_are_with_the_others(as_a_step);
+        gpus_are_reserved = gpus_are_reserved || other_kind_holds_gpus(as_a_step);
         if (gpus_are_reserved) return false;
       }
-      started.is_a_step = as_a_step;
+      started.is_step = as_a_step;
       if (!as_a_step) return give_to_a_worker(task, started, reserved);
       steps_.start(task, started.attempt);
       ++running_steps_;
@@ -165,18 +166,18 @@ class WorkerExecutor : public Executor {
   // Sends what can be sent without waiting, waits, and then handles whatever has arrived.
   void exchange(const std::vector<int>& also, int timeout_ms) {
     std::vector<pollfd> watched;
-    bool is_hurried = !lost_.empty();
+    bool must_poll_soon = !lost_.empty();
     for (WorkerNode& node : nodes_) {
-      is_hurried = node.flush() || is_hurried;
+      must_poll_soon = node.flush() || must_poll_soon;
       watched.push_back({node.fd(), POLLIN, 0});
     }
     for (const int fd : also) watched.push_back({fd, POLLIN, 0});
     for (const int fd : output_.fds()) watched.push_back({fd, POLLIN, 0});
     watched.push_back({signals_.fd(), POLLIN, 0});
-    constexpr int kMomentMs = 2;
-    if (timeout_ms != 0 && (running_steps_ > 0 || !cancelled_.empty())) timeout_ms = kGlanceMs;
-    poll(watched.data(), watched.size(), is_hurried && timeout_ms != 0 ? kMomentMs : timeout_ms);
-    if (watched.back().revents != 0 || running_steps_ > 0) hear_from_steps();
+    constexpr int kShortPollMs = 2;
+    if (timeout_ms != 0 && (running_steps_ > 0 || !cancelled_.empty())) timeout_ms = kPollMs;
+    poll(watched.data(), watched.size(), must_poll_soon && timeout_ms != 0 ? kShortPollMs : timeout_ms);
+    if (watched.back().revents != 0 || running_steps_ > 0) poll_steps();
     for (size_t place = 0; place < nodes_.size(); ++place) {
       if (watched[place].revents == 0) continue;
       for (const Frame& frame : nodes_[place].receive()) take(place, frame);
@@ -188,14 +189,14 @@ class WorkerExecutor : public Executor {
   void pass_on_to_workers(int signal) {
     for (WorkerNode& node : nodes_) node.send(FrameType::signal, signal);
     if (!cancels(signal)) return;
-    has_ended_all_ = true;
+    has_cancelled_all_ = true;
     for (const auto& [task, started] : started_) {
-      if (started.node) expect_its_end(task);
+      if (started.node) expect_end_of(task);
     }
   }
 
   // Only `steps_` takes signals, so each signal reaches both the steps and the workers, whenever it arrives.
-  void hear_from_steps() {
+  void poll_steps() {
     for (Report& report : steps_.wait({}, 0)) {
       --running_steps_;
       started_.erase(report.task);
@@ -204,15 +205,15 @@ class WorkerExecutor : public Executor {
     for (const int signal : listener_.take_heard()) pass_on_to_workers(signal);
   }
 
-  // A task that is told twice gets no --kill-after.
-  void expect_its_end(TaskId task) {
+  // A task that is cancelled twice gets no --kill-after.
+  void expect_end_of(TaskId task) {
     const Clock::time_point at_once = Clock::now() + kTimeToAnswer;
     const auto [entry, is_new] = cancelled_.try_emplace(task, at_once + settings_.kill_after);
     entry->second = std::min({entry->second, is_new ? entry->second : at_once, pool_.deadline()});
   }
 
-  // Not while one has a task that is still wanted.
-  void give_up_on_the_silent() {
+  // A worker is spared while it has any task whose end is not overdue.
+  void kill_silent_workers() {
     const auto is_overdue = [this](TaskId task) {
       return cancelled_.contains(task) && cancelled_.at(task) <= Clock::now();
     };
@@ -282,7 +283,7 @@ class WorkerExecutor : public Executor {
     end(task, std::move(outcome));
   }
 
-  // If it is srun that was killed, Slurm needs a moment to end the step, and nothing may run twice at once.
+  // If srun was killed, Slurm needs time to end the step, and a retry must not run beside the lost attempt.
   void note_death(size_t node) {
     const Clock::time_point step_has_ended = std::min(Clock::now() + pool_.time_to_end_a_step(), pool_.deadline());
     for (const auto& [task, started] : started_) {
@@ -290,7 +291,7 @@ class WorkerExecutor : public Executor {
     }
   }
 
-  void report_the_lost() {
+  void report_lost_tasks() {
     while (!lost_.empty() && lost_.front().first <= Clock::now()) {
       const TaskId task = lost_.front().second;
       lost_.pop_front();
@@ -304,22 +305,22 @@ class WorkerExecutor : public Executor {
     }
   }
 
-  // Steps write their own output, and find out for themselves.
-  void end_all() {
+  // Steps are left alone, because they write their own output and so meet the failure themselves.
+  void cancel_tasks_for_lost_output() {
     for (const auto& [task, started] : started_) {
       if (started.node) ended_for_output_.insert(task);
     }
     for (const TaskId task : ended_for_output_) cancel(task, Interrupt::Cause::signal);
   }
 
-  // A worker tells of a success only once its output has been written or thrown away, so a failure is known by then.
-  // A task that was still running has lost its output just the same, and gets the same record.
+  // A worker reports a success only once the output has been written or discarded, so a failure to write is known by
+  // then. A task that was still running has lost its output too, and gets the same record.
   void note_lost_output() {
     const std::optional<Error>& failure = output_.failure();
     for (Report& report : failure ? std::span(reports_) : std::span<Report>()) {
       const bool is_gone = failure->code() == EPIPE;
       if (report.outcome.status == Status::cancelled && ended_for_output_.contains(report.task))
-        report.outcome.status = Status::ok;  // for lose_output() to replace
+        report.outcome.status = Status::ok;  // lose_output() replaces only a success.
       report.outcome.lose_output(is_gone ? Status::cancelled : Status::failed,
                                  is_gone ? kReaderHasGone : failure->what());
       report.outcome.reader_gone = is_gone;
@@ -340,12 +341,12 @@ class WorkerExecutor : public Executor {
   std::list<TaskId> unplaced_;
   std::deque<std::pair<Clock::time_point, TaskId>> lost_;
 
-  std::map<TaskId, Clock::time_point> cancelled_;  // on workers, and when their ends are due
+  std::map<TaskId, Clock::time_point> cancelled_;  // Says when each cancelled task's end is due.
   std::set<TaskId> ended_for_output_;
   std::vector<Report> reports_;
   bool has_news_ = false;
   bool has_stopped_ = false;
-  bool has_ended_all_ = false;
+  bool has_cancelled_all_ = false;
 };
 
 }  // namespace

@@ -1,3 +1,4 @@
+// Lists and measures AMD's GPUs through the files of the amdkfd driver.
 #include <algorithm>
 #include <charconv>
 #include <map>
@@ -25,7 +26,7 @@ class AmdDriver : public GpuDriver {
  public:
   explicit AmdDriver(std::string root) : root_(std::move(root)) {}
 
-  // Without those whose device this process may not open, which ROCm does not count either.
+  // Leaves out the cards that this process may not open, which ROCm does not count either.
   CardList list() override {
     CardList found{.amd = true};
     for (int number = 0;; ++number) {

@@ -1,4 +1,4 @@
-// What run-task-gpu is asked about the GPUs, and what it answers.
+// The questions that run-task-gpu is asked about the GPUs, and its answers.
 #pragma once
 
 #include "text/text.h"
@@ -6,18 +6,18 @@
 
 namespace tu::run {
 
-// A whole GPU, or one MIG instance of it.
+// A card is a whole GPU, or one MIG instance of a GPU.
 struct Card {
-  std::string id;  // the same in every process, whatever each may see
-  int index = 0;   // of its GPU, in bus order among those that this process may use
+  std::string id;  // This is the same in every process, whatever GPUs each may see.
+  int index = 0;   // Counts in bus order among the GPUs that this process may use.
   std::string model;
-  std::string parent;    // of a MIG instance: its GPU's id
-  std::string mig_path;  // the name that drivers before 470 give it: MIG-GPU-.../1/0
-  int64_t memory = 0;    // 0 if unknown
-  int node = -1;         // NUMA; negative if unknown
-  int processes = 0;     // that use it now, whoever's they are
-  int64_t used = 0;      // by those
-  int lost_before = 0;   // GPUs that `index` leaves out, and that CUDA may or may not count
+  std::string parent;    // For a MIG instance, this is its GPU's id.
+  std::string mig_path;  // Drivers before 470 call a MIG instance this: MIG-GPU-.../1/0.
+  int64_t memory = 0;    // This is 0 if unknown.
+  int node = -1;         // This is a NUMA node, and is negative if unknown.
+  int processes = 0;     // Counts every user's processes on the card.
+  int64_t used = 0;      // Those processes hold this many bytes.
+  int lost_before = 0;   // `index` leaves out this many lost GPUs, which CUDA may or may not count.
 
   bool is_mig() const { return !parent.empty(); }
 };
@@ -25,16 +25,16 @@ struct Card {
 struct CardList {
   std::vector<Card> cards;
   bool amd = false;
-  std::string failure;  // why some or all are missing
+  std::string failure;  // Says why some or all cards are missing.
 
-  // By an index, an id, or the start of one. That of a GPU which is split means its first instance, as in CUDA.
-  // An index that a lost GPU puts in doubt finds nothing.
+  // Finds a card by an index, an id, or the start of an id. The name of a split GPU means its first instance, as in
+  // CUDA. An index that a lost GPU puts in doubt finds nothing.
   const Card* find(std::string_view name) const;
   bool has_several_models() const;
 };
 
 struct ProcessUse {
-  int pid = 0;  // as the driver sees it, which may be from another pid namespace
+  int pid = 0;  // The driver may give a pid of another namespace.
   std::optional<int64_t> memory;
   double busy = 0;
 };
@@ -42,20 +42,20 @@ struct ProcessUse {
 struct CardUse {
   bool answered = false;
   std::vector<ProcessUse> processes;
-  bool knows_busy = false;  // of each process
-  bool idle = false;        // the whole card is known to be
+  bool knows_busy = false;  // Each process's `busy` is known.
+  bool idle = false;        // The whole card is known to be idle.
 };
 
-// With no names, it asks for the list.
+// A question with no names asks for the list.
 struct GpuQuestion {
   Strings names;
-  bool in_pci_order = false;  // the task has been told to count so
+  bool in_pci_order = false;  // The task has been told to count in bus order.
 };
 
 struct GpuAnswer {
   std::optional<CardList> list;
-  std::vector<CardUse> uses;  // by name
-  Micros cost{};              // in CPU time
+  std::vector<CardUse> uses;  // There is one for each name in the question.
+  Micros cost{};              // The answer took this much CPU time.
 };
 
 }  // namespace tu::run

@@ -25,7 +25,7 @@ static std::unique_ptr<GpuDriver> choose_driver(CardList& list) {
   return amd;
 }
 
-// Nothing is told of any card unless each name is sure, since figures for some would pass for the task's whole use.
+// If any name is in doubt no card is reported, since figures for some cards would pass for the task's whole use.
 static std::vector<CardUse> uses_of(const GpuQuestion& question, const CardList& list, GpuDriver& driver) {
   const bool knows_indexes =
       question.in_pci_order || !list.has_several_models() || env_or("CUDA_DEVICE_ORDER") == "PCI_BUS_ID";
@@ -52,8 +52,8 @@ static void answer_questions() {
   }
 }
 
-// Even while the driver hangs.
-static void leave_with_the_client() {
+// This runs on its own thread, so it works even while the driver hangs.
+static void exit_when_client_closes() {
   pollfd client{STDIN_FILENO, POLLRDHUP, 0};
   while (poll(&client, 1, -1) <= 0) {
   }
@@ -65,9 +65,9 @@ static void leave_with_the_client() {
 int main(int argc, char** /*argv*/) {
   return tu::cli::run_program("run-task", [argc]() -> int {
     if (argc != 2) throw tu::usage_error("this helper is started by run-task");
-    // A supervisor takes all its descendants for the task's, so this must be none.
+    // A supervisor counts all its descendants as the task's, so this process must not stay its descendant.
     if (fork() != 0) _exit(0);
-    std::thread(tu::run::leave_with_the_client).detach();
+    std::thread(tu::run::exit_when_client_closes).detach();
     tu::run::answer_questions();
     _exit(0);
   });

@@ -1,3 +1,4 @@
+// Lists NVIDIA's GPUs through nvidia-smi, for machines where NVML cannot be loaded.
 #include <algorithm>
 
 #include "gpu/driver.h"
@@ -46,7 +47,7 @@ class NvidiaSmiDriver : public GpuDriver {
   CardList list_ = ask();
 };
 
-// What stands between `open` and `close`, or nothing.
+// Returns the text between `open` and `close`, or an empty string.
 std::string between(std::string_view line, std::string_view open, std::string_view close) {
   const size_t start = line.find(open);
   if (start == std::string_view::npos) return "";

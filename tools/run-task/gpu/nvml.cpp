@@ -1,3 +1,4 @@
+// Lists and measures NVIDIA's GPUs through NVML, which is loaded at run time.
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -13,20 +14,21 @@ namespace {
 using namespace nvml;
 using Processes = std::map<unsigned, ProcessUse>;
 
-// The share of the time for which each process ran, as the driver last told it.
+// Holds the share of the time for which each process ran, as the driver last reported it.
 struct Activity {
   uint64_t timestamp = 0;
   Clock::time_point heard;
   std::map<unsigned, double> shares;
 };
 
-struct Reached {
+struct FoundDevice {
   Device device = nullptr;
   std::string id;
   int lost_before = 0;
 };
 
-// Whether a process with no share of a busy card did nothing. MPS gives its clients' work to its server.
+// Returns whether a process that has no share of a busy card really did nothing. MPS credits its clients' work to its
+// server.
 bool accounts_for_all(const Activity& activity, const Processes& processes, const Processes& mps_clients) {
   const auto has_share = [&](const auto& process) { return activity.shares.contains(process.first); };
   const auto is_listed = [&](const auto& share) { return processes.contains(share.first); };
@@ -44,13 +46,13 @@ class NvmlDriver : public GpuDriver {
   CardList list() override {
     CardList found;
     int index = 0;
-    for (const auto& [address, reached] : devices_in_bus_order(found.failure)) {
-      const Device device = reached.device;
-      const Card whole{.id = reached.id,
+    for (const auto& [address, entry] : devices_in_bus_order(found.failure)) {
+      const Device device = entry.device;
+      const Card whole{.id = entry.id,
                        .index = index++,
                        .model = text("nvmlDeviceGetName", device),
                        .node = numa_node_of(address),
-                       .lost_before = reached.lost_before};
+                       .lost_before = entry.lost_before};
       if (is_split(device)) {
         add_instances(whole, device, found.cards);
       } else {
@@ -115,9 +117,9 @@ class NvmlDriver : public GpuDriver {
     return describe != nullptr ? describe(result) : sformat("error {}", result);
   }
 
-  // CUDA does not count those that a cgroup keeps from this process.
-  std::multimap<std::string, Reached> devices_in_bus_order(std::string& failure) const {
-    std::multimap<std::string, Reached> devices;
+  // Leaves out the GPUs that a cgroup keeps from this process, which CUDA does not count either.
+  std::multimap<std::string, FoundDevice> devices_in_bus_order(std::string& failure) const {
+    std::multimap<std::string, FoundDevice> devices;
     unsigned count = 0;
     if (const Result result = call("nvmlDeviceGetCount_v2", &count); result != kSuccess) {
       failure = "NVML cannot count the GPUs: " + reason(result);
@@ -137,7 +139,7 @@ class NvmlDriver : public GpuDriver {
       }
       PciInfo pci{};
       call("nvmlDeviceGetPciInfo_v3", device, &pci);
-      devices.emplace(pci.address.data(), Reached{device, id, lost});
+      devices.emplace(pci.address.data(), FoundDevice{device, id, lost});
     }
     return devices;
   }
@@ -189,7 +191,8 @@ class NvmlDriver : public GpuDriver {
     return value != kNotAvailable ? to_amount(static_cast<double>(value)) : std::nullopt;
   }
 
-  // Early releases of driver 535 add a field to each item, under the same function's name. How far it wrote tells.
+  // Early releases of driver 535 add a field to each item, under the same function name. The number of bytes that the
+  // call wrote shows which layout it used.
   template <class Process>
   Result list_processes(const std::string& function, Device device, Process* into, unsigned* count) const {
     if (into == nullptr) return call(function, device, count, into);
@@ -228,8 +231,8 @@ class NvmlDriver : public GpuDriver {
     return result == kSuccess;
   }
 
-  // The driver samples up to a second apart, and gives no sample for a process that did nothing. So the last ones
-  // hold for that long, unless the whole card is idle.
+  // The driver samples up to a second apart, and gives no sample for a process that did nothing. So the last samples
+  // hold for a second, unless the whole card is idle.
   bool update(Activity& activity, Device device, bool idle) const {
     std::vector<ProcessSample> samples;
     const Result result = fetch(samples, [&](ProcessSample* into, unsigned* count) {

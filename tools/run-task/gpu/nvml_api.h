@@ -1,5 +1,5 @@
-// The part of NVML's binary interface that we use, so that building needs no CUDA. The tests' stand-in library holds
-// it against NVIDIA's header.
+// Declares the part of NVML's binary interface that we use, so that building needs no CUDA. The tests' stand-in library
+// checks these declarations against NVIDIA's header.
 #pragma once
 
 #include <array>
@@ -36,13 +36,13 @@ struct Utilization {
   unsigned memory;
 };
 
-// For the functions with no version in their names.
+// The functions with no version in their names use this layout.
 struct ProcessV1 {
   unsigned pid;
   uint64_t memory;
 };
 
-// A process, as the functions whose names end in _v2 and _v3 give it.
+// The functions whose names end in _v2 and _v3 use this layout.
 struct ProcessV2 {
   unsigned pid;
   uint64_t memory;

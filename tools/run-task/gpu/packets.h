@@ -1,4 +1,4 @@
-// Whole structures over the socket between run-task-gpu and its client.
+// Sends whole structures over the socket between run-task-gpu and its client.
 #pragma once
 
 #include <sys/socket.h>
@@ -12,7 +12,7 @@ void send_packet(int socket, const auto& value) {
   send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL);
 }
 
-// Nothing if the other end has gone.
+// Returns nothing if the other end has gone.
 template <class T>
 std::optional<T> receive_packet(int socket) {
   const ssize_t size = recv(socket, nullptr, 0, MSG_PEEK | MSG_TRUNC);

@@ -12,7 +12,7 @@ namespace tu::run {
 namespace {
 
 constexpr size_t kHeader = sizeof(uint32_t) + 1;
-constexpr size_t kMostDescriptors = 250;  // to a message
+constexpr size_t kMostDescriptors = 250;  // One message carries at most this many.
 
 struct alignas(cmsghdr) Control {
   std::array<char, CMSG_SPACE(kMostDescriptors * sizeof(int))> bytes;

@@ -1,5 +1,5 @@
-// Messages between two of run-task's own processes, over a socket pair. The comments on the types are about run-task
-// and a supervisor; model/observer_messages.h says how a supervisor and its observer use some of them.
+// Carries messages between two of run-task's own processes, over a socket pair. The comments on the types describe
+// run-task and a supervisor. model/observer_messages.h says how a supervisor and its observer use some of them.
 #pragma once
 
 #include <span>
@@ -10,17 +10,17 @@
 namespace tu::run {
 
 enum class MessageType : char {
-  settings,   // first, once
-  attempt,    // answered by an outcome
-  interrupt,  // at any time
+  settings,   // This comes first, and once.
+  attempt,    // An outcome answers it.
+  interrupt,  // This may come at any time.
   outcome,
-  output,    // just before an outcome: carries the file in which the task's output is held
-  activity,  // from the supervisor, now and then
-  lease,     // carries descriptors, which keep a lease held until run-task has cleaned up after a dead supervisor
+  output,    // This comes just before an outcome, and carries the file that holds the task's output.
+  activity,  // The supervisor sends this now and then.
+  lease,     // Its descriptors keep a lease held until run-task has cleaned up after a dead supervisor.
   // A command that a signal killed may have been seen to die before run-task has passed on the same
   // signal. So the supervisor asks, and run-task answers after any interrupts that it holds.
   sync,
-  listener,  // only to and from an observer: carries the descriptor of its notifications
+  listener,  // This carries the descriptor of an observer's notifications.
 };
 
 struct Message {
@@ -34,14 +34,14 @@ class Channel {
 
   int fd() const { return socket_.get(); }
   void close() { socket_.reset(); }
-  // A peer that has gone shows at the next receive().
+  // If the peer has gone, the next receive() shows it.
   void send(MessageType type, std::string_view body = {});
   void send_descriptors(MessageType type, std::span<const int> fds);
-  // Waits for a message. Nothing when the peer has gone.
+  // Waits for a message. Returns nothing when the peer has gone.
   std::optional<Message> receive();
-  // Whether a message is already here, where poll() cannot see it.
+  // Returns whether a message has already been read from the socket, so that poll() cannot see it.
   bool has_message() const;
-  // The one that came last. There is none if this process has too many open.
+  // Returns the descriptor that came last. There is none if this process has too many files open.
   Fd take_descriptor();
   // Closes the descriptors that have come with messages so far.
   void drop_descriptors() { received_.clear(); }

@@ -17,7 +17,7 @@ namespace {
 
 int claims_held = 0;
 
-// The owner's fields, with commas between. It is not JSON, because run-task itself is linked without a parser.
+// Joins the owner's fields with commas. The text is not JSON, because run-task itself is linked without a parser.
 std::string text_of(const Owner& owner) {
   return sformat("{},{},{},{},{},{},{},{},{},{},{}", owner.boot, owner.pid, owner.born, owner.machine,
                  owner.pid_namespace.value_or(0), owner.lock_reach, owner.cluster, owner.job, owner.step,
@@ -81,7 +81,7 @@ std::optional<Claim::Holder> Claim::try_take(const HasEnded& has_ended) {
   if (path_.empty() || held_by_ != 0) return std::nullopt;
   if (text_.empty()) text_ = replace_all(text_of(Owner::ourselves(reach_)), "/", "_");
   std::optional<Holder> holder;
-  // Each further try follows the end of another holder. If something else has the name, they all fail.
+  // Each further try follows the end of another holder. If something other than a link has the name, every try fails.
   for (int tries = 0; !holder && tries < 1000; ++tries) {
     const bool is_made = make_link();
     if (!is_made && errno != EEXIST) break;

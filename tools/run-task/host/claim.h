@@ -1,5 +1,6 @@
-// Exclusion that needs no locks, for file systems that have none or grant each machine its own. A claim is a symbolic
-// link whose text names its owner. Making a link is atomic on every file system, so only one process can hold a name.
+// A claim excludes other processes on file systems that have no locks, or that grant each machine its own. It is a
+// symbolic link whose text names its owner. Making a link is atomic on every file system, so only one process can hold
+// a name.
 #pragma once
 
 #include <functional>
@@ -13,13 +14,13 @@ class Claim {
  public:
   struct Holder {
     Owner owner;
-    std::string text;  // No two claims have the same.
+    std::string text;  // No two claims have the same text.
   };
   using HasEnded = std::function<bool(const Holder&)>;
 
-  // Holds nothing, and never will.
+  // This claim holds nothing, and never will.
   Claim() = default;
-  // A link that leads nowhere would trip a task's `grep -R` or `cp -rL`, so one that lasts leads to an empty file.
+  // A dangling link would trip a task's `grep -R` or `cp -rL`, so a lasting claim leads to an empty file.
   enum class Span { moment, lasting };
   // The claim is not taken yet. `reach` is that of a lock which this process holds for as long as the claim.
   Claim(std::string path, LockReach reach, Span span = Span::lasting);
@@ -27,10 +28,10 @@ class Claim {
   Claim& operator=(Claim&& other) noexcept;
   ~Claim() { release(); }
 
-  // Returns nothing once it is ours, or else who has it. The claim of a holder that `has_ended` is taken over.
-  // Where no link can be made, as in a directory that we may not write, it returns nothing and is not held.
+  // Returns nothing once the claim is ours, or else its holder. The claim of a holder that `has_ended` is taken over.
+  // Where no link can be made, as in a directory that we may not write, this returns nothing and is_held() is false.
   std::optional<Holder> try_take(const HasEnded& has_ended);
-  // Returns who has it, and does not take it. The claim of a holder that `has_ended` is removed.
+  // Returns the holder without taking the claim. The claim of a holder that `has_ended` is removed.
   std::optional<Holder> living_holder(const HasEnded& has_ended) const;
   bool is_held() const { return held_by_ != 0; }
   const std::string& path() const { return path_; }
@@ -47,7 +48,7 @@ class Claim {
   LockReach reach_ = LockReach::nowhere;
   Span span_ = Span::lasting;
   std::string text_;
-  int held_by_ = 0;  // A fork of the process does not hold it.
+  int held_by_ = 0;  // This is a pid, because a fork of the holder does not hold the claim.
 };
 
 }  // namespace tu::run

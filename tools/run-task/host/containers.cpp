@@ -23,17 +23,17 @@ static std::string list_of(const std::string& attempt_id) {
 
 static bool could_use_docker(const Task& task, const Environment& environment) {
   static const bool has_a_daemon = access("/var/run/docker.sock", W_OK) == 0;
-  const auto names_it = [](const std::string& word) { return word.find("docker") != std::string::npos; };
+  const auto mentions_docker = [](const std::string& word) { return word.find("docker") != std::string::npos; };
   return has_a_daemon || environment.get("DOCKER_HOST") || environment.get("DOCKER_CONTEXT") ||
-         environment.get("RUN_TASK_CONTAINERS") || std::ranges::any_of(task.cmd.words, names_it) ||
-         std::ranges::any_of(task.wrap, names_it);
+         environment.get("RUN_TASK_CONTAINERS") || std::ranges::any_of(task.cmd.words, mentions_docker) ||
+         std::ranges::any_of(task.wrap, mentions_docker);
 }
 
 void watch_for_containers(const Task& task, const std::string& attempt_id, Environment& environment) {
   const auto path = environment.get("PATH");
   if (!path || !could_use_docker(task, environment)) return;
   try {
-    // A script that looks for docker must not find ours where there is no other.
+    // A script that looks for docker must not find ours where there is no real docker.
     find_program({.argv = {"docker"}, .environment = environment, .cwd = task.cwd});
   } catch (const LaunchError&) {
     return;

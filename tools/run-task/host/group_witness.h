@@ -1,6 +1,7 @@
-// Tells a signal that was sent to our whole process group, and so has reached the commands, from one sent to us alone.
-// The kernel does not say which it was. So an idle process stays in the group, and notes what it is sent.
-// Like a command, it is our grandchild and has another name, so that `pkill -P` and `pkill run-task` pass it by.
+// Tells a signal that was sent to our whole process group, and so has reached the commands, from a signal that was sent
+// to us alone. The kernel does not say which it was, so an idle process, the witness, stays in the group and notes what
+// it is sent. Like a command, the witness is our grandchild and has another name, so `pkill -P` and `pkill run-task`
+// miss it.
 #pragma once
 
 #include <sys/socket.h>
@@ -62,7 +63,7 @@ class GroupWitness {
     const bool answered = socket_ && send(socket_.get(), &signal, sizeof signal, MSG_NOSIGNAL) > 0 &&
                           readable(socket_.get(), 2000) && read(socket_.get(), &time, sizeof time) == sizeof time;
     if (!answered) socket_.reset();
-    // An older one was meant for the witness alone.
+    // An older signal was meant for the witness alone.
     return answered && Clock::now() - time < std::chrono::seconds(1) ? std::optional(time) : std::nullopt;
   }
 

@@ -31,7 +31,7 @@ void HiddenProcesses::expect(pid_t root, std::string marker) {
   root_ = root;
   last_tried_ = root;
   group_ = 0;
-  own_ = {root};
+  users_processes_ = {root};
   any_seen_ = false;
 }
 
@@ -41,7 +41,7 @@ void HiddenProcesses::try_new_ids() {
   const pid_t latest = last_number_in("/proc/loadavg");
   while (latest > 0 && latest < limit && last_tried_ != latest) {
     last_tried_ = last_tried_ % limit + 1;
-    if (is_the_users(last_tried_)) own_.insert(last_tried_);
+    if (is_the_users(last_tried_)) users_processes_.insert(last_tried_);
   }
 }
 
@@ -49,9 +49,9 @@ std::vector<pid_t> HiddenProcesses::children() {
   if (root_ == 0 || !proc_hides_processes()) return {};
   if (group_ == 0) group_ = getpgid(root_);
   try_new_ids();
-  std::erase_if(own_, [](pid_t pid) { return !is_the_users(pid); });
+  std::erase_if(users_processes_, [](pid_t pid) { return !is_the_users(pid); });
   std::vector<pid_t> found;
-  for (const pid_t pid : own_) {
+  for (const pid_t pid : users_processes_) {
     if (access(sformat("/proc/{}/stat", pid).c_str(), R_OK) == 0) continue;
     if (is_our_child(pid)) found.push_back(pid);
     any_seen_ = any_seen_ || !found.empty() || getpgid(pid) == group_;

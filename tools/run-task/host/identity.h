@@ -1,4 +1,4 @@
-// Where this process runs: its host, its Slurm job, its MPI rank, and the run and task around it.
+// Says where this process runs: its host, its Slurm job, its MPI rank, and the run and task around it.
 #pragma once
 
 #include <optional>
@@ -8,30 +8,30 @@
 
 namespace tu::run {
 
-// As uname(1) gives it.
+// Returns the name that uname(1) gives.
 std::string machine_name();
-// Slurm's name for the node, or else the machine's.
+// Returns Slurm's name for the node, or else the machine's name.
 const std::string& host_name();
-// The first address that is not loopback; empty if there is none.
+// Returns the first address that is not loopback, or an empty string.
 const std::string& host_address();
-// An id that is new each time the machine starts.
+// This id is new each time the machine starts.
 const std::string& boot_id();
 
-// Under srun: not in a batch script, nor in salloc's shell.
+// This is true under srun, but not in a batch script or in salloc's shell.
 bool in_slurm_step();
-// As sacct writes it: 12, 12_3 or 12.0. Empty outside Slurm.
+// The id is written as sacct writes it: 12, 12_3 or 12.0. It is empty outside Slurm.
 std::string slurm_id();
 std::optional<int> mpi_rank();
-// How many ranks the launcher put on this node; 1 if unknown.
+// Returns how many ranks the launcher put on this node, or 1 if that is unknown.
 int local_ranks();
 
-// If this process is one of several ranks: when its launcher started on this node, since the epoch.
+// If this process is one of several ranks, returns when its launcher started on this node, since the epoch.
 std::optional<Micros> start_of_the_ranks();
 
-// The inherited run; else one that the ranks of a launch agree on; else a new one.
+// Returns the inherited run's id, or else an id on which the ranks of a launch agree, or else a new id.
 std::string run_id();
 std::string parent_id();
-// -1 for a group that began outside this PID namespace, which has no number here and cannot be rejoined.
+// Returns -1 for a group that began outside this PID namespace, since that has no number here and cannot be rejoined.
 int own_process_group();
 
 }  // namespace tu::run

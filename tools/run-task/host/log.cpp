@@ -31,13 +31,13 @@ static std::string summary_of(const Record& record) {
   return text + '\n';
 }
 
-// The number in the name of a file that open() has made in a log directory.
+// Returns the number in the name of a file that open() has made in a log directory.
 static std::optional<int64_t> number_in_a_log_directory(std::string_view name) {
   const std::string_view number = split(name, '-').front();
   return number.size() == 16 && name.ends_with(".jsonl") ? to_integer(number) : std::nullopt;
 }
 
-// That holds for a file of a log directory, and for a rank's own file among Slurm's bookkeeping.
+// Only one machine writes a file of a log directory, or a rank's own file among Slurm's bookkeeping.
 static bool is_written_from_one_machine(const std::string& path) {
   const std::string_view directory = parent_key(path);
   return number_in_a_log_directory(base_name(path)) || directory.ends_with(".slurm") ||
@@ -77,7 +77,7 @@ Log Log::open(const std::string& path, Place place) {
 Log::~Log() {
   struct stat info {};
   if (!is_in_a_directory_ || !fd_ || !status_of(path_, info) || info.st_size > 0) return;
-  fd_.reset();  // NFS would keep a file that is open under another name
+  fd_.reset();  // NFS would keep an open file under another name.
   unlink(path_.c_str());
 }
 

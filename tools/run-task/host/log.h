@@ -1,4 +1,4 @@
-// Where records are appended. Any number of processes may share one log.
+// Appends records to the log. Any number of processes may share one log.
 #pragma once
 
 #include "record/record.h"
@@ -8,9 +8,9 @@ namespace tu::run {
 
 class Log {
  public:
-  // "-" is stdout. A directory, or a path ending in a slash, gets a new file in it.
-  // Files there are read in order of name, and are named by the clock. One that is to come `last` is named after all
-  // the others, whatever the clock says, at the cost of listing them.
+  // "-" is stdout. A directory, or a path that ends in a slash, gets a new file in it. Files there are named by the
+  // clock, and are read in order of name. Place::last names the file after all the others whatever the clock says, at
+  // the cost of listing them.
   enum class Place { by_the_clock, last };
   static Log open(const std::string& path, Place place = Place::last);
   // `readable` writes a summary for people in place of each record.
@@ -22,7 +22,8 @@ class Log {
   ~Log();
 
   int fd() const { return fd_.get(); }
-  // The path of the regular file that open() chose. If that is deleted or moved, the next append makes it again.
+  // Returns the path of the regular file that open() chose. If that is deleted or moved, the next append makes it
+  // again.
   const std::string& path() const { return path_; }
 
   // If the append fails, the records go to stderr and the reason is returned.
@@ -40,8 +41,8 @@ class Log {
   bool readable_;
   std::string path_;
   bool is_in_a_directory_ = false;
-  std::optional<bool> may_be_shared_;  // with other machines; unknown until the first append
-  Fd reader_;                          // the same file, where `fd_` cannot read it
+  std::optional<bool> may_be_shared_;  // The first append finds out whether other machines may write the file.
+  Fd reader_;                          // This opens the same file, where `fd_` cannot read it.
 };
 
 }  // namespace tu::run

@@ -18,7 +18,7 @@ namespace tu::run {
 
 using namespace std::chrono_literals;
 
-// Byte 0 is the appenders'. These locks belong to the open file, so the supervisors that inherit it keep theirs.
+// Appenders lock byte 0. These locks belong to the open file, so supervisors that inherit the file keep them.
 constexpr off_t kDriverByte = 1;
 constexpr off_t kSupervisorsByte = 2;
 constexpr off_t kFirstNameByte = 3;
@@ -78,7 +78,8 @@ static Error log_is_in_use(const std::string& log_path, const std::string& advic
   return {ErrorKind::system, log_path + ": another run-task is running a graph on this log" + advice};
 }
 
-// Each run makes its claim before it looks for the others', so of two that start together at least one is refused.
+// Each run makes its claim before it looks for other claims, so of two runs that start together at least one is
+// refused.
 static Claim claim_log(const std::string& log_path, LockReach reach, bool alone) {
   const Claim::HasEnded has_ended = end_as_seen_with_the_lock(reach);
   Claim ours(claim_path(log_path, alone ? "run" : "run-" + random_id()), reach);
@@ -112,7 +113,7 @@ LogLock lock_log(const std::string& log_path, Log& log, bool alone) {
   return lock;
 }
 
-// The caller has the lock on that byte. `waiting` is what to say if the claim is another's.
+// The caller holds the lock on `byte`. `waiting` is the message to print if another process has the claim.
 static Claim await_claim(const std::string& log_path, off_t byte, LockReach reach, const std::string& waiting,
                          const std::function<bool(Micros)>& pause) {
   const Claim::HasEnded has_ended = end_as_seen_with_the_lock(reach);
@@ -148,8 +149,8 @@ LogLock lock_output(const std::string& log_path, const WantedOutput& output, con
   const auto waiting = [&output] {
     return sformat("{}: waiting for another run-task that is making {}", printable(output.task), quote(output.path));
   };
-  for (bool has_spoken = false; !lock_byte(lock.file.get(), byte, F_WRLCK, false);) {
-    if (!std::exchange(has_spoken, true)) cli::say(waiting());
+  for (bool has_mentioned_wait = false; !lock_byte(lock.file.get(), byte, F_WRLCK, false);) {
+    if (!std::exchange(has_mentioned_wait, true)) cli::say(waiting());
     if (pause(50ms)) return {};
   }
   // A claim for each attempt is slow, so it is made only where the lock is not enough.

@@ -23,7 +23,7 @@ static int64_t our_pid_namespace() {
 }
 
 // Slurm's daemon calls itself "slurmstepd: [JOB.STEP]". SLURM_STEP_ID will not do, since a job inherits it from the
-// step that has submitted it. Empty in a batch script, and where the daemon is not to be seen.
+// step that submitted the job. The result is empty in a batch script, and where the daemon cannot be seen.
 static std::string our_step(const std::string& job) {
   auto above = read_process(getppid());
   while (above && !above->name.starts_with("slurmstepd")) above = read_process(above->parent);
@@ -34,7 +34,7 @@ static std::string our_step(const std::string& job) {
 }
 
 LockReach reach_of_locks(int fd) {
-  // No one else has a use for this byte.
+  // No other lock uses this byte.
   struct flock probe = byte_range(F_WRLCK, INT64_MAX - 1, 1);
   if (fcntl(fd, F_OFD_SETLK, &probe) != 0 && errno != EAGAIN && errno != EACCES) return LockReach::nowhere;
   probe.l_type = F_UNLCK;
@@ -77,7 +77,7 @@ bool Owner::shares_locks_with_us(LockReach ours) const {
 
 bool Owner::has_ended_in_slurm() const try {
   if (job.empty()) return false;
-  // Naming a cluster takes Slurm's database, which a site with only one may lack.
+  // Naming a cluster needs Slurm's database, which a site with only one cluster may lack.
   const std::string config = capture(slurm_query("", {"scontrol", "show", "config"})).out;
   const bool is_our_cluster = std::ranges::any_of(split(config, '\n'), [this](std::string_view line) {
     return line.starts_with("ClusterName") && trim(split(line, '=').back()) == cluster;
@@ -89,11 +89,11 @@ bool Owner::has_ended_in_slurm() const try {
   const Captured jobs = ask({"--Format=State:30,RestartCnt:30"});
   if (jobs.status != 0) return mentions(jobs.err, {"Invalid job id"});
   // A job that has been requeued keeps its id, and counts the restart while its processes are still being ended.
-  const auto may_be_it = [this](std::string_view line) {
+  const auto may_be_the_owner = [this](std::string_view line) {
     const std::vector<std::string_view> words = split(trim(line), ' ');
     return words.size() > 1 && (words.front() == "COMPLETING" || to_integer(words.back()).value_or(0) <= restarts);
   };
-  if (std::ranges::none_of(split(jobs.out, '\n'), may_be_it)) return true;
+  if (std::ranges::none_of(split(jobs.out, '\n'), may_be_the_owner)) return true;
   if (step.empty()) return false;
   const Captured steps = ask({"--steps", "--format=%i"});
   return steps.status == 0 && !mentions(steps.out, {sformat(".{}\n", step)});

@@ -1,5 +1,5 @@
-// The process that a file beside the log belongs to, described so that others can tell whether it has ended.
-// No clock is asked: a process that has been stopped, or whose node hangs, may go on at any time.
+// Describes the process that a file beside the log belongs to, so that other processes can tell whether it has ended.
+// Time is no evidence, because a process that has been stopped, or whose node hangs, may go on at any moment.
 #pragma once
 
 #include <optional>
@@ -9,7 +9,7 @@ namespace tu::run {
 
 enum class Fate { alive, ended, unknown };
 
-// On which machines a process's lock on a file keeps others out.
+// Says on which machines a process's lock on a file keeps other processes out.
 enum class LockReach { nowhere, its_machine, everywhere };
 LockReach reach_of_locks(int fd);
 
@@ -22,26 +22,26 @@ struct Owner {
   std::string machine;
   std::optional<int64_t> pid_namespace;
   int lock_reach = static_cast<int>(LockReach::everywhere);
-  bool holds_a_claim = false;  // which lasts until it ends
-  // These are only for a process on a node, which Slurm ends with its job or step.
+  bool holds_a_claim = false;  // The claim lasts until the process ends.
+  // The rest are set only for a process on a node, which Slurm ends with its job or step.
   std::string cluster;
   std::string job;
   std::string step;
   int64_t restarts = 0;
 
-  // This process, where it holds a lock of that reach.
+  // Describes this process, which holds a lock of that reach.
   static Owner ourselves(LockReach reach);
 
   bool is_on_this_machine() const;
   bool is_same_process(const Owner& other) const {
     return boot == other.boot && pid == other.pid && born == other.born;
   }
-  // As far as this machine's processes tell.
+  // This goes only by the processes that this machine can see.
   Fate fate() const;
-  // Whether its lock would have kept us from one of this reach. If we have that lock, it has then ended.
+  // Returns whether the owner's lock would have excluded a lock of ours. If so, and we hold ours, the owner has ended.
   bool shares_locks_with_us(LockReach ours) const;
   bool has_ended_in_slurm() const;
-  // Such as "process 12 on login1".
+  // Returns text such as "process 12 on login1".
   std::string description() const;
 
   static void each_field(auto& self, auto&& field) {

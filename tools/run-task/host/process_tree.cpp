@@ -31,13 +31,13 @@ std::optional<Process> read_process(pid_t pid) {
   if (name_end == std::string::npos) return std::nullopt;
   const auto fields = split(trim(std::string_view(text).substr(name_end + 2)), ' ');
   if (fields.size() < 50) return std::nullopt;
-  // Numbered as in proc(5).
+  // The fields are numbered as in proc(5).
   const auto field = [&fields](size_t number) { return to_integer(fields[number - 3]).value_or(0); };
   const Micros tick(1'000'000 / sysconf(_SC_CLK_TCK));
   constexpr int64_t kExiting = 0x4;
   constexpr int64_t kForkedWithoutExec = 0x40;
   // Any fatal signal shows first as a pending SIGKILL, and then in the exit code.
-  const bool doomed = (field(31) >> (SIGKILL - 1) & 1) != 0;
+  const bool has_sigkill_pending = (field(31) >> (SIGKILL - 1) & 1) != 0;
   const size_t name_start = text.find('(') + 1;
   return Process{.pid = pid,
                  .parent = static_cast<pid_t>(field(4)),
@@ -45,8 +45,8 @@ std::optional<Process> read_process(pid_t pid) {
                  .name = text.substr(name_start, name_end - name_start),
                  .state = fields[0][0],
                  .forked_only = (field(9) & kForkedWithoutExec) != 0,
-                 .killed = field(52) == SIGKILL || (doomed && field(52) == 0),
-                 .dying = doomed || (field(9) & kExiting) != 0,
+                 .killed = field(52) == SIGKILL || (has_sigkill_pending && field(52) == 0),
+                 .dying = has_sigkill_pending || (field(9) & kExiting) != 0,
                  .user = tick * (field(14) + field(16)),
                  .sys = tick * (field(15) + field(17)),
                  .start_ticks = field(22),
@@ -69,10 +69,10 @@ std::vector<Process> ProcessTree::scan() {
     if (!is_digit(entry->d_name[0])) continue;
     ++listed;
     const auto pid = static_cast<pid_t>(to_integer(entry->d_name).value_or(0));
-    const auto known = strangers_.find(pid);
-    if (known != strangers_.end()) {
+    const auto known = unrelated_.find(pid);
+    if (known != unrelated_.end()) {
       if (known->second == entry->d_ino) continue;
-      strangers_.erase(known);
+      unrelated_.erase(known);
     }
     if (pid == self || pid == left_out_) continue;
     const auto process = read_process(pid);
@@ -84,11 +84,11 @@ std::vector<Process> ProcessTree::scan() {
   std::vector<Process> tree;
   for (const pid_t pid : hidden_.children())
     tree.push_back({.pid = pid, .parent = self, .group = getpgid(pid), .name = "?"});
-  // What a hidden grandchild has started cannot be reached through its parent.
+  // A process that a hidden grandchild has started cannot be reached through its parent.
   std::erase_if(children, [&](const auto& child) {
     const Process& process = child.second.first;
     const bool cut_off =
-        process.parent != self && !strangers_.contains(process.parent) && !visible.contains(process.parent);
+        process.parent != self && !unrelated_.contains(process.parent) && !visible.contains(process.parent);
     if (!cut_off || !hidden_.has_marker(process.pid)) return false;
     tree.push_back(process);
     return true;
@@ -99,16 +99,16 @@ std::vector<Process> ProcessTree::scan() {
     children.erase(first, last);
   }
 
-  // A process whose parent ended during the scan may be ours, so only a stranger's child is a stranger.
+  // A process whose parent ended during the scan may be ours, so only an unrelated process's child counts as unrelated.
   std::vector<std::pair<Process, ino_t>> rest;
   for (const auto& [parent, child] : children) rest.push_back(child);
   std::sort(rest.begin(), rest.end(), [](const auto& a, const auto& b) {
     return std::pair(a.first.start_ticks, a.first.pid) < std::pair(b.first.start_ticks, b.first.pid);
   });
   for (const auto& [process, inode] : rest) {
-    if (process.parent <= 1 || strangers_.contains(process.parent)) strangers_.emplace(process.pid, inode);
+    if (process.parent <= 1 || unrelated_.contains(process.parent)) unrelated_.emplace(process.pid, inode);
   }
-  if (strangers_.size() > 2 * listed + 1000) strangers_.clear();  // forget those that have ended
+  if (unrelated_.size() > 2 * listed + 1000) unrelated_.clear();  // This forgets processes that have ended.
   return tree;
 }
 

@@ -14,13 +14,13 @@
 
 namespace tu::run {
 
-// A signal that run-task has received.
-// Or, from --cancel, --deadline or --on-failure kill, an order to end the whole of a task.
+// An interrupt is a signal that run-task has received, or an order to end a whole task. Such orders come from --cancel,
+// --deadline and --on-failure kill.
 struct Interrupt {
   enum class Cause { signal, request, deadline, failure };
 
   int signal = 0;
-  bool to_group = false;  // it was sent to all of our process group, which the commands join
+  bool to_group = false;  // It was sent to our whole process group, which the commands join.
   Clock::time_point at = Clock::now();
   Cause cause = Cause::signal;
 };
@@ -65,7 +65,7 @@ class Signals {
       if (!is_ignored(signal)) sigaddset(&taken, signal);
     }
     if (with_children) sigaddset(&taken, SIGCHLD);
-    // Blocked, these two turn into errors from write(), and the record can still be saved.
+    // When blocked, SIGPIPE and SIGXFSZ become errors from write(), so the record can still be saved.
     sigset_t blocked = taken;
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGXFSZ);
@@ -76,7 +76,7 @@ class Signals {
 
   int fd() const { return fd_.get(); }
 
-  // Never waits.
+  // Returns nothing if no signal is pending.
   std::optional<Interrupt> take() {
     signalfd_siginfo info{};
     if (read(fd(), &info, sizeof info) != sizeof info) return std::nullopt;
@@ -95,7 +95,7 @@ class Signals {
     sigtimedwait(&only, nullptr, &now);
   }
 
-  // The first of those taken that cancels a run, or 0.
+  // Returns the first signal taken that cancels a run, or 0.
   int cancellation() const { return cancellation_; }
 
  private:

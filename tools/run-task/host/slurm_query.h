@@ -1,4 +1,4 @@
-// How to call the programs that ask Slurm a question or cancel a job.
+// Prepares a call to a program that asks Slurm a question or cancels a job.
 #pragma once
 
 #include <unistd.h>
@@ -13,7 +13,7 @@ inline Launch slurm_query(const std::string& cluster, Strings argv) {
   Launch request{.argv = std::move(argv)};
   request.environment.unset("SLURM_CLUSTERS");
   request.environment.set("SLURM_TIME_FORMAT", "%s");
-  request.environment.set("SLURM_BITSTR_LEN", "0");  // or else a long list of an array's jobs is cut short
+  request.environment.set("SLURM_BITSTR_LEN", "0");  // By default a long list of an array's jobs is cut short.
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string name(split(*entry, '=').front());
     if (is_one_of(split(name, '_').front(), {"SQUEUE", "SACCT", "SCANCEL", "SCONTROL"}))

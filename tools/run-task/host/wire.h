@@ -20,7 +20,7 @@ void transfer(T& value, const auto& copy) {
   } else if constexpr (std::is_trivially_copyable_v<T>) {
     copy(reinterpret_cast<char*>(&value), sizeof value);
   } else if constexpr (requires { value.use_count(); }) {
-    // What a pointer leads to stays behind.
+    // The target of a shared pointer is not copied.
   } else if constexpr (requires { value.resize(0); }) {
     // Nearly every size fits in a byte, and a history holds millions of them.
     auto short_size = static_cast<uint8_t>(std::min<size_t>(value.size(), UINT8_MAX));

@@ -1,4 +1,4 @@
-// What a run in progress keeps beside its log, in files that share a stem. It removes them as it ends.
+// Describes the live status: the files that a run in progress keeps beside its log, and removes as it ends.
 //
 //   STEM.tasks   a line for the run, and then one for each task. Its process holds a lock on it
 //   STEM.now     a Snapshot, replaced when anything changes, and at least every kHeartbeat
@@ -42,7 +42,7 @@ struct RosterEntry {
   }
 };
 
-// A letter for each task. One that is ready has kReady plus the bits of what it needs.
+// A snapshot has a letter for each task. A ready task has kReady plus the bits of what it needs.
 constexpr char kBlocked = 'w';
 constexpr char kReady = '0';
 constexpr char kStarted = 's';
@@ -51,9 +51,9 @@ inline bool is_ready(char state) { return state >= kReady && state < kReady + 16
 
 struct Snapshot {
   std::string states;
-  int shortages = 0;  // the bits of what the ready tasks lack
+  int shortages = 0;  // Has the bits of what the ready tasks lack.
   std::vector<int> started;
-  std::vector<Activity> activities;  // of those
+  std::vector<Activity> activities;  // There is one for each task in `started`.
   Micros time{};
 
   static void each_field(auto& self, auto&& field) {

@@ -16,7 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-enum class Life { alive, dead, unclear };
+enum class Liveness { alive, dead, unclear };
 
 template <class Content>
 Content parsed(JsonParser& parser, std::string_view text) {
@@ -25,7 +25,7 @@ Content parsed(JsonParser& parser, std::string_view text) {
   return content;
 }
 
-// Nothing while it is being written for the first time, or if it is of another release.
+// Returns nothing while the file is first being written, or if another release wrote it.
 std::optional<RunIdentity> read_identity(const std::string& stem) try {
   TextInput input(stem + ".tasks");
   JsonParser parser;
@@ -47,18 +47,18 @@ std::optional<Snapshot> read_snapshot(const std::string& stem) {
   return std::nullopt;
 }
 
-// A lock tells for certain only on its own machine. A file system may not share its locks, or keep a dead node's.
-Life life_of(const std::string& stem, const RunIdentity& identity) {
+// A lock is proof only on its own machine. A file system may not share its locks, or may keep a dead node's locks.
+Liveness liveness_of(const std::string& stem, const RunIdentity& identity) {
   static const RunIdentity here = RunIdentity::ours();
   const Fd file = try_open(stem + ".tasks", O_RDONLY);
-  if (!file) return Life::dead;
+  if (!file) return Liveness::dead;
   struct flock lock = byte_range(F_RDLCK, 0, 1);
   const bool has_locks = fcntl(file.get(), F_GETLK, &lock) == 0;
-  if (identity.boot == here.boot && has_locks) return lock.l_type != F_UNLCK ? Life::alive : Life::dead;
-  return identity.boot != here.boot && identity.machine == here.machine ? Life::dead : Life::unclear;
+  if (identity.boot == here.boot && has_locks) return lock.l_type != F_UNLCK ? Liveness::alive : Liveness::dead;
+  return identity.boot != here.boot && identity.machine == here.machine ? Liveness::dead : Liveness::unclear;
 }
 
-// Whether it has written within a heartbeat or so, by its clock and ours, or else writes again while we watch.
+// Returns whether the run has written within about a heartbeat, by its clock and ours, or writes again while we watch.
 bool shows_a_heartbeat(const std::string& stem, Snapshot& snapshot, Clock::time_point since) {
   const Micros age = since_epoch() - snapshot.time;
   if (age > -1s && age < kHeartbeat + 500ms) return true;
@@ -92,7 +92,7 @@ bool is_long_silent(const std::string& stem) {
   return status_of((stem + ".now"), info) && since_epoch() - std::chrono::seconds(info.st_mtime) > 10min;
 }
 
-// A single command's supervisor records it even so.
+// A killed single command is still recorded by its supervisor, so only a driver's files are worth keeping.
 bool was_a_driver(const std::string& stem) try {
   JsonParser parser;
   return path_exists(stem + ".cancel") &&
@@ -101,12 +101,12 @@ bool was_a_driver(const std::string& stem) try {
   return false;
 }
 
-void remove_the_dead(const std::string& log_path, bool spare_drivers) {
+void remove_files_of_dead_runs(const std::string& log_path, bool spare_drivers) {
   const std::string directory = live_directory(log_path);
   for (const std::string& stem : stems_in(directory)) {
     const auto identity = read_identity(stem);
-    const Life life = identity ? life_of(stem, *identity) : Life::unclear;
-    if (life == Life::alive || (life == Life::unclear && !is_long_silent(stem))) continue;
+    const Liveness liveness = identity ? liveness_of(stem, *identity) : Liveness::unclear;
+    if (liveness == Liveness::alive || (liveness == Liveness::unclear && !is_long_silent(stem))) continue;
     if (spare_drivers && was_a_driver(stem)) continue;
     for (const char* suffix : {".now", ".new", ".cancel", ".tasks"}) unlink((stem + suffix).c_str());
   }
@@ -115,11 +115,11 @@ void remove_the_dead(const std::string& log_path, bool spare_drivers) {
 
 }  // namespace
 
-void remove_dead_runs(const std::string& log_path) { remove_the_dead(log_path, false); }
+void remove_dead_runs(const std::string& log_path) { remove_files_of_dead_runs(log_path, false); }
 
 Runs find_runs(const std::string& log_path) {
   std::this_thread::sleep_for(250ms);
-  remove_the_dead(log_path, path_exists(log_path));
+  remove_files_of_dead_runs(log_path, path_exists(log_path));
   std::vector<LiveRun> found;
   for (const std::string& stem : stems_in(live_directory(log_path))) {
     const auto identity = read_identity(stem);
@@ -129,13 +129,13 @@ Runs find_runs(const std::string& log_path) {
   const Clock::time_point since = Clock::now();
   Runs runs;
   for (LiveRun& run : found) {
-    const Life life = life_of(run.stem, run.identity);
-    const bool is_alive =
-        life == Life::alive || (life == Life::unclear && shows_a_heartbeat(run.stem, run.snapshot, since));
+    const Liveness liveness = liveness_of(run.stem, run.identity);
+    const bool is_alive = liveness == Liveness::alive ||
+                          (liveness == Liveness::unclear && shows_a_heartbeat(run.stem, run.snapshot, since));
     try {
       run.roster = read_roster(run.stem, run.snapshot.states.size());
     } catch (const Error&) {
-      continue;  // it has just ended
+      continue;  // The run has just ended.
     }
     (is_alive ? runs.live : runs.dead).push_back(std::move(run));
   }
@@ -143,7 +143,7 @@ Runs find_runs(const std::string& log_path) {
 }
 
 bool LiveRun::refresh() {
-  const auto later = life_of(stem, identity) != Life::dead ? read_snapshot(stem) : std::nullopt;
+  const auto later = liveness_of(stem, identity) != Liveness::dead ? read_snapshot(stem) : std::nullopt;
   if (!later) return false;
   snapshot = *later;
   snapshot.states.resize(roster.size(), kOver);
@@ -154,7 +154,7 @@ bool LiveRun::is_cancellable() const { return path_exists(stem + ".cancel"); }
 
 void LiveRun::request_cancel(const std::string& lines) const {
   struct stat info {};
-  if (!status_of((stem + ".cancel"), info)) return;  // it has just ended
+  if (!status_of((stem + ".cancel"), info)) return;  // The run has just ended.
   if (info.st_uid != geteuid())
     throw Error(ErrorKind::system, "another user owns this run, and only they can cancel it");
   if (const Fd file = try_open(stem + ".cancel", O_WRONLY | O_APPEND | O_NOFOLLOW)) write_all(file.get(), lines, stem);

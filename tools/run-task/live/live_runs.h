@@ -9,9 +9,9 @@ struct LiveRun {
   std::string stem;
   RunIdentity identity;
   std::vector<RosterEntry> roster;
-  Snapshot snapshot;  // of no more tasks than the roster has
+  Snapshot snapshot;  // This has no more tasks than the roster.
 
-  // Reads the snapshot again. False if the run has ended or died.
+  // Reads the snapshot again. Returns false if the run has ended or died.
   bool refresh();
   bool is_cancellable() const;
   // Throws unless this user owns the run.
@@ -20,13 +20,13 @@ struct LiveRun {
 
 struct Runs {
   std::vector<LiveRun> live;
-  std::vector<LiveRun> dead;  // as they last showed themselves
+  std::vector<LiveRun> dead;  // These have their last snapshots.
 };
 
 // Waits a moment first, so as to see all that happened before the call. Removes what dead runs have left, except the
-// rosters of drivers, which alone tell of the tasks that got no record.
+// files of drivers, since only those list the tasks that got no record.
 Runs find_runs(const std::string& log_path);
-// Removes those too.
+// Removes the files of dead drivers too.
 void remove_dead_runs(const std::string& log_path);
 
 }  // namespace tu::run

@@ -14,8 +14,8 @@ namespace tu::run {
 
 using namespace std::chrono_literals;
 
-// Snapshots may take this part of the time.
-constexpr int kTimesItsCost = 100;
+// Snapshots are this many times their cost apart, within limits.
+constexpr int kIntervalPerCost = 100;
 
 LiveStatus::LiveStatus(std::string log_path, const Roster& roster, Activities activities, bool cancellable)
     : log_path_(std::move(log_path)), roster_(roster), activities_(std::move(activities)), cancellable_(cancellable) {}
@@ -24,7 +24,7 @@ LiveStatus::~LiveStatus() {
   if (stem_.empty()) return;
   unlink((stem_ + ".now").c_str());
   unlink((stem_ + ".cancel").c_str());
-  // NFS keeps a file that is open under another name, and the directory could then not be removed.
+  // NFS would keep an open file under another name, and the directory could then not be removed.
   if (is_shared(tasks_file_.get())) tasks_file_.reset();
   unlink((stem_ + ".tasks").c_str());
   rmdir(stem_.substr(0, stem_.rfind('/')).c_str());
@@ -41,7 +41,7 @@ void LiveStatus::set_state(size_t task, char state) {
   has_news_ = true;
 }
 
-Clock::time_point LiveStatus::next_snapshot() const { return written_ + (has_news_ ? rest_ : kHeartbeat); }
+Clock::time_point LiveStatus::next_snapshot() const { return written_ + (has_news_ ? interval_ : kHeartbeat); }
 
 int LiveStatus::milliseconds_to_wait() const {
   if (log_path_.empty()) return -1;
@@ -59,11 +59,11 @@ CancelRequests LiveStatus::update() {
       // The directory may be read-only, or have been removed with the log. It is tried again from the start.
       tasks_file_.reset();
       written_ = now;
-      rest_ = kHeartbeat;
+      interval_ = kHeartbeat;
     }
   }
   if (now < next_look_) return {};
-  next_look_ = now + std::clamp<Micros>(micros(now - born_) / 50, 100ms, 1s);
+  next_look_ = now + std::clamp<Micros>(micros(now - started_) / 50, 100ms, 1s);
   return cancellable_ && tasks_file_ ? read_requests() : CancelRequests();
 }
 
@@ -78,12 +78,12 @@ void LiveStatus::open() {
     tasks_file_ = try_open(stem_ + ".tasks", O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, log.st_mode & 0644);
   }
   if (!tasks_file_) throw os_error(directory);
-  // A process's lock, which its children do not inherit.
+  // This kind of lock belongs to the process, so its children do not inherit it.
   struct flock lock = byte_range(F_WRLCK, 0, 1);
   fcntl(tasks_file_.get(), F_SETLK, &lock);
   if (cancellable_) open_file(stem_ + ".cancel", O_WRONLY | O_CREAT | O_NOFOLLOW, 0600);
   RunIdentity identity = RunIdentity::ours();
-  identity.start = since_epoch() - micros(Clock::now() - born_);
+  identity.start = since_epoch() - micros(Clock::now() - started_);
   std::string line;
   JsonWriter(line).value(identity);
   write_all(tasks_file_.get(), line + '\n', stem_);
@@ -119,7 +119,7 @@ void LiveStatus::write_snapshot() {
   rename_path(stem_ + ".new", stem_ + ".now");
   has_news_ = false;
   written_ = Clock::now();
-  rest_ = std::clamp<Micros>(micros(written_ - start) * kTimesItsCost, 100ms, listed_ < 10'000 ? 200ms : 1000ms);
+  interval_ = std::clamp<Micros>(micros(written_ - start) * kIntervalPerCost, 100ms, listed_ < 10'000 ? 200ms : 1000ms);
 }
 
 CancelRequests LiveStatus::read_requests() {

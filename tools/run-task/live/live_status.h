@@ -9,15 +9,15 @@
 
 namespace tu::run {
 
-// A run's tasks, by number.
+// A roster lists a run's tasks by number.
 class Roster {
  public:
   virtual ~Roster() = default;
-  // How many tasks are known so far.
+  // Returns how many tasks are known so far.
   virtual size_t known() const { return 0; }
   virtual std::string name_of(size_t /*task*/) const { return ""; }
   virtual std::span<const Node> dependants_of(size_t /*task*/) const { return {}; }
-  // Whether a task that has not become ready still may.
+  // Returns whether a task that has not become ready still may.
   virtual bool is_open(size_t /*task*/) const { return false; }
 };
 
@@ -37,12 +37,12 @@ class LiveStatus {
   char state(size_t task) const;
   void set_state(size_t task, char state);
   void set_shortages(int bits) { shortages_ = bits; }
-  // Something may have changed in the activities.
+  // Notes that the activities may have changed.
   void note_news() { has_news_ = true; }
 
   // Writes the status if that is due, and returns the requests that --cancel has made since the last call.
   CancelRequests update();
-  // Until update() has work to do again; -1 for never.
+  // Returns the time until update() has work to do again, or -1 for never.
   int milliseconds_to_wait() const;
 
  private:
@@ -63,11 +63,11 @@ class LiveStatus {
   std::string stem_;
   Fd tasks_file_;
   size_t listed_ = 0;
-  size_t requests_read_ = 0;  // bytes
-  Clock::time_point born_ = Clock::now();
-  Clock::time_point written_ = born_;
-  Micros rest_ = std::chrono::milliseconds(20);  // after a snapshot
-  Clock::time_point next_look_ = born_ + rest_;  // for requests
+  size_t requests_read_ = 0;  // This many bytes have been read.
+  Clock::time_point started_ = Clock::now();
+  Clock::time_point written_ = started_;
+  Micros interval_ = std::chrono::milliseconds(20);     // Snapshots are at least this far apart.
+  Clock::time_point next_look_ = started_ + interval_;  // Requests are next read then.
 };
 
 }  // namespace tu::run

@@ -1,3 +1,4 @@
+// Splits a recipe into words exactly where make would run it without a shell.
 #include "make/recipes.h"
 
 namespace tu::run {

@@ -1,4 +1,5 @@
-// Make joins names with spaces, and does not mark the spaces inside one.
+// Splits make's list of prerequisites into names. Make joins names with spaces, and does not mark the spaces inside a
+// name.
 #include <unistd.h>
 
 #include <algorithm>

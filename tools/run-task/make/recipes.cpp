@@ -22,7 +22,7 @@ namespace tu::run {
 // The links live in a directory whose name is this and 32 hex digits.
 constexpr std::string_view kMarker = "/run-task-shell-";
 constexpr size_t kMarkerSize = kMarker.size() + 32;
-// Under it, a shell that is to be found in PATH.
+// A link under this subdirectory stands for a shell that is to be found in PATH.
 constexpr std::string_view kInPath = "/.path/";
 // A target's own shell stands in .SHELLFLAGS between these two.
 constexpr std::string_view kOwnShell = "/own-shell.sh";
@@ -32,7 +32,7 @@ static void link_to(const std::string& target, const std::string& link) {
   if (symlink(target.c_str(), link.c_str()) != 0 && errno != EEXIST) throw os_error(link);
 }
 
-// Not in /dev/shm or /run/user, which systemd empties when the user logs out.
+// Avoids /dev/shm and /run/user, which systemd empties when the user logs out.
 static std::string lasting_directory() {
   for (const std::string& parent : {absolute_path(env_or("TMPDIR", "/tmp")), std::string("/tmp"), lock_directory()}) {
     const bool is_plain = shell_word(parent) == parent && parent.find_first_of("%:=,") == std::string::npos;
@@ -88,8 +88,8 @@ static std::string unwrapped(std::string text, const std::string& links) {
   return replace_all(replace_all(text, links + std::string(kInPath), ""), links, "");
 }
 
-// Since 4.4, $(shell ...) gets the variables of the recipe that it is in. But its output is a pipe to make, where a
-// recipe's is make's own, or a file under --output-sync.
+// Since make 4.4, $(shell ...) gets the variables of the recipe that it is in. But its output is a pipe to make, while
+// a recipe's output is make's own, or a file under --output-sync.
 static bool make_reads_our_output() {
   struct stat ours {};
   struct stat makes {};
@@ -171,7 +171,7 @@ SingleCommand recipe_from(int argc, char** argv) {
   for (std::string& word : shell) word = unwrapped(word, links);
   unwrap_environment(links);
   const std::string target = take_variable("RUN_TASK_MAKE_TARGET");
-  if (target.empty() || make_reads_our_output()) become(shell);  // for $(shell ...)
+  if (target.empty() || make_reads_our_output()) become(shell);  // This is a $(shell ...).
 
   auto recipe = wire::decode<SingleCommand>(boost::algorithm::unhex(env_or("RUN_TASK_MAKE_OPTIONS")));
   Task& task = recipe.task;

@@ -77,9 +77,10 @@ class Filter {
 
   void add(const Call& call, uint32_t action) {
     const int number = seccomp_syscall_resolve_name(call.name);
-    if (number == __NR_SCMP_ERROR) error_ = ENOSYS;  // libseccomp is too old to know it
-    if (number < 0 || error_ != 0) return;           // any other negative number is a call that this architecture lacks
-    // The C library makes every fstat() such a call with AT_EMPTY_PATH, which is about a file that is open already.
+    if (number == __NR_SCMP_ERROR) error_ = ENOSYS;  // libseccomp is too old to know the call.
+    if (number < 0 || error_ != 0) return;           // This architecture lacks the call, or an earlier rule failed.
+    // The C library turns every fstat() into such a call with AT_EMPTY_PATH, which concerns a file that is open
+    // already.
     const bool may_be_fstat = call.action == Action::examine && call.flags != kNoArgument;
     const scmp_arg_cmp has_a_path{static_cast<unsigned>(call.flags), SCMP_CMP_MASKED_EQ, AT_EMPTY_PATH, 0};
     error_ = -seccomp_rule_add_array(context_.get(), action, number, may_be_fstat ? 1 : 0, &has_a_path);

@@ -11,25 +11,25 @@ namespace tu::run {
 enum class Action : uint8_t {
   open,      // `flags` are open()'s
   open_how,  // `flags` points to a struct open_how
-  examine,   // as stat(); `flags` may say not to follow a link
+  examine,   // This is like stat(), and `flags` may say not to follow a link.
   examine_link,
   read_link,
   execute,
   list,          // `directory` is the descriptor that is being listed
-  write,         // through a link
-  change_entry,  // makes or removes the entry itself
-  rename,        // from the first path to the second
-  hard_link,     // likewise
+  write,         // The call follows a link.
+  change_entry,  // The call makes or removes the entry itself.
+  rename,        // The call goes from the first path to the second.
+  hard_link,     // So does this call.
   bind,          // `path` points to a socket address, and `flags` is its length
-  connect,       // likewise
-  change_view,   // afterwards a path may lead one process to another file than it leads us; `path` is what is mounted
-  escape,        // files can be opened with no call that we see
+  connect,       // This has the same arguments as bind.
+  change_view,   // Afterwards a path may lead the task to another file than it leads us. `path` is what is mounted.
+  escape,        // Afterwards files can be opened with no call that we see.
 };
 
 // Each number is the place of an argument, from 0.
 constexpr int kNoArgument = -1;
 struct PathArgument {
-  int directory = kNoArgument;  // the descriptor from which a relative path starts
+  int directory = kNoArgument;  // A relative path starts from this descriptor.
   int path = kNoArgument;
 };
 
@@ -48,7 +48,7 @@ constexpr uint16_t kForeignCall = UINT16_MAX;
 
 // Makes the calls of this process and its descendants stop for their tracer. Returns 0, or the errno value.
 int load_filter();
-// See notifications.h.
+// Returns the descriptor on which the wanted calls arrive; see notifications.h.
 Fd load_filter_that_notifies(bool (*is_wanted)(const Call&));
 
 }  // namespace tu::run

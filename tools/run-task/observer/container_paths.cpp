@@ -10,7 +10,7 @@
 namespace tu::run {
 namespace {
 
-// The place that `path` would have if the directory `from`, which holds it, were at `to`.
+// Returns the place that `path` would have if the directory `from`, which holds it, were at `to`.
 std::string moved(std::string_view path, std::string_view from, std::string_view to) {
   return path == from ? std::string(to) : entry_of(to, path.substr(from == "/" ? 1 : from.size() + 1));
 }
@@ -28,7 +28,7 @@ std::vector<ContainerPaths::Mount> ContainerPaths::read_mounts(const std::string
   return mounts;
 }
 
-// Each of the thread's mounts that may hold the file is matched with each of ours that shows the same device.
+// Each of the thread's mounts that may hold the file is matched with each of our mounts that shows the same device.
 Strings ContainerPaths::candidates(const Tracee& thread, const std::string& path, dev_t device) {
   Strings found;
   if (private_devices_.contains(device)) return found;

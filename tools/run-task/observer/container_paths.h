@@ -19,7 +19,7 @@ class ContainerPaths {
  private:
   struct Mount {
     std::string device;
-    std::string source;  // the directory of the device that is mounted
+    std::string source;  // This directory of the device is what is mounted.
     std::string point;
   };
   static std::vector<Mount> read_mounts(const std::string& mountinfo);

@@ -5,7 +5,8 @@
 namespace tu::run {
 namespace {
 
-// The paths of `directory` by the entry that they lie in. The directory itself, if it is among them, is the first.
+// Groups the paths of `directory` by the entry that they lie in. The directory itself, if it is among them, comes
+// first.
 std::vector<Fold> entries_of(const Fold& directory, std::span<const std::string_view> paths) {
   std::vector<Fold> entries;
   for (size_t i = directory.first; i < directory.end; ++i) {

@@ -5,7 +5,7 @@
 
 namespace tu::run {
 
-// A path, or a directory with the paths that it stands for, which are [first, end) of the sorted list.
+// A fold is a path, or a directory that stands for the paths [first, end) of the sorted list.
 struct Fold {
   std::string_view path;
   size_t first = 0;

@@ -8,7 +8,7 @@
 
 namespace tu::run {
 
-using Type = Sighting::Type;
+using Type = FileState::Type;
 
 constexpr int64_t kNanosecondsInASecond = 1'000'000'000;
 
@@ -16,7 +16,7 @@ static int64_t nanoseconds_of(const timespec& time) {
   return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * kNanosecondsInASecond + time.tv_nsec);
 }
 
-Sighting Sighting::of(const std::string& path) {
+FileState FileState::of(const std::string& path) {
   struct stat info {};
   if (lstat(path.c_str(), &info) != 0) return {};
   if (S_ISDIR(info.st_mode)) return {Type::directory, info.st_ino};
@@ -25,7 +25,7 @@ Sighting Sighting::of(const std::string& path) {
 }
 
 // A further write would leave the time as it is within a tick, or within the second where only seconds are kept.
-static bool is_too_new_for_its_time(const Sighting& file) {
+static bool is_too_new_for_its_time(const FileState& file) {
   const Micros time(file.nanoseconds / 1000);
   const bool is_whole = file.nanoseconds % kNanosecondsInASecond == 0;
   const Micros age = file_clock() - time;
@@ -38,7 +38,7 @@ void Ledger::note(const std::string& path, uint8_t uses) {
   if (number == entries_.size()) entries_.emplace_back();
   Entry& entry = entries_[number];
   // A task may wait for a file to appear.
-  if (entry.first.type == Type::absent && (entry.uses & kMayBeWritten) == 0) entry.first = Sighting::of(path);
+  if (entry.first.type == Type::absent && (entry.uses & kMayBeWritten) == 0) entry.first = FileState::of(path);
   const uint8_t new_uses = uses & ~entry.uses;
   entry.uses |= uses;
   if ((new_uses & kListed) != 0) names_[number] = names_listed(path, log_);

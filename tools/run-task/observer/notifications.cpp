@@ -18,7 +18,7 @@
 namespace tu::run {
 namespace {
 
-// These come from the kernel's headers, which may be older than the kernel that runs the program.
+// These are defined here because the kernel's headers may be older than the kernel that runs the program.
 constexpr unsigned long kSetFlags = _IOW('!', 4, uint64_t);  // SECCOMP_IOCTL_NOTIF_SET_FLAGS
 constexpr unsigned long kHandOverOnOneCpu = 1;               // SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP
 constexpr uint32_t kGoOn = 1;                                // SECCOMP_USER_NOTIF_FLAG_CONTINUE
@@ -28,7 +28,7 @@ bool is_notified(const Call& call) {
          call.action == Action::read_link;
 }
 
-// Null for a call that is not notified.
+// Returns null for a call that is not notified.
 const Call* notified_call(int number) {
   static const std::map<int, const Call*> by_number = [] {
     std::map<int, const Call*> calls;
@@ -45,7 +45,7 @@ const Call* notified_call(int number) {
 
 void serve_notifications(const Fd& listener, const NoteCall& note) {
   ioctl(listener.get(), kSetFlags, kHandOverOnOneCpu);
-  seccomp_api_get();  // which libseccomp needs before it will take notifications
+  seccomp_api_get();  // libseccomp needs this call before it will take notifications.
   for (pollfd end{listener.get(), 0, 0}; end.revents == 0;) {
     seccomp_notif request{};
     if (seccomp_notify_receive(listener.get(), &request) != 0) {

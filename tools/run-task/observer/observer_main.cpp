@@ -1,3 +1,4 @@
+// run-task-observer plays two roles for --observe:
 // run-task-observer trace                                 the tracer, whose stdin is its channel
 // run-task-observer wrap FD TRACER_PID PROGRAM WORD...    the wrapper, which becomes the command
 #include <unistd.h>

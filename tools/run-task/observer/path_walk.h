@@ -10,14 +10,15 @@ namespace tu::run {
 
 bool is_at_or_under(std::string_view path, std::string_view directory);
 std::string entry_of(std::string_view directory, std::string_view name);
-// Empty for the root.
+// Returns an empty string for the root.
 std::string_view directory_above(std::string_view path);
-// Empty, with errno set, unless the path is a symbolic link. It sees what the task would, caches included.
+// Returns an empty string, with errno set, unless the path is a symbolic link. Unlike link_target(), this refreshes no
+// cache of a network file system, so it is quick and sees what the task sees.
 std::string text_of_link(const std::string& path);
 
 struct Walk {
-  std::string path;  // with no link and no dots; the file need not exist
-  Strings links;     // likewise
+  std::string path;  // This has no link and no dots. The file need not exist.
+  Strings links;     // These are the links that were followed, in the same form.
 };
 
 // `root` is where we find the thread's root directory, and is empty if that is ours. It is no part of the result.

@@ -24,7 +24,7 @@ bool is_the_standard_archive(std::string_view path) {
   return base_name(path).starts_with("python") && path.ends_with(".zip");
 }
 
-// The module that a search in `directory` has found, if this is the file that it would look at next.
+// Returns the module that a search in `directory` has found, if `path` is the file that the search would look at next.
 std::string_view module_at(std::string_view path, std::string_view directory) {
   if (!is_inside(path, directory) || !is_a_module_file(path)) return "";
   const std::string_view within = path.substr(directory.size() + 1);
@@ -46,7 +46,8 @@ void PythonImports::note_stat(pid_t thread, const std::string& path) {
     }
     const std::string_view name = module_at(path, last);
     if (search.has_listed_the_last_again) {
-      // importlib.metadata too lists each directory on the path in turn. A script's own listing goes on in neither way.
+      // A search goes on to a module, or, as in importlib.metadata, to the next directory on the path. A script's own
+      // listing does neither.
       const bool goes_on = name.empty() ? is_the_standard_archive(path) || neighbours_.contains({last, path})
                                         : time_of(last) != times_[last];
       goes_on ? accept_listings(search) : abandon(search);
@@ -109,12 +110,12 @@ void PythonImports::abandon(Search& search) {
 
 // A script may check a directory of data, list it and then import something, which looks just like one search.
 bool PythonImports::was_only_searched(const std::string& real, const Strings& names) const {
-  const auto has_it_in_doubt = [&real](const auto& search) {
+  const auto has_unconfirmed_listing = [&real](const auto& search) {
     return std::ranges::any_of(search.second.listed, [&real](const auto& entry) { return entry.second == real; });
   };
   const auto searches = searches_through_.find(real);
   if (searches == searches_through_.end() || listed_otherwise_.contains(real)) return false;
-  return std::ranges::none_of(searches_, has_it_in_doubt) &&
+  return std::ranges::none_of(searches_, has_unconfirmed_listing) &&
          (searches->second > 1 || std::ranges::any_of(names, is_a_module_file));
 }
 

@@ -29,29 +29,29 @@ class PythonImports {
   void note_listing(const Tracee& thread, const std::string& real);
   void note_exit(pid_t thread);
 
-  // Whether the directory, which holds these names, was listed only in the search for modules.
+  // Returns whether the directory, which holds these names, was listed only in the search for modules.
   bool was_only_searched(const std::string& real, const Strings& names) const;
-  // The modules that were found in or beyond a directory that the ledger has.
+  // Returns the modules that were found in or beyond a directory that the ledger has.
   const std::set<std::string>& modules() const { return modules_; }
 
  private:
-  // What one thread has done since its last call that was no part of a search.
+  // Holds what one thread has done since its last call that was not part of a search.
   struct Search {
     Strings directories;
     int stats_of_the_last = 0;
     bool has_opened_the_last = false;
     bool has_listed_the_last_again = false;
-    std::set<std::pair<std::string, std::string>> listed;  // as spelled, and real
+    std::set<std::pair<std::string, std::string>> listed;  // Each pair is a spelled and a real path.
   };
   void accept_listings(Search& search);
   void note_module(Search& search, std::string_view name);
   void abandon(Search& search);
 
   std::unordered_map<pid_t, Search> searches_;
-  std::map<std::string, std::string> on_the_path_;                // from the spelled path to the real one
-  std::map<std::string, int> searches_through_;                   // by real path
-  std::set<std::pair<std::string, std::string>> neighbours_;      // directories that a search has passed in this order
-  std::map<std::string, std::filesystem::file_time_type> times_;  // of each directory when it was first listed
+  std::map<std::string, std::string> on_the_path_;                // Maps a spelled path to the real path.
+  std::map<std::string, int> searches_through_;                   // The keys are real paths.
+  std::set<std::pair<std::string, std::string>> neighbours_;      // A search has passed each pair in order.
+  std::map<std::string, std::filesystem::file_time_type> times_;  // Has each directory's time when it was first listed.
   std::set<std::string> listed_otherwise_;
   std::set<std::string> modules_;
 };

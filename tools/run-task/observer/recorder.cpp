@@ -24,7 +24,7 @@ std::string source_of_cache(std::string_view path) {
   return entry_of(directory_above(cache), sformat("{}.py", module_of(base_name(path))));
 }
 
-// The program after "#!", which the kernel opens with no further call.
+// Returns the program after "#!", which the kernel opens with no further call.
 std::string interpreter_of(const std::string& script) {
   std::array<char, 256> start;
   const Fd file(open(script.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
@@ -34,7 +34,7 @@ std::string interpreter_of(const std::string& script) {
   return std::string(line.substr(0, line.find_first_of(" \t")));
 }
 
-// These have their work done by processes that are no descendants of theirs.
+// These programs have their work done by processes that are not their descendants.
 bool hands_work_over(std::string_view program) {
   return is_one_of(program, {"docker", "kubectl", "systemd-run", "ssh", "srun", "sbatch", "salloc", "qsub", "bsub"});
 }
@@ -98,11 +98,11 @@ void Recorder::note_open(const Tracee& thread, const std::string& path, uint64_t
   note(thread, path, uses, (flags & O_NOFOLLOW) != 0 ? Link::itself : Link::followed);
 }
 
-// The file may be read under its new name, which counts as the task's own, so it is taken to be read under the old one.
+// A read under the new name would count as a read of the task's own file, so the move counts as a read of the old name.
 void Recorder::note_move(const Tracee& thread, const std::string& from, const std::string& to, bool removes_the_old) {
   // mv tries to rename onto a directory that exists before it moves the file into that directory.
   const bool moves_a_directory =
-      Sighting::of(from).type == Sighting::Type::directory && Sighting::of(to).type == Sighting::Type::absent;
+      FileState::of(from).type == FileState::Type::directory && FileState::of(to).type == FileState::Type::absent;
   note(thread, from, removes_the_old ? kRead | kMayBeWritten : kRead, Link::itself);
   note(thread, to, moves_a_directory ? kMayBeWritten | kMovedIn : kMayBeWritten, Link::itself);
 }
@@ -121,11 +121,11 @@ void Recorder::note_program(const Tracee& thread) {
   for (const std::string& file : thread.mapped_files()) note(thread, file, kRead);
   // Whoever started run-task may have opened the task's standard input.
   const std::string input = text_of_link(thread.proc("fd/0"));
-  if (input.starts_with('/') && Sighting::of(input).type == Sighting::Type::file) note(thread, input, kRead);
+  if (input.starts_with('/') && FileState::of(input).type == FileState::Type::file) note(thread, input, kRead);
 }
 
-// A server on this machine may open files for its client. Those of the system, such as nscd or munge, open none of
-// ours.
+// A server on this machine may open files for its client. The system's servers, such as nscd or munge, open none of the
+// user's.
 void Recorder::note_socket(const Tracee& thread, const Call& call) {
   const size_t length = std::min<size_t>(static_cast<socklen_t>(thread.argument(call.flags)), sizeof(sockaddr_un));
   sockaddr_un address{};
@@ -138,7 +138,7 @@ void Recorder::note_socket(const Tracee& thread, const Call& call) {
     return;
   }
   const std::string path = resolve(thread, spelled, Link::followed).path;
-  if (path.empty() || Sighting::of(path).type != Sighting::Type::other) return;
+  if (path.empty() || FileState::of(path).type != FileState::Type::other) return;
   const bool is_the_tasks = (ledger_.uses_of(path) & kMayBeWritten) != 0 || scope_.is_an_output(path);
   const bool opens_no_files = path.starts_with("/run/") || path.starts_with("/var/") || path.starts_with("/dev/") ||
                               mentions(path, {"/.X11-unix/", "/nvidia-mps/", "/munge"});
@@ -168,11 +168,11 @@ std::string Recorder::note(const Tracee& thread, const std::string& spelled, uin
 
   // Programs search many places for what is not there, so far from the task only what exists counts.
   const auto is_near = [this](const std::string& each) { return scope_.is_near(each); };
-  const auto is_used = [&](Sighting::Type type) {
-    return type == Sighting::Type::file || (type != Sighting::Type::absent && (uses & (kRead | kListed)) != 0);
+  const auto is_used = [&](FileState::Type type) {
+    return type == FileState::Type::file || (type != FileState::Type::absent && (uses & (kRead | kListed)) != 0);
   };
   const bool counts = is_near(spelled) || is_near(path) || std::ranges::any_of(walk.links, is_near) ||
-                      (uses & kMayBeWritten) != 0 || is_used(Sighting::of(path).type);
+                      (uses & kMayBeWritten) != 0 || is_used(FileState::of(path).type);
   if (!counts) return "";
   for (const std::string& each : walk.links) {
     if (!scope_.is_the_systems(each) && !scope_.is_declared(each) && !scope_.is_run_tasks(each))

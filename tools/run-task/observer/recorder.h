@@ -38,7 +38,7 @@ class Recorder {
   Scope scope_;
   Ledger ledger_;
   PythonImports imports_;
-  std::optional<ContainerPaths> containers_;  // once any process has changed its view of the files
+  std::optional<ContainerPaths> containers_;  // This exists once any process has changed its view of the files.
 };
 
 }  // namespace tu::run

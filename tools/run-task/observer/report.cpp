@@ -12,9 +12,9 @@
 namespace tu::run {
 namespace {
 
-using Type = Sighting::Type;
+using Type = FileState::Type;
 
-// The limit on the names of all listings together, and separately on the names of modules.
+// This limits the names of all listings together, and separately the names of modules.
 constexpr size_t kMostNames = 10'000;
 
 class Reporter {
@@ -31,7 +31,7 @@ class Reporter {
     const DirectoriesAtRest at_rest;
     observed_.directory = scope_.directory();
     observed_.escape = ledger_.escape();
-    sort_out();
+    separate_writes_from_uses();
     for (const Fold& fold : fold_paths(written_, kMostObservedPaths))
       report_.writes.push_back(scope_.recorded(fold.path));
     drop_what_is_implied();
@@ -60,7 +60,7 @@ class Reporter {
   Type type_of(const Used& used) const { return ledger_[used.number].first.type; }
   bool was(const Used& used, Use use) const { return (ledger_[used.number].uses & use) != 0; }
   bool has_changed(const Used& used) const {
-    return Sighting::of(std::string(used.path)) != ledger_[used.number].first;
+    return FileState::of(std::string(used.path)) != ledger_[used.number].first;
   }
 
   bool lies_in_what_was_moved_in(std::string_view path) const {
@@ -71,7 +71,7 @@ class Reporter {
   }
 
   // A file that the task made and removed again is in neither list.
-  void sort_out() {
+  void separate_writes_from_uses() {
     bool has_moved_any = false;
     for (Node number = 0; number < ledger_.size(); ++number)
       has_moved_any = has_moved_any || (ledger_[number].uses & kMovedIn) != 0;
@@ -91,7 +91,7 @@ class Reporter {
     std::ranges::sort(written_, comes_before);
   }
 
-  // That a directory exists says nothing new where something in it was used.
+  // Drops a directory whose existence follows from the use of something in it.
   void drop_what_is_implied() {
     std::vector<Used> kept;
     for (size_t i = 0; i < used_.size(); ++i) {
@@ -141,7 +141,7 @@ class Reporter {
   static bool may_be_the_users_python(const std::string& path) {
     const bool has_a_fitting_name = path.ends_with(".py") || path.ends_with(".sh") || !mentions(base_name(path), {"."});
     if (!has_a_fitting_name || is_installed_for_python(path)) return false;
-    const Sighting file = Sighting::of(path);
+    const FileState file = FileState::of(path);
     return file.type == Type::file && file.size <= kMiB;
   }
 
@@ -159,7 +159,7 @@ class Reporter {
     if (type_of(used) == Type::absent) return observed_.absent.push_back(path);
     if (was(used, kListed)) return observed_.listed.push_back(listing_of(used));
     if (type_of(used) == Type::link) {
-      // No link has an empty text, so one that has been pointed elsewhere meanwhile will count as changed.
+      // No link has an empty text, so a link that has been pointed elsewhere meanwhile will count as changed.
       observed_.links.emplace_back(path, has_changed(used) ? "" : text_of_link(std::string(used.path)));
     } else if (type_of(used) == Type::file && was(used, kRead)) {
       observed_.read.push_back(fingerprint_of_read(used, path));
@@ -170,7 +170,7 @@ class Reporter {
     }
   }
 
-  // The names that the task knew of, and that are still there. Any other will count as new.
+  // Returns the names that the task knew of, and that are still there. Any other name will count as new.
   Strings names_known(const Used& directory) const {
     Strings names = names_listed(std::string(directory.path), setup_.log);
     std::erase_if(names, [&](const std::string& name) {

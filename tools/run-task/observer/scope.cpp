@@ -12,7 +12,7 @@
 namespace tu::run {
 namespace {
 
-// The file itself, which may be a link, and the one to which it leads.
+// Adds the file itself and, if it is a link, the file to which it leads.
 void add_both_ends(const std::string& place, std::unordered_set<std::string>& paths) {
   static const std::string ours = absolute_path("");
   std::string path = from_cwd(ours, place);
@@ -22,7 +22,7 @@ void add_both_ends(const std::string& place, std::unordered_set<std::string>& pa
   if (!text_of_link(entry).empty()) paths.insert(walk_path(entry, true).path);
 }
 
-// As normal_path(), which is too slow for every call of a task.
+// Does for an absolute path what normal_path() does, which is too slow to run for every call of a task.
 std::string without_dots(std::string_view path) {
   std::string normal;
   normal.reserve(path.size());

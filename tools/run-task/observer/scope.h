@@ -15,18 +15,18 @@ class Scope {
  public:
   explicit Scope(const ObserverSetup& setup);
 
-  // The task's, with no links.
+  // Returns the task's directory, with no links.
   const std::string& directory() const { return directory_; }
   // Returns whether the path is under the task's directory, or under run-task's own.
   bool is_near(std::string_view path) const {
     return is_at_or_under(path, directory_) || is_inside(path, run_directory_);
   }
-  // As a record has it.
+  // Returns the path as a record spells it.
   std::string recorded(std::string_view path) const;
-  // The path that one in a view of staged files stands for. Any other stays as it is.
+  // Returns the real path for a path in a view of staged files. Any other path stays as it is.
   std::string unstaged(std::string path) const;
 
-  // This one goes by the text alone, so that most calls need no look at the disk.
+  // This goes by the text alone, so that most calls need no look at the disk.
   bool is_surely_the_systems(const std::string& spelled) const;
   // The rest take paths with no links.
   bool is_the_systems(const std::string& path) const;

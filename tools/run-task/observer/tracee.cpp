@@ -10,7 +10,8 @@
 
 namespace tu::run {
 
-// PTRACE_GET_SYSCALL_INFO needs Linux 5.3, and registers differ by architecture. This file is the same everywhere.
+// PTRACE_GET_SYSCALL_INFO needs Linux 5.3, and registers differ by architecture, but /proc/PID/syscall works
+// everywhere.
 void Tracee::read_arguments() {
   if (!call_file_) call_file_ = Fd(open(proc("syscall").c_str(), O_RDONLY | O_CLOEXEC));
   std::array<char, 256> text{};
@@ -58,7 +59,7 @@ std::string Tracee::absolute(int directory, const std::string& path) const {
   const std::string link = proc(directory == AT_FDCWD ? "cwd" : sformat("fd/{}", directory));
   const std::string start = text_of_link(link);
   if (start.empty() && errno != ENOENT) throw os_error(link);
-  if (!start.starts_with('/')) return "";  // the descriptor is bad, or is a pipe's
+  if (!start.starts_with('/')) return "";  // The descriptor is bad, or is a pipe's.
   return path == "." ? start : entry_of(start, path);
 }
 

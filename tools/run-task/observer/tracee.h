@@ -1,4 +1,4 @@
-// A thread that is being traced: the arguments of the call at which it has stopped, and what they point to.
+// Inspects a traced thread: the arguments of the call at which it has stopped, and what they point to.
 #pragma once
 
 #include <array>
@@ -17,7 +17,7 @@ class Tracee {
   explicit Tracee(pid_t id) : id_(id) {}
 
   pid_t id() const { return id_; }
-  // The path of one of its entries in /proc.
+  // Returns the path of one of the thread's entries in /proc.
   std::string proc(std::string_view name) const { return sformat("/proc/{}/{}", id_, name); }
 
   // For each call, one of these two comes before any of the next three.
@@ -26,12 +26,12 @@ class Tracee {
   uint64_t argument(int place) const { return arguments_.at(place); }
   // Fewer bytes come back from a bad address, and the thread's own call will then fail too.
   std::string bytes_at(uint64_t address, size_t size) const;
-  // Absolute, as the thread would spell it, with any links and dots that it has. Empty if the call names no file.
+  // Returns the absolute path as the thread spelled it, with any links and dots. It is empty if the call names no file.
   std::string path(PathArgument where) const;
 
-  // `path` from the descriptor `directory`, which may be AT_FDCWD.
+  // Makes `path` absolute, starting from the descriptor `directory`, which may be AT_FDCWD.
   std::string absolute(int directory, const std::string& path) const;
-  // The files that the kernel has mapped for a program that has just been started: itself, and its loader.
+  // Returns the files that the kernel has mapped for a program that has just started: the program and its loader.
   Strings mapped_files() const;
 
  private:

@@ -23,7 +23,7 @@ constexpr long kOptions = PTRACE_O_TRACESECCOMP | PTRACE_O_TRACECLONE | PTRACE_O
                           PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL;
 
 // Signals are for the task, and a descriptor that we kept would hold a pipe open for as long as its daemons live.
-void stand_aside() {
+void detach_from_task() {
   sigset_t all{};
   sigfillset(&all);
   sigprocmask(SIG_BLOCK, &all, nullptr);
@@ -31,14 +31,14 @@ void stand_aside() {
   for (const std::string& name : try_list_directory("/proc/self/fd")) {
     if (const int64_t fd = to_integer(name).value_or(0); fd > STDERR_FILENO) close(static_cast<int>(fd));
   }
-  raise_descriptor_limit();  // each thread of the task takes one
+  raise_descriptor_limit();  // Each thread of the task takes a descriptor.
 }
 
 class Tracer {
  public:
   Tracer(const ObserverSetup& setup, Fd listener) : setup_(setup), listener_(std::move(listener)), recorder_(setup) {}
 
-  // On a thread of its own.
+  // This runs on a thread of its own.
   void follow_notifications() {
     if (!listener_) return;
     serve_notifications(listener_, [this](pid_t id, const Call& call, const auto& arguments, const auto& is_waiting) {
@@ -123,7 +123,7 @@ class Tracer {
 }  // namespace
 
 void trace_command(Channel supervisor) {
-  stand_aside();
+  detach_from_task();
   std::optional<Message> message = supervisor.receive();
   Fd listener = supervisor.take_descriptor();
   if (message && message->type == MessageType::listener) message = supervisor.receive();

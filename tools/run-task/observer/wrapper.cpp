@@ -1,3 +1,4 @@
+// The wrapper of --observe, which loads the seccomp filter and then becomes the task's command.
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -19,7 +20,7 @@ int wrap_command(Channel supervisor, pid_t tracer, const char* program, char** a
   fcntl(supervisor.fd(), F_SETFD, FD_CLOEXEC);
   WrapperFailure failure{.code = load_filter()};
   if (failure.code == 0) {
-    execvp(program, argv);  // which gives a script with no #! line to the shell
+    execvp(program, argv);  // execvp() gives a script with no #! line to the shell.
     failure = {.is_of_exec = true, .code = errno};
   }
   supervisor.send(MessageType::outcome, wire::encode(failure));

@@ -1,3 +1,4 @@
+// Reads the machine's topology through hwloc.
 #include <hwloc.h>
 #include <unistd.h>
 
@@ -31,7 +32,7 @@ static int node_of(hwloc_obj_t object) {
   return hwloc_bitmap_weight(object->nodeset) > 0 ? hwloc_bitmap_first(object->nodeset) : 0;
 }
 
-// The NUMA node of each of a vendor's display controllers and accelerators, in bus order.
+// Returns the NUMA node of each of a vendor's display controllers and accelerators, in bus order.
 static std::vector<int> device_nodes(hwloc_topology_t topology, unsigned vendor) {
   std::map<std::array<unsigned, 4>, int> by_address;
   for (hwloc_obj_t device = nullptr; (device = hwloc_get_next_pcidev(topology, device)) != nullptr;) {

@@ -1,3 +1,4 @@
+// Parses the events and results that a task has written to $RUN_TASK_EVENTS.
 #include "cli/program.h"
 #include "probe/probe.h"
 

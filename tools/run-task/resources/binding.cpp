@@ -24,7 +24,7 @@ static std::string counting_from_zero(size_t count) {
   return join(numbers, ",");
 }
 
-// What the indexes pick of `names`, up to the first that picks nothing.
+// Returns the `names` at the indexes, up to the first index that is out of range.
 static Strings picked(const Strings& names, const Strings& indexes) {
   Strings chosen;
   for (const std::string& index : indexes) {
@@ -70,7 +70,7 @@ StringMap gpu_variables(const GpuNames& gpus) {
   return variables;
 }
 
-// Slurm 23.11 put the last two in place of the first two.
+// Slurm 23.11 replaced the GPU variables with the TRES variables.
 bool gpus_are_dealt_to_ranks() {
   const bool is_bound = env("SLURM_GPUS_PER_TASK") || env("SLURM_GPU_BIND") ||
                         mentions(env_or("SLURM_TRES_PER_TASK") + env_or("SLURM_TRES_BIND"), {"gpu"});

@@ -1,4 +1,4 @@
-// What there is to pack tasks into, and what each task takes of it.
+// Counts the slots, CPUs, GPUs and memory that a run has, and how much of them each task takes.
 #pragma once
 
 #include <algorithm>
@@ -17,8 +17,8 @@ class Capacity {
     std::optional<int> slots;
     std::optional<int64_t> mem;
     bool has_jobserver = false;
-    size_t more_descriptors = 0;            // that each slot takes, beyond its supervisor's
-    std::optional<int64_t> allocated_cpus;  // where Slurm places the tasks
+    size_t more_descriptors = 0;            // Each slot takes this many beyond its supervisor's.
+    std::optional<int64_t> allocated_cpus;  // This is set where Slurm places the tasks.
   };
 
   Capacity(const Settings& settings, const Limits& limits)
@@ -62,7 +62,7 @@ class Capacity {
   bool slots_are_cpus() const { return slots_are_cpus_; }
 
  private:
-  // Here the cards' memory is one sum. Which card has room is for the lease to find, and it may make a task wait.
+  // Here all the cards' memory is one sum. The lease finds which card has room, and may make a task wait.
   void add_gpu_needs(const Resources& wanted, Amounts& needs) {
     if (total_.gpus == 0) {
       check_fits(wanted, settings_);
@@ -70,7 +70,8 @@ class Capacity {
       total_.gpus = std::ssize(gpus_.cards);
       for (const Card& card : gpus_.cards) total_.gpu_mem += card.memory;
     }
-    if (!gpus_.can_meet(wanted)) gpus_ = gpu_pool(settings_, wanted);  // which throws, unless the driver was slow
+    // This throws, unless the driver was merely slow.
+    if (!gpus_.can_meet(wanted)) gpus_ = gpu_pool(settings_, wanted);
     const int64_t each = wanted.gpu_mem.value_or(std::ranges::min(gpus_.cards, {}, &Card::memory).memory);
     needs.gpus = wanted.gpu_mem ? 0 : wanted.gpu_count();
     needs.gpu_mem = std::min(each * wanted.gpu_count(), total_.gpu_mem);

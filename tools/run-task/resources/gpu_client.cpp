@@ -63,24 +63,24 @@ std::optional<GpuAnswer> GpuClient::take_answer() {
 }
 
 // The time counts from the question, so that a driver which hangs is waited for only once.
-bool GpuClient::await_answer(Micros patience, Waiter* waiter) {
+bool GpuClient::await_answer(Micros timeout, Waiter* waiter) {
   if (!asked_at_) return true;
-  const Clock::time_point deadline = *asked_at_ + patience;
+  const Clock::time_point deadline = *asked_at_ + timeout;
   while (waiter != nullptr && Clock::now() < deadline) {
     if (waiter->should_give_up()) return false;
     if (waiter->wait(std::array{socket_.get()}, deadline) != 0) break;
   }
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
   if (readable(socket_.get(), static_cast<int>(std::max<int64_t>(left.count(), 0)))) return take_answer().has_value();
-  if (!listed_at_) list_.failure = "the GPU driver gave no answer within " + human_duration(patience);
+  if (!listed_at_) list_.failure = "the GPU driver gave no answer within " + human_duration(timeout);
   return false;
 }
 
-const CardList& GpuClient::list(Micros patience, Waiter* waiter) {
+const CardList& GpuClient::list(Micros timeout, Waiter* waiter) {
   if (listed_at_ && Clock::now() - *listed_at_ < 100ms) return list_;
-  if (listed_at_) patience = 250ms;
+  if (listed_at_) timeout = 250ms;
   start();
-  if (await_answer(patience, waiter) && ask({})) await_answer(patience, waiter);
+  if (await_answer(timeout, waiter) && ask({})) await_answer(timeout, waiter);
   return list_;
 }
 

@@ -11,26 +11,27 @@ class GpuClient {
  public:
   static GpuClient& instance();
 
-  // Only while this process has no children, since for a moment it adopts no orphans.
+  // Call this only while this process has no children, since for a moment it adopts no orphans.
   void start();
   // Lets the helper end before we do, so that an enclosing run-task does not find it left behind.
   void stop();
 
-  // As it is now, or else as it last was. With no answer within `patience`, it is empty and has a failure.
-  // A `waiter` may give up sooner.
-  const CardList& list(Micros patience, Waiter* waiter);
+  // Returns the current list, or else the last that is known. If the driver has never answered within `timeout`, the
+  // list is empty and has a failure. A `waiter` may give up sooner.
+  const CardList& list(Micros timeout, Waiter* waiter);
 
-  // Whether the task's lease has made its indexes follow the bus, which the helper's own environment does not show.
+  // Says whether the task's lease has made its indexes follow the bus, which the helper's environment does not show.
   void set_pci_order(bool is_set) { in_pci_order_ = is_set; }
 
-  // About the use of these GPUs. False while an earlier question is unanswered, or if the helper has died.
+  // Asks how these GPUs are being used. Returns false while an earlier question is unanswered, or if the helper has
+  // died.
   bool ask(const Strings& names);
-  // Readable when an answer has come. Negative if none is due.
+  // The descriptor is readable when an answer has come, and is negative if none is due.
   int fd() const { return asked_at_ ? socket_.get() : -1; }
   std::optional<GpuAnswer> take_answer();
 
  private:
-  bool await_answer(Micros patience, Waiter* waiter);
+  bool await_answer(Micros timeout, Waiter* waiter);
 
   Fd socket_;
   std::optional<Clock::time_point> asked_at_;

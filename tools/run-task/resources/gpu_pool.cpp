@@ -14,9 +14,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// For the driver's first answer. It can take seconds to wake its cards.
-constexpr Micros kPatience = 3s;
-constexpr Micros kPatienceWithNoOtherWay = 20s;
+// These bound the wait for the driver's first answer. A driver can take seconds to wake its cards.
+constexpr Micros kDriverTimeout = 3s;
+constexpr Micros kTimeoutWhereDriverIsNeeded = 20s;
 
 void warn_once(const std::string& warning) {
   static std::set<std::string> given;
@@ -45,7 +45,7 @@ GpuPool pool_on_the_bus() {
   return pool;
 }
 
-// CUDA puts the fastest first unless it is told not to, and only CUDA knows which that is.
+// CUDA puts the fastest card first unless it is told not to, and only CUDA knows which card that is.
 bool indexes_follow_the_bus(const CardList& list, GpuNames& selection) {
   const bool has_indexes = std::ranges::any_of(selection.names, [](const auto& name) { return is_digit(name[0]); });
   if (selection.in_pci_order || !has_indexes || !list.has_several_models()) return true;
@@ -57,7 +57,7 @@ bool indexes_follow_the_bus(const CardList& list, GpuNames& selection) {
   return true;
 }
 
-// Two names for one card become one.
+// Finds the card for each name, and drops a second name for the same card.
 GpuPool identified(GpuPool given, const CardList& list) {
   const bool knows_indexes = indexes_follow_the_bus(list, given.selection);
   GpuPool pool{given.selection};
@@ -79,8 +79,8 @@ bool is_mig(const GpuPool& pool, size_t place) {
   return pool.cards[place].is_mig() || pool.selection.names[place].starts_with("MIG-");
 }
 
-// What is wrong with the pool, for a request that it cannot meet.
-std::string shortcoming(const GpuPool& pool, const Resources& wanted, const CardList& list) {
+// Describes the pool for the message about a request that it cannot meet.
+std::string describe_pool(const GpuPool& pool, const Resources& wanted, const CardList& list) {
   Strings parts;
   bool has_mig = false;
   for (size_t place = 0; place < pool.size(); ++place) {
@@ -101,7 +101,7 @@ void check_suffices(const GpuPool& pool, const Resources& wanted, bool was_given
   const char* hint = "; if there are GPUs that NVIDIA's and AMD's drivers do not list, name them with --gpu-list";
   throw data_error(sformat("the task asks for {}{}, which is more than is available; {}: {}{}", share,
                            counted(wanted.gpu_count(), "GPU"), was_given ? "allowed" : "found",
-                           shortcoming(pool, wanted, list), was_given || pool.size() > 0 ? "" : hint));
+                           describe_pool(pool, wanted, list), was_given || pool.size() > 0 ? "" : hint));
 }
 
 }  // namespace
@@ -120,9 +120,9 @@ GpuPool gpu_pool(const Settings& settings, const Resources& wanted, Waiter* wait
   const std::optional<GpuNames> given = settings.gpu_list ? listed_binding(settings).gpus : inherited_gpus();
   const bool is_described = !env_or("HWLOC_XMLFILE").empty();
   const bool needs_driver = wanted.gpu_mem || !(given || is_described);
-  const Micros longest = needs_driver ? kPatienceWithNoOtherWay : kPatience;
-  const Micros patience = std::clamp(settings.lease_timeout.value_or(longest), kPatience, longest);
-  const CardList& list = GpuClient::instance().list(patience, waiter);
+  const Micros longest = needs_driver ? kTimeoutWhereDriverIsNeeded : kDriverTimeout;
+  const Micros timeout = std::clamp(settings.lease_timeout.value_or(longest), kDriverTimeout, longest);
+  const CardList& list = GpuClient::instance().list(timeout, waiter);
   if (waiter != nullptr && waiter->should_give_up()) return {};
   GpuPool pool{given.value_or(names_of(list))};
   pool.cards.resize(pool.selection.names.size());

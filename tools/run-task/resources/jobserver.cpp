@@ -10,13 +10,13 @@
 
 namespace tu::run {
 
-// Opened anew, because O_NONBLOCK on the inherited description would be make's as well.
+// The pipe is opened anew, because O_NONBLOCK on the inherited description would apply to make as well.
 static Fd reopen_pipe(const std::string& path, int access) {
   struct stat info {};
   return stat(path.c_str(), &info) == 0 && S_ISFIFO(info.st_mode) ? try_open(path, access | O_NONBLOCK) : Fd();
 }
 
-// Make closes the two for a recipe that it does not take for recursive, and the numbers may since be our own.
+// Make closes its pipe for a recipe that it does not take for recursive, and we may since have reused the numbers.
 static std::string inherited_path(std::string_view number) {
   const auto fd = static_cast<int>(to_integer(number).value_or(-1));
   return fd > 2 && fcntl(fd, F_GETFD) == 0 ? sformat("/proc/self/fd/{}", fd) : "";

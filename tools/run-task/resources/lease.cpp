@@ -14,7 +14,7 @@
 
 namespace tu::run {
 
-// Where a nested run-task leases each kind. "none" where the enclosing lease has no GPUs to share.
+// These variables tell a nested run-task where to lease. The second is "none" if the enclosing lease has no GPUs.
 constexpr const char* kCpuShare = "RUN_TASK_CPU_SHARE";
 constexpr const char* kGpuShare = "RUN_TASK_GPU_SHARE";
 
@@ -36,7 +36,7 @@ static std::string lock_name(const std::string& name_on_the_node) {
   return name.starts_with("mig-") ? "uuid " + name : gpu_prefix() + name_on_the_node;
 }
 
-// Whatever one who cannot ask the driver may call it.
+// Returns every name under which a process that cannot ask the driver might lock the card.
 static Strings lock_names(const Card& card, const std::string& name_on_the_node) {
   Strings indexes;
   for (int lost = 0; lost <= card.lost_before; ++lost) indexes.push_back(std::to_string(card.index + lost));
@@ -48,15 +48,15 @@ static Strings lock_names(const Card& card, const std::string& name_on_the_node)
   return names;
 }
 
-// Its units are MiB. One that the driver does not identify, as when it hangs, goes by its name on the node; and so it
-// excludes whoever knows which card has that name.
-static Thing gpu_thing(const Card& card, const std::string& name_on_the_node, bool suits) {
+// A GPU's units are MiB. A GPU that the driver does not identify, as when it hangs, goes by its name on the node. Such
+// a lock and the lock of a process that knows the card exclude each other.
+static PoolItem gpu_item(const Card& card, const std::string& name_on_the_node, bool suits) {
   const std::string name = lock_name(name_on_the_node);
-  const int64_t units = suits ? std::clamp<int64_t>(divide_up(card.memory, kMiB), 1, Ledger::kAll.count) : 0;
+  const int64_t units = suits ? std::clamp<int64_t>(divide_up(card.memory, kMiB), 1, RangeLocks::kAll.count) : 0;
   if (card.id.empty()) return {name, units, true, {}, {"known as " + name}};
-  Thing thing{card.id, units, true, {}, lock_names(card, name_on_the_node)};
-  for (const std::string& other : thing.blocked_by) thing.shown_as.push_back("known as " + other);
-  return thing;
+  PoolItem item{card.id, units, true, {}, lock_names(card, name_on_the_node)};
+  for (const std::string& other : item.blocked_by) item.shown_as.push_back("known as " + other);
+  return item;
 }
 
 template <class Item>
@@ -71,7 +71,7 @@ std::string lock_directory() {
   // Not TMPDIR, which differs between one shell and the next.
   const char* parent = access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp";
   std::string path = absolute_path(env_or("RUN_TASK_LOCKS", sformat("{}/taskutils-locks-{}", parent, geteuid())));
-  despite_removal([&path] { claim_private_directory(path); });
+  retry_if_directory_removed([&path] { claim_private_directory(path); });
   return path;
 }
 
@@ -129,9 +129,9 @@ bool Lease::acquire(const Task& task, const std::string& id, Binding& binding) {
   return true;
 }
 
-// Nothing should stand idle while we wait, so at first we wait for one kind, holding nothing, and take the other
-// only if it is free. That could go on for ever, so in the end we keep the GPUs while we wait for CPUs. Whoever
-// holds CPUs never waits for a GPU, so there is no deadlock.
+// No CPU or GPU should be idle while we wait, so at first we wait for one kind, holding nothing, and take the other
+// kind only if it is free. That could go on for ever, so in the end we keep the GPUs while we wait for CPUs. A holder
+// of CPUs never waits for a GPU, so there is no deadlock.
 bool Lease::take_both(Deadline deadline) {
   constexpr int kRoundsHoldingNothing = 2;
   for (int round = 0; round < kRoundsHoldingNothing && gpu_count_ > 0; ++round) {
@@ -147,13 +147,13 @@ bool Lease::take_both(Deadline deadline) {
 
 bool Lease::take_gpus(Deadline until) {
   if (gpu_count_ == 0) return true;
-  Wish wish{lock_directory(), scope_in(kGpuShare), {}, gpu_count_};
+  LockRequest request{lock_directory(), scope_in(kGpuShare), {}, gpu_count_};
   const Strings names = names_on_the_node(gpus_.selection.names);
   for (size_t i = 0; i < gpus_.size(); ++i)
-    wish.pool.push_back(gpu_thing(gpus_.cards[i], names[i], gpus_.suits(i, wanted_)));
-  wish.share = divide_up(wanted_.gpu_mem.value_or(0), kMiB);
-  wish.choose = [this](const std::vector<Offer>& offers) { return choose_among(offers); };
-  gpu_places_ = take(gpu_locks_, std::move(wish), until, "gpus");
+    request.pool.push_back(gpu_item(gpus_.cards[i], names[i], gpus_.suits(i, wanted_)));
+  request.share = divide_up(wanted_.gpu_mem.value_or(0), kMiB);
+  request.choose = [this](const std::vector<Offer>& offers) { return choose_among(offers); };
+  gpu_places_ = take(gpu_locks_, std::move(request), until, "gpus");
   return !gpu_places_.empty();
 }
 
@@ -166,7 +166,7 @@ Positions Lease::choose_among(std::vector<Offer> offers) const {
     return std::tuple(has_outsiders, has_outsiders ? card.used : 0, wanted_.gpu_mem && offer.held == 0, room);
   };
   std::ranges::stable_sort(offers, {}, rank);
-  // Among more than enough that are equally good, nearness decides.
+  // If more GPUs than we need are equally good, we prefer GPUs on one NUMA node.
   Positions best;
   std::vector<int> nodes;
   for (const Offer& offer : offers) {
@@ -181,9 +181,9 @@ Positions Lease::choose_among(std::vector<Offer> offers) const {
 
 bool Lease::take_cpus(Deadline until) {
   if (cpu_count_ == 0) return true;
-  Wish wish{lock_directory(), scope_in(kCpuShare), {}, cpu_count_};
-  for (const int cpu : cpus_) wish.pool.push_back({sformat("cpu-{}", cpu)});
-  wish.choose = [this](const std::vector<Offer>& offers) {
+  LockRequest request{lock_directory(), scope_in(kCpuShare), {}, cpu_count_};
+  for (const int cpu : cpus_) request.pool.push_back({sformat("cpu-{}", cpu)});
+  request.choose = [this](const std::vector<Offer>& offers) {
     std::vector<int> near;
     for (const size_t gpu : gpu_places_) near.push_back(gpus_.cards[gpu].node);
     std::vector<int> free;
@@ -195,21 +195,21 @@ bool Lease::take_cpus(Deadline until) {
     }
     return chosen;
   };
-  cpu_places_ = take(cpu_locks_, std::move(wish), until, "cpus");
+  cpu_places_ = take(cpu_locks_, std::move(request), until, "cpus");
   return !cpu_places_.empty();
 }
 
-Positions Lease::take(LockSet& locks, Wish wish, Deadline until, const std::string& what) {
+Positions Lease::take(LockSet& locks, LockRequest request, Deadline until, const std::string& what) {
   const Clock::time_point start = Clock::now();
   bool has_waited = false;
-  wish.on_wait = [&] {
+  request.on_wait = [&] {
     has_waited = true;
     if (std::exchange(state_.waiting_for, what) == what) return;
-    note_.write(wish.directory, id_, state_);
+    note_.write(request.directory, id_, state_);
     on_wait_(what);
-    say_waiting(what == "gpus" ? "GPU" : "CPU", wish.count, wish.pool.size());
+    say_waiting(what == "gpus" ? "GPU" : "CPU", request.count, request.pool.size());
   };
-  Positions taken = locks.acquire(wish, waiter_, until);
+  Positions taken = locks.acquire(request, waiter_, until);
   if (has_waited) entry(waits_, what) += micros(Clock::now() - start);
   return taken;
 }
@@ -221,7 +221,7 @@ std::string Lease::longest_wait(const std::string& earlier, Micros its_time) con
 }
 
 void Lease::say_waiting(std::string_view kind, size_t wanted, size_t pool) {
-  if (std::exchange(has_spoken_, true)) return;
+  if (std::exchange(has_mentioned_wait_, true)) return;
   if (static_cast<size_t>(local_ranks()) * wanted > pool) {
     cli::warn(sformat(
         "{} ranks on this node share {}, so some wait for others to end; start fewer ranks, or ask for less in each",

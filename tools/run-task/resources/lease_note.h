@@ -8,9 +8,9 @@ namespace tu::run {
 
 struct LeaseState {
   std::string name;
-  std::string state;        // running or waiting
-  std::string waiting_for;  // cpus or gpus
-  int pid = 0;              // of its supervisor
+  std::string state;        // This is "running" or "waiting".
+  std::string waiting_for;  // This is "cpus" or "gpus".
+  int pid = 0;              // This is the task's supervisor.
   Micros since{};
   std::vector<int> cpus;
   Strings gpus;
@@ -33,7 +33,7 @@ class LeaseNote {
   static constexpr std::string_view kPrefix = "lease-";
 
   ~LeaseNote();
-  // Each call adds a line, and the last counts. A failure is of no consequence.
+  // Each call adds a line, and the last line counts. A failure is ignored, since only --status reads the note.
   void write(const std::string& directory, const std::string& id, LeaseState state);
 
  private:
@@ -41,7 +41,7 @@ class LeaseNote {
   Fd file_;
 };
 
-// The last line of each note that counts. It removes the others.
+// Returns the last line of each note that is still locked, and removes the other notes.
 Strings live_lease_notes(const std::string& directory);
 
 }  // namespace tu::run

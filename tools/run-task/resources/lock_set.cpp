@@ -21,13 +21,13 @@ Fd open_lock(const std::string& directory, const std::string& name) {
   return open_file(sformat("{}/{}", directory, name), O_RDWR | O_CREAT | O_NOFOLLOW, 0600);
 }
 
-Fd open_gate(const Wish& wish) {
+Fd open_gate(const LockRequest& request) {
   Strings names;
-  for (const Thing& thing : wish.pool) names.push_back(thing.name);
+  for (const PoolItem& item : request.pool) names.push_back(item.name);
   std::ranges::sort(names);
-  const std::string directory = wish.directory + "/" + wish.scope;
-  claim_private_directory(wish.directory);
-  if (!wish.scope.empty()) make_directories(directory, 0700);
+  const std::string directory = request.directory + "/" + request.scope;
+  claim_private_directory(request.directory);
+  if (!request.scope.empty()) make_directories(directory, 0700);
   return open_lock(directory, "gate-" + stable_id({join(names, ",")}));
 }
 
@@ -41,8 +41,8 @@ bool is_over(const Waiter& waiter, Deadline deadline) {
   return waiter.should_give_up() || (deadline && Clock::now() >= *deadline);
 }
 
-// flock() cannot be polled, so a thread waits in it, and closes a pipe when it is through. If we have given up
-// by then, its descriptor is the last one, and closing that lets the next one in.
+// flock() cannot be polled, so a thread waits in it, and closes a pipe once it has the lock. If we have given up by
+// then, the thread's descriptor is the last, and closing that lets the next request in.
 bool wait_at_gate(const Fd& gate, Waiter& waiter, Deadline deadline) {
   Pipe through = make_pipe();
   std::thread([own = duplicate(gate.get()), signal = std::move(through.write)] {
@@ -55,33 +55,35 @@ bool wait_at_gate(const Fd& gate, Waiter& waiter, Deadline deadline) {
   return false;
 }
 
-// The first of a queue marks each thing that it waits for at the unit that stands for when it began to wait.
+// The first request of a queue marks each item that it waits for, by locking the unit whose number is the time at which
+// it began to wait.
 std::string marks_of(const std::string& name) { return "awaited " + name; }
 int64_t ticket_now() { return std::chrono::ceil<std::chrono::milliseconds>(Clock::now().time_since_epoch()).count(); }
 
-void mark(Ledger& marks, const Thing& thing, int64_t ticket) {
-  marks.lock(marks_of(thing.name), {ticket, 1});
-  for (const std::string& name : thing.shown_as) marks.lock(marks_of(name), {ticket, 1});
+void mark(RangeLocks& marks, const PoolItem& item, int64_t ticket) {
+  marks.lock(marks_of(item.name), {ticket, 1});
+  for (const std::string& name : item.shown_as) marks.lock(marks_of(name), {ticket, 1});
 }
 
-bool was_awaited_before(const Ledger& ledger, const Thing& thing, int64_t ticket) {
-  const auto is_marked = [&](const std::string& name) { return !ledger.is_free(marks_of(name), {0, ticket}); };
-  return is_marked(thing.name) || std::ranges::any_of(thing.blocked_by, is_marked);
+bool was_awaited_before(const RangeLocks& locks, const PoolItem& item, int64_t ticket) {
+  const auto is_marked = [&](const std::string& name) { return !locks.is_free(marks_of(name), {0, ticket}); };
+  return is_marked(item.name) || std::ranges::any_of(item.blocked_by, is_marked);
 }
 
-bool is_blocked(const Ledger& ledger, const Thing& thing) {
-  return std::ranges::any_of(thing.blocked_by, [&](const auto& name) { return !ledger.is_free(name, Ledger::kAll); });
+bool is_blocked(const RangeLocks& locks, const PoolItem& item) {
+  return std::ranges::any_of(item.blocked_by, [&](const auto& name) { return !locks.is_free(name, RangeLocks::kAll); });
 }
 
-// The parts of it that would meet the wish; none if it cannot.
-std::vector<Units> parts_to_take(const Ledger& ledger, const Wish& wish, const Thing& thing, int64_t& held) {
-  if (thing.units == 0 || is_blocked(ledger, thing)) return {};
-  if (wish.share == 0)
-    return ledger.is_free(thing.name, Ledger::kAll) ? std::vector{Ledger::kAll} : std::vector<Units>();
+// Returns the parts of the item that would meet the request, or none if it cannot be met.
+std::vector<Units> parts_to_take(const RangeLocks& locks, const LockRequest& request, const PoolItem& item,
+                                 int64_t& held) {
+  if (item.units == 0 || is_blocked(locks, item)) return {};
+  if (request.share == 0)
+    return locks.is_free(item.name, RangeLocks::kAll) ? std::vector{RangeLocks::kAll} : std::vector<Units>();
   std::vector<Units> parts;
-  int64_t lacking = wish.share;
-  held = thing.units;
-  for (const Units free : ledger.free_parts(thing.name, {0, thing.units})) {
+  int64_t lacking = request.share;
+  held = item.units;
+  for (const Units free : locks.free_parts(item.name, {0, item.units})) {
     if (lacking > 0) parts.push_back({free.first, std::min(free.count, lacking)});
     lacking -= free.count;
     held -= free.count;
@@ -89,37 +91,37 @@ std::vector<Units> parts_to_take(const Ledger& ledger, const Wish& wish, const T
   return lacking <= 0 ? parts : std::vector<Units>();
 }
 
-bool lock_if_alone(Ledger& ledger, const Thing& thing, const std::vector<Units>& parts) {
-  for (const Units part : parts) ledger.lock(thing.name, part);
-  for (const std::string& name : thing.shown_as) ledger.lock(name, {0, 1});
-  return std::ranges::all_of(parts, [&](Units part) { return ledger.is_free(thing.name, part); }) &&
-         !is_blocked(ledger, thing);
+bool lock_if_alone(RangeLocks& locks, const PoolItem& item, const std::vector<Units>& parts) {
+  for (const Units part : parts) locks.lock(item.name, part);
+  for (const std::string& name : item.shown_as) locks.lock(name, {0, 1});
+  return std::ranges::all_of(parts, [&](Units part) { return locks.is_free(item.name, part); }) &&
+         !is_blocked(locks, item);
 }
 
-// Lookers take turns, so that two do not choose the same thing and both let it go.
-Positions try_take(Ledger& ledger, const Fd& turn, const Wish& wish, int64_t ticket) {
+// Requests take turns to look, so that two do not choose the same item and then both let it go.
+Positions try_take(RangeLocks& locks, const Fd& turn, const LockRequest& request, int64_t ticket) {
   const WriteTurn alone(turn.get());
   std::vector<Offer> offers;
-  std::vector<std::vector<Units>> parts(wish.pool.size());
-  for (size_t position = 0; position < wish.pool.size(); ++position) {
-    const Thing& thing = wish.pool[position];
-    if (thing.is_kept && was_awaited_before(ledger, thing, ticket)) continue;
+  std::vector<std::vector<Units>> parts(request.pool.size());
+  for (size_t position = 0; position < request.pool.size(); ++position) {
+    const PoolItem& item = request.pool[position];
+    if (item.goes_to_longest_waiter && was_awaited_before(locks, item, ticket)) continue;
     int64_t held = 0;
-    parts[position] = parts_to_take(ledger, wish, thing, held);
+    parts[position] = parts_to_take(locks, request, item, held);
     if (!parts[position].empty()) offers.push_back({position, held});
   }
-  if (offers.size() < wish.count) return {};
-  Positions chosen = wish.choose(offers);
-  if (std::ranges::all_of(chosen, [&](size_t i) { return lock_if_alone(ledger, wish.pool[i], parts[i]); }))
+  if (offers.size() < request.count) return {};
+  Positions chosen = request.choose(offers);
+  if (std::ranges::all_of(chosen, [&](size_t i) { return lock_if_alone(locks, request.pool[i], parts[i]); }))
     return chosen;
-  ledger.unlock_all();
+  locks.unlock_all();
   return {};
 }
 
 // Tells when the directory, or a file in it, has been closed.
-class Closings {
+class CloseWatcher {
  public:
-  explicit Closings(const std::string& directory) : watch_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)) {
+  explicit CloseWatcher(const std::string& directory) : watch_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)) {
     if (watch_ && inotify_add_watch(watch_.get(), directory.c_str(), IN_CLOSE) < 0) watch_.reset();
   }
 
@@ -143,7 +145,7 @@ class Closings {
 }  // namespace
 
 // EEXIST is from a directory that was there for mkdir(), and gone at the next look.
-void despite_removal(const std::function<void()>& work) {
+void retry_if_directory_removed(const std::function<void()>& work) {
   constexpr int kMostTries = 100;
   for (int tries = 1;; ++tries) {
     try {
@@ -154,37 +156,37 @@ void despite_removal(const std::function<void()>& work) {
   }
 }
 
-Positions LockSet::acquire(const Wish& wish, Waiter& waiter, Deadline deadline) {
+Positions LockSet::acquire(const LockRequest& request, Waiter& waiter, Deadline deadline) {
   const int64_t ticket = ticket_now();
   Positions chosen;
-  despite_removal([&] { chosen = queue_and_take(wish, waiter, deadline, ticket); });
+  retry_if_directory_removed([&] { chosen = queue_and_take(request, waiter, deadline, ticket); });
   return chosen;
 }
 
-Positions LockSet::queue_and_take(const Wish& wish, Waiter& waiter, Deadline deadline, int64_t ticket) {
-  const Fd gate = open_gate(wish);
+Positions LockSet::queue_and_take(const LockRequest& request, Waiter& waiter, Deadline deadline, int64_t ticket) {
+  const Fd gate = open_gate(request);
   if (!try_lock(gate)) {
-    wish.on_wait();
-    // Even a request that will not wait must let another finish looking.
+    request.on_wait();
+    // Even a request that will not wait must let another request finish looking.
     if (!wait_at_gate(gate, waiter, deadline ? std::max(*deadline, Clock::now() + 100ms) : deadline)) return {};
-    claim_private_directory(wish.directory);  // it may have gone meanwhile
+    claim_private_directory(request.directory);  // It may have been removed meanwhile.
   }
-  directory_ = wish.directory;
+  directory_ = request.directory;
   const Fd turn = open_lock(directory_, "turn");
-  Ledger ledger(directory_, wish.scope);
-  Positions chosen = try_take(ledger, turn, wish, ticket);
+  RangeLocks locks(directory_, request.scope);
+  Positions chosen = try_take(locks, turn, request, ticket);
   if (chosen.empty() && !is_over(waiter, deadline)) {
-    Ledger marks(directory_, wish.scope);
-    for (const Thing& thing : wish.pool) {
-      if (thing.is_kept && thing.units > 0) mark(marks, thing, ticket);
+    RangeLocks marks(directory_, request.scope);
+    for (const PoolItem& item : request.pool) {
+      if (item.goes_to_longest_waiter && item.units > 0) mark(marks, item, ticket);
     }
-    wish.on_wait();
-    Closings closings(directory_);
-    while ((chosen = try_take(ledger, turn, wish, ticket)).empty() && !is_over(waiter, deadline))
-      closings.wait(waiter, deadline);
+    request.on_wait();
+    CloseWatcher watcher(directory_);
+    while ((chosen = try_take(locks, turn, request, ticket)).empty() && !is_over(waiter, deadline))
+      watcher.wait(waiter, deadline);
   }
   flock(gate.get(), LOCK_UN);
-  if (!chosen.empty()) held_ = std::move(ledger);
+  if (!chosen.empty()) held_ = std::move(locks);
   return chosen;
 }
 

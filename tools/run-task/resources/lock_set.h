@@ -1,14 +1,14 @@
-// Takes some of a pool of named things, whole or a share of each, in the node's Ledger.
+// Takes several items of a pool of CPUs or GPUs, whole or a share of each, in the node's RangeLocks.
 //
-// Those who draw on the same pool queue at its gate, which is a flock(2). Only the first in the queue looks at the
-// things, and it takes all that it needs or nothing; so small requests cannot pass a large one for ever. Those of
-// other pools could, so a thing may also be kept for the first of any queue who has waited longer. That cannot
-// deadlock: the one who has waited longest gives way to no one.
+// Requests for the same pool queue at its gate, which is a flock(2). Only the first in the queue looks at the items,
+// and it takes all that it needs or nothing, so small requests cannot starve a large request. Requests for an
+// overlapping pool still could, so an item may also be kept for whichever queue's first request has waited longest.
+// That cannot deadlock, because the request that has waited longest never gives way.
 #pragma once
 
 #include <functional>
 
-#include "resources/ledger.h"
+#include "resources/range_locks.h"
 #include "text/units.h"
 
 namespace tu::run {
@@ -16,7 +16,7 @@ namespace tu::run {
 using Positions = std::vector<size_t>;
 using Deadline = std::optional<Clock::time_point>;
 
-// Whoever waits for a lease, and has other things to watch meanwhile.
+// A waiter waits for a lease, and has other things to watch meanwhile.
 class Waiter {
  public:
   virtual ~Waiter() = default;
@@ -26,49 +26,49 @@ class Waiter {
   virtual bool should_give_up() const = 0;
 };
 
-struct Thing {
+struct PoolItem {
   std::string name;
-  int64_t units = 1;     // 0 if it does not suit this request
-  bool is_kept = false;  // for whoever has waited longest, in any queue
-  // For a thing that goes by other names too: what its holder also locks, and what must not be locked.
+  int64_t units = 1;                    // This is 0 if the item does not suit the request.
+  bool goes_to_longest_waiter = false;  // This holds across all queues.
+  // These serve an item that has other names too: its holder also locks the first names, and the second must be free.
   Strings shown_as;
   Strings blocked_by;
 };
 
-// A thing of which enough is free.
+// An offer is an item of which enough is free.
 struct Offer {
-  size_t position;  // in the pool
-  int64_t held;     // units, by others
+  size_t position;  // This is the item's place in the pool.
+  int64_t held;     // Other leases hold this many of its units.
 };
 
-struct Wish {
+struct LockRequest {
   std::string directory;
-  std::string scope;  // of an enclosing lease; also the directory, inside the other, of its gates
-  std::vector<Thing> pool;
+  std::string scope;  // Names an enclosing lease, and the subdirectory that holds its gates.
+  std::vector<PoolItem> pool;
   size_t count = 0;
-  int64_t share = 0;  // units of each; 0 for the whole
+  int64_t share = 0;  // The request wants this many units of each item, or with 0 the whole.
   // Given at least `count` offers, returns the positions to take.
   std::function<Positions(const std::vector<Offer>&)> choose;
-  // Called if they cannot be had at once.
+  // This is called if the items cannot be had at once.
   std::function<void()> on_wait;
 };
 
 // Begins `work` again if it fails because the lock directory is removed under it.
-void despite_removal(const std::function<void()>& work);
+void retry_if_directory_removed(const std::function<void()>& work);
 
 class LockSet {
  public:
   ~LockSet() { release(); }
   void release();
 
-  // Returns positions in the pool; none if the deadline passes or the waiter says to give up.
-  Positions acquire(const Wish& wish, Waiter& waiter, Deadline deadline);
+  // Returns positions in the pool, or none if the deadline passes or the waiter gives up.
+  Positions acquire(const LockRequest& request, Waiter& waiter, Deadline deadline);
   std::vector<int> descriptors() const { return held_ ? held_->descriptors() : std::vector<int>(); }
 
  private:
-  Positions queue_and_take(const Wish& wish, Waiter& waiter, Deadline deadline, int64_t ticket);
+  Positions queue_and_take(const LockRequest& request, Waiter& waiter, Deadline deadline, int64_t ticket);
 
-  std::optional<Ledger> held_;
+  std::optional<RangeLocks> held_;
   std::string directory_;
 };
 

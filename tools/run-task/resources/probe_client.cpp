@@ -19,7 +19,8 @@ static Captured run_probe(const std::string& question, const std::string& argume
 template <class Answer>
 static Answer ask(const std::string& question, const std::string& argument) {
   const Captured result = run_probe(question, argument);
-  // The text is made one line, since a failure's message is cut to that, and hwloc may speak before we do.
+  // The text is joined into one line, since a failure's message is cut to its first, and hwloc may print before the
+  // probe.
   const std::string said = replace_all(replace_all(trim(result.err), "run-task: ", ""), "\n", "; ");
   if (result.status != 0) throw Error(ErrorKind::system, said.empty() ? "run-task-probe failed" : said);
   if (!said.empty()) cli::say(said);

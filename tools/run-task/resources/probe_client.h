@@ -6,7 +6,7 @@
 
 namespace tu::run {
 
-// Asked once a process. Finding the GPUs takes ten times as long as the rest.
+// The probe is asked once in each process. Finding the GPUs takes ten times as long as the rest.
 const Topology& machine_topology(bool with_gpus);
 
 struct TaskNotes {
@@ -14,7 +14,7 @@ struct TaskNotes {
   Map<Finding> results;
 };
 
-// Where a task may append its own events and results.
+// Returns the file to which a task may append its own events and results.
 std::string events_path(const std::string& id);
 // Reads and removes that file, if the task made it.
 TaskNotes collect_notes(const std::string& id);
@@ -31,7 +31,7 @@ class ReportedResults {
   std::string new_lines();
 
   std::string path_;
-  off_t read_ = 0;  // bytes
+  off_t read_ = 0;  // This many bytes have been read.
   Map<Finding> latest_;
 };
 

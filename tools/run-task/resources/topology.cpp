@@ -47,7 +47,7 @@ std::vector<int> choose_cpus(const Topology& topology, std::span<const int> free
                              std::span<const int> near) {
   std::map<int, Topology::Cpu> known;
   for (const int number : free)
-    known[number] = {number, -1 - number, 0};  // a core of its own, unless the topology knows better
+    known[number] = {number, -1 - number, 0};  // Each CPU is a core, unless the topology knows better.
   for (const Topology::Cpu& cpu : topology.cpus) known[cpu.number] = cpu;
   std::map<int, NumaNode> nodes;
   for (const auto& [number, cpu] : known) ++nodes[cpu.node].cores[cpu.core].size;
@@ -62,7 +62,7 @@ std::vector<int> choose_cpus(const Topology& topology, std::span<const int> free
   std::vector<int> chosen;
   while (chosen.size() < count && !nodes.empty()) {
     const size_t wanted = count - chosen.size();
-    // Of nodes that can take it all, the fullest, which keeps room for large requests; else the emptiest.
+    // The fullest node that fits is best, which keeps room for large requests. If none fits, the emptiest is.
     const auto best = std::ranges::min_element(nodes, {}, [&](const auto& entry) {
       const NumaNode& node = entry.second;
       const bool fits = node.free >= wanted;

@@ -1,4 +1,4 @@
-// The machine's shape as plain data, and the choice of CPUs and GPUs on it. Pure logic.
+// Holds the machine's topology as plain data, and chooses CPUs and GPUs on it.
 #pragma once
 
 #include <span>
@@ -11,11 +11,11 @@ struct Topology {
   struct Cpu {
     int number = 0;
     int core = 0;
-    int node = 0;  // NUMA
+    int node = 0;  // This is a NUMA node.
   };
   struct Gpu {
     std::string name;
-    int node = -1;  // negative if unknown
+    int node = -1;  // This is negative if unknown.
   };
 
   std::vector<Cpu> cpus;
@@ -25,12 +25,12 @@ struct Topology {
   int node_of_gpu(const std::string& name) const;
 };
 
-// `count` of the `free` CPUs, ascending: on one NUMA node if one has enough, that being one of `near` if
-// possible, and whole cores before parts of cores.
+// Returns `count` of the `free` CPUs in ascending order. They are on one NUMA node if any has enough, preferably a node
+// in `near`, and whole cores come before parts of cores.
 std::vector<int> choose_cpus(const Topology& topology, std::span<const int> free, size_t count,
                              std::span<const int> near);
 
-// Positions in `nodes`, which has each free GPU's NUMA node, ascending: of one node if one has enough.
+// `nodes` has each free GPU's NUMA node. Returns `count` ascending positions in it, all on one node if any has enough.
 std::vector<size_t> choose_gpus(std::span<const int> nodes, size_t count);
 
 }  // namespace tu::run

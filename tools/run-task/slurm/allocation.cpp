@@ -11,7 +11,7 @@ namespace tu::run {
 
 bool inside_allocation() { return !env_or("SLURM_JOB_ID").empty(); }
 
-// CPUs, and how many nodes in a row have so many.
+// Returns pairs of a number of CPUs, and how many nodes in a row have that number.
 static std::vector<std::pair<int64_t, int64_t>> node_groups(std::string_view list) {
   const auto count = [](std::string_view text) {
     return std::clamp<int64_t>(to_integer(text).value_or(0), 0, INT32_MAX / 2);

@@ -1,4 +1,4 @@
-// Sorts tasks that can be submitted at the same moment into jobs and job arrays. Pure logic.
+// Sorts the tasks that can be submitted at the same moment into jobs and job arrays.
 #include <algorithm>
 #include <map>
 
@@ -6,15 +6,16 @@
 
 namespace tu::run {
 
-constexpr size_t kMostSeparate = 64;
+constexpr size_t kMostDependencies = 64;
 
-// A list of many parts of one array is longer than Slurm takes kindly to, so it becomes the whole array.
+// Slurm copes badly with a long list of dependencies, so many parts of one array are replaced by the whole array.
 static std::string dependency_on(const std::set<std::string>& ids) {
   std::map<std::string, Strings> by_job;
   for (const std::string& id : ids) by_job[id.substr(0, id.find('_'))].push_back(id);
   Strings parts;
-  for (const auto& [job, members] : by_job) parts.push_back(members.size() > kMostSeparate ? job : join(members, ":"));
-  // Whatever became of them, so that the job can write its own record.
+  for (const auto& [job, members] : by_job)
+    parts.push_back(members.size() > kMostDependencies ? job : join(members, ":"));
+  // The job starts however its prerequisites ended, so that it can write its own record.
   return "--dependency=afterany:" + join(parts, ":");
 }
 
@@ -23,8 +24,8 @@ static std::string shared_features(const std::vector<Order>& orders) {
   const auto add_shared = [&](auto Task::*map) {
     for (const auto& feature : orders[0].task.*map) {
       const std::string word = sformat("{}={}", feature.first, feature.second);
-      const auto has_it = [&](const Order& order) { return std::ranges::count(order.task.*map, feature) > 0; };
-      if (word.size() < 100 && words.size() < 8 && shell_word(word) == word && std::ranges::all_of(orders, has_it))
+      const auto has_feature = [&](const Order& order) { return std::ranges::count(order.task.*map, feature) > 0; };
+      if (word.size() < 100 && words.size() < 8 && shell_word(word) == word && std::ranges::all_of(orders, has_feature))
         words.push_back(word);
     }
   };
@@ -52,7 +53,7 @@ std::vector<Array> form_arrays(std::vector<Candidate> candidates, size_t largest
         orders.push_back(std::move(member->order));
         if (orders.size() == largest_array) finish_array();
       }
-      if (shape.second.size() <= kMostSeparate) finish_array();
+      if (shape.second.size() <= kMostDependencies) finish_array();
     }
     finish_array();
   }

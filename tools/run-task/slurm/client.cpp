@@ -27,13 +27,13 @@ Captured call(const Launch& request, const std::string& input = "") {
 
 Captured ask(const std::string& cluster, Strings argv) { return call(slurm_query(cluster, std::move(argv))); }
 
-// From lines of "id|state" or "id|state|reason|comment".
+// Reads lines of "id|state" or "id|state|reason|comment".
 JobTable parse_table(std::string_view text) {
   JobTable jobs;
   for (const std::string_view line : split(text, '\n')) {
     const auto fields = split(line, '|');
     if (fields.size() < 2) continue;
-    // In a federation each cluster has a row for the job. Only the one that runs it knows how it fares.
+    // In a federation each cluster has a row for the job, and only the cluster that runs it has its true state.
     const auto known = jobs.find(std::string(fields[0]));
     if (known != jobs.end() && (fields[1] == "REVOKED" || (fields[1] == "PENDING" && known->second.state != "REVOKED")))
       continue;
@@ -97,7 +97,7 @@ class CommandClient : public SlurmClient {
     if (!config_) config_ = ask("", {"scontrol", "show", "config"}).out;
     const int64_t size = setting_in(*config_, "\nMaxArraySize").value_or(kDefaultLargestArray);
     const int64_t tasks = setting_in(*config_, "max_array_tasks").value_or(size);
-    // Each job reads its whole array's orders.
+    // Each job reads its whole array's orders, so very large arrays are avoided.
     return static_cast<size_t>(std::clamp<int64_t>(std::min(size, tasks), 1, 10'000));
   }
 

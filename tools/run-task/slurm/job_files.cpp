@@ -24,8 +24,8 @@ bool is_up_to_date(const Order& order, const Settings& settings) {
   for (const Prerequisite& before : order.prerequisites) {
     if (!read_result(before.stem).value_or(Outcome()).up_to_date) have_run.insert(before.name);
   }
-  // Every temp file that it could need has been made again, so none is deleted.
-  // The plan has found all the raw inputs, so one that is absent here is a prerequisite's.
+  // Every temp file that the task could need has been made again, so none counts as deleted. The plan has found all the
+  // raw inputs, so an input that is absent here is a prerequisite's output.
   Surroundings around{.promised = order.files.promised, .allows_archives = false};
   for (const Supplier& supplier : order.files.suppliers) {
     if (have_run.contains(supplier.name)) around.suppliers.push_back(supplier);
@@ -39,15 +39,15 @@ void store_output_map(const std::string& stop_file, const OutputMap& graph) {
 }
 
 bool check_edges(const std::string& stop_file, const Attempt& attempt, std::vector<Record>& records) {
-  const auto is_of_it = [&attempt](const Record& record) {
+  const auto is_of_this_attempt = [&attempt](const Record& record) {
     return record.observed && record.attempt == attempt.number;
   };
-  if (std::ranges::none_of(records, is_of_it)) return false;
+  if (std::ranges::none_of(records, is_of_this_attempt)) return false;
   const std::string path = stop_file + ".graph";
   const OutputMap graph(parse_stored<OutputMap::Content>(read_rest(open_file(path, O_RDONLY).get(), path)));
   bool has_changed_any = false;
   for (Record& record : records) {
-    if (is_of_it(record) && graph.hold_against(attempt.task, record)) has_changed_any = true;
+    if (is_of_this_attempt(record) && graph.hold_against(attempt.task, record)) has_changed_any = true;
   }
   return has_changed_any;
 }
@@ -59,7 +59,7 @@ void open_temp_ledger(const std::string& log_path, const std::string& stop_file)
   replace_file(ledger_of(stop_file), "");
 }
 
-// A temp file must stay while an output of the job is a link to it. The next --resume sees to it then.
+// A temp file must stay while an output of the job is a link to it. The next --resume decides when it can go.
 static Map<int64_t> temps_to_release(const Order& order) {
   Map<int64_t> temps = order.files.temps;
   LinkFollower links;
@@ -74,7 +74,8 @@ static Map<int64_t> temps_to_release(const Order& order) {
   return temps;
 }
 
-// The maker is this job, one of its prerequisites, or a task of an earlier run.
+// Returns the temp files' fingerprints by base name. Their maker is this job, a prerequisite, or a task of an earlier
+// run.
 static std::map<std::string, Fingerprints> as_made_by_name(const Order& order, const Outcome& outcome) {
   std::map<std::string, Fingerprints> made;
   const auto add = [&made](const Fingerprints& prints) {

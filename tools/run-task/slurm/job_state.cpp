@@ -12,7 +12,7 @@ Receipt read_receipt(const std::string& orders_path) {
   return text.starts_with('{') ? parse_stored<Receipt>(text) : Receipt{text};
 }
 
-// Newer releases show more flags in place of a state, and all are of jobs that go on.
+// Newer releases of Slurm show more flags in place of a state, and all of those belong to jobs that are alive.
 bool has_ended(std::string_view state) {
   Record ignored;
   return is_slurm_state(state) && apply_slurm_state(state, 0, 0, ignored) && ignored.error.type != "requeued";
@@ -30,7 +30,7 @@ std::string last_state(const Job& job, const JobTable& accounts, bool has_starte
   return in_row || (job.index && !has_started) ? "CANCELLED" : "";
 }
 
-// By cluster.
+// The result's keys are clusters.
 static std::map<std::string, std::vector<Job>> jobs_with_no_result(const std::string& log_path) {
   std::map<std::string, std::vector<Job>> jobs;
   const Strings files = paths_in(journal_directories(log_path));

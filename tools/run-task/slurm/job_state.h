@@ -1,11 +1,11 @@
-// What the files of a journal, and Slurm, say of a job.
+// Reads the state of submitted jobs from a journal's files and from Slurm.
 #pragma once
 
 #include "slurm/journal.h"
 
 namespace tu::run {
 
-// In ORDERS.id.
+// sbatch's answer is kept in the file ORDERS.id.
 struct Receipt {
   std::string job_id;
   std::string cluster;
@@ -19,19 +19,18 @@ struct Receipt {
 Receipt read_receipt(const std::string& orders_path);
 
 bool has_ended(std::string_view state);
-// The state of a job that has left the queue. It is empty if Slurm has forgotten the job.
+// Returns the state of a job that has left the queue. It is empty if Slurm has forgotten the job.
 std::string last_state(const Job& job, const JobTable& accounts, bool has_started);
 
-// A job that has no result yet, as Slurm sees it.
+// Describes a job that has no result yet, as Slurm sees it.
 struct JobStatus {
   std::string name;
   std::string slurm_id;
-  std::string state;   // Slurm's word; empty if it has forgotten the job
-  std::string reason;  // for a wait
+  std::string state;   // This is Slurm's word, and is empty if Slurm has forgotten the job.
+  std::string reason;  // Says why the job waits.
   bool has_ended = false;
 };
-// Changes nothing, so it needs no lock.
-// Slurm is asked only if there is a job whose task `is_of_interest`.
+// This changes nothing, so it needs no lock. Slurm is asked only if some job's task `is_of_interest`.
 std::vector<JobStatus> peek_at_jobs(SlurmClient& client, const std::string& log_path,
                                     const std::function<bool(std::string_view name)>& is_of_interest = {});
 

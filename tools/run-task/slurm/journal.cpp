@@ -21,12 +21,12 @@ bool has_file(const Strings& files, const Job& job, std::string_view suffix) {
   return std::ranges::binary_search(files, job.stem + std::string(suffix));
 }
 
-// Makes sure that those which have not started never will. Returns whether any had.
+// Makes sure that the orders which have not started never will. Returns whether any had started.
 bool withdraw(const std::string& orders_path, size_t count) {
   bool any_started = false;
   for (size_t index = 0; index < count; ++index) {
     const std::string stem = stem_of(orders_path, index);
-    const bool unstarted = claim(stem);
+    const bool unstarted = claim_order(stem);
     if (unstarted) write_result(stem, {Status::skipped});
     any_started = any_started || !unstarted;
   }
@@ -54,11 +54,12 @@ Journal::Journal(SlurmClient& client, const std::string& log_path, Log& log)
     std::optional<Submission> found = Submission{.job_id = receipt.job_id, .cluster = receipt.cluster};
     if (receipt.job_id.empty()) found = find_by_token(path, submission.orders.at(0).task);
     if (!found) throw squeue_failure();
-    if (!found->job_id.empty() || withdraw(path, submission.orders.size())) enter(path, std::move(submission), *found);
+    if (!found->job_id.empty() || withdraw(path, submission.orders.size()))
+      add_jobs(path, std::move(submission), *found);
   }
 }
 
-// With no id if there is no such job, and nothing if Slurm cannot say.
+// The answer has no id if there is no such job. There is no answer if Slurm cannot say.
 std::optional<Submission> Journal::find_by_token(const std::string& path, const Task& task) {
   for (const std::string& cluster : clusters_for(task)) {
     const auto queue = client_.queue(cluster);
@@ -71,7 +72,7 @@ std::optional<Submission> Journal::find_by_token(const std::string& path, const 
   return Submission();
 }
 
-void Journal::enter(const std::string& path, Orders submission, const Submission& answer) {
+void Journal::add_jobs(const std::string& path, Orders submission, const Submission& answer) {
   if (chosen_cluster_.empty()) chosen_cluster_ = answer.cluster;
   const std::vector<Order> orders = std::exchange(submission.orders, {});
   const auto shared = std::make_shared<const Orders>(std::move(submission));
@@ -87,7 +88,7 @@ Submission Journal::submit(Orders submission, const Array& array) {
   submission.orders = array.orders;
   write_orders(path, submission);
   Strings command = sbatch_command(directory_, array, token_of(path));
-  // A job can wait only for others on its own cluster, so where sbatch has a choice it makes it once.
+  // A job can wait only for jobs on its own cluster, so all go to the cluster that sbatch chose first.
   const Strings clusters = clusters_for(array.orders[0].task);
   const bool may_choose =
       clusters == Strings{"all"} || (clusters.size() > 1 && std::ranges::count(clusters, chosen_cluster_) > 0);
@@ -96,26 +97,27 @@ Submission Journal::submit(Orders submission, const Array& array) {
   for (Micros pause = 1s; answer.refusal == Refusal::transient && pause <= 32s; pause *= 2) {
     cli::warn(sformat("{}; trying again in {}", answer.message, human_duration(pause)));
     client_.pause(pause, -1);
-    // The controller may have taken it, and only the answer been lost.
+    // The controller may have accepted the job, with only its answer lost.
     answer = find_by_token(path, array.orders[0].task).value_or(Submission());
     if (answer.job_id.empty()) answer = client_.submit(command, batch_script(path));
   }
   if (answer.refusal == Refusal::none) {
     store(path + ".id", Receipt{answer.job_id, answer.cluster});
-    enter(path, std::move(submission), answer);
+    add_jobs(path, std::move(submission), answer);
   } else if (answer.refusal != Refusal::transient) {
     unlink(path.c_str());
   }
   return answer;
 }
 
-// `state` is the one in which it ended, or empty if Slurm has forgotten it.
+// `state` is the state in which the job ended, and is empty if Slurm has forgotten the job.
 EndedJob Journal::record_ending(const Job& job, std::string_view state) {
   if (auto ended = ended_by_itself(job)) return std::move(*ended);
-  claim(job.stem);
+  claim_order(job.stem);
   Record ending{.slurm_id = job.slurm_id()};
   if (!state.empty()) apply_slurm_state(state, 0, 0, ending);
-  // The job's output knows what the state may not: of a forgotten job, and of memory where there are no cgroups.
+  // The job's output may say what the state does not: why a forgotten job ended, or, with no cgroups, that memory ran
+  // out.
   const std::string directory = job.stem.substr(0, job.stem.rfind("/jobs/"));
   const std::string output = sformat("{}/{}.out", directory, job.slurm_id());
   const auto told = ending_in_messages(read_tail(output, 4096));
@@ -194,14 +196,14 @@ std::list<EndedJob> Journal::cancel_all() {
     if (!job.job_id.empty()) ids_by_cluster[job.cluster].insert(job.job_id);
     stop_files.insert(job.submission->stop_file);
   }
-  // Else a job that another's end releases could start before its own turn comes.
+  // Without the stop file, cancelling one job could let its dependant start before that is cancelled too.
   for (const std::string& path : stop_files) stop_run(path);
   for (const auto& [cluster, ids] : ids_by_cluster) client_.cancel(cluster, {ids.rbegin(), ids.rend()});
   return await_the_end([](const Job& /*any*/) { return true; });
 }
 
-std::list<EndedJob> Journal::cancel(const std::function<bool(const std::string&)>& is_meant) {
-  const auto is_awaited = [&](const Job& job) { return !job.job_id.empty() && is_meant(job.attempt.task.name); };
+std::list<EndedJob> Journal::cancel(const std::function<bool(const std::string&)>& is_chosen) {
+  const auto is_awaited = [&](const Job& job) { return !job.job_id.empty() && is_chosen(job.attempt.task.name); };
   std::map<std::string, Strings> ids_by_cluster;
   for (const Job& job : jobs_) {
     if (!is_awaited(job)) continue;
@@ -225,7 +227,7 @@ std::list<EndedJob> Journal::await_the_end(const std::function<bool(const Job&)>
 
 void Journal::tidy() {
   if (!jobs_.empty()) return;
-  // The orders go first: without them nothing else is looked at.
+  // The orders go first, because no other file is looked at without them.
   Strings files = paths_in(journals_);
   std::stable_partition(files.begin(), files.end(), [](const std::string& name) { return name.ends_with(".orders"); });
   for (const std::string& path : files) unlink(path.c_str());

@@ -24,7 +24,8 @@ static Settings settings_here(Settings settings) {
   return settings;
 }
 
-// The engine's own records would repeat those that the job or the step leaves. --status finds it beside `watched_log`.
+// The engine gets no log, because its records would repeat the job's or the step's. The live status goes beside
+// `watched_log`.
 static void run_here(Attempt attempt, Executor& executor, const std::string& watched_log, double retry_grow,
                      Run::OnAttemptEnd on_attempt_end, Run::MayRetry may_retry, bool has_its_own_stderr) {
   SingleSource source(std::move(attempt));
@@ -59,7 +60,7 @@ static bool slurm_may_have_ended(const Outcome& outcome, int cancellation) {
   return cancellation != 0 || !is_failure(outcome.status) || (outcome.signal == SIGKILL && !by_own_limit);
 }
 
-// The kernel's limit is the job's own, so a retry needs a new job.
+// The kernel enforces the job's own memory limit, so a retry with more memory needs a new job.
 static bool needs_a_larger_job(const std::vector<Record>& records, const Attempt& attempt) {
   return has_retries_left(attempt) && std::ranges::any_of(records, [&attempt](const Record& record) {
            return record.attempt == attempt.number && record.status == Status::oom && record.oom_kills;
@@ -69,19 +70,19 @@ static bool needs_a_larger_job(const std::vector<Record>& records, const Attempt
 namespace {
 
 // Runs a job's attempts on its node, directly or through srun, and reads how each ended from the records that it left.
-class InsideJob : public Executor {
+class JobAttemptExecutor : public Executor {
  public:
   // An attempt that `has_ended` was made before Slurm requeued the job.
-  InsideJob(const std::string& orders_path, size_t index, const std::string& stop_file, const Settings& settings,
-            bool as_step, bool has_ended, const MakeExecutor& make_executor)
+  JobAttemptExecutor(const std::string& orders_path, size_t index, const std::string& stop_file,
+                     const Settings& settings, bool as_step, bool has_ended, const MakeExecutor& make_executor)
       : orders_path_(orders_path),
         index_(index),
         stop_file_(stop_file),
         settings_(settings),
         as_step_(as_step),
         has_ended_(has_ended),
-        left_(Log::open(as_step ? "/dev/null" : stem_ + ".0.jsonl")),
-        local_(make_executor(as_step ? srun_settings_ : settings, left_, nullptr)) {}
+        record_file_(Log::open(as_step ? "/dev/null" : stem_ + ".0.jsonl")),
+        local_(make_executor(as_step ? srun_settings_ : settings, record_file_, nullptr)) {}
 
   void start(TaskId task, Attempt attempt) override {
     attempt_ = std::move(attempt);
@@ -91,10 +92,10 @@ class InsideJob : public Executor {
   }
 
   std::vector<Report> wait(std::vector<int> also, int timeout_ms) override {
-    if (!is_killed_ && Clock::now() >= next_look_) {
+    if (!must_cancel_ && Clock::now() >= next_look_) {
       next_look_ = Clock::now() + kHeartbeat;
-      is_killed_ = is_killed(stop_file_);
-      if (is_killed_) local_->cancel(0, Interrupt::Cause::failure);
+      must_cancel_ = must_cancel_running(stop_file_);
+      if (must_cancel_) local_->cancel(0, Interrupt::Cause::failure);
     }
     constexpr int kLongestWaitMs = 1000;
     if (timeout_ms < 0 || timeout_ms > kLongestWaitMs) timeout_ms = kLongestWaitMs;
@@ -103,11 +104,11 @@ class InsideJob : public Executor {
     if (seen.empty()) return {};
     records_ =
         as_step_ ? step_records(stem_, attempt_, settings_, seen[0].outcome) : read_left_records(stem_, attempt_);
-    // The file of left records is read again after a retry, and by a driver if Slurm ends the job.
+    // The file of records is read again after a retry, and by a driver if Slurm ends the job.
     if (check_edges(stop_file_, attempt_, records_)) replace_left_records(stem_, attempt_, records_);
     const Outcome outcome = outcome_of(records_, attempt_);
     // Only afterwards can Slurm say why it ended a job, and only a driver can submit a larger one.
-    const bool needs_a_driver = (!is_killed_ && slurm_may_have_ended(outcome, local_->cancellation())) ||
+    const bool needs_a_driver = (!must_cancel_ && slurm_may_have_ended(outcome, local_->cancellation())) ||
                                 needs_a_larger_job(records_, attempt_);
     return {{seen[0].task, needs_a_driver ? Report::Event::detached : Report::Event::ended, attempt_, outcome}};
   }
@@ -115,7 +116,7 @@ class InsideJob : public Executor {
   std::vector<Activity> activities() const override { return local_->activities(); }
   bool take_news() override { return local_->take_news(); }
 
-  // The records of all the job's attempts so far.
+  // Returns the records of all the job's attempts so far.
   std::vector<Record>& records() { return records_; }
 
  private:
@@ -124,12 +125,12 @@ class InsideJob : public Executor {
   std::string stem_ = stem_of(orders_path_, index_);
   const std::string& stop_file_;
   Clock::time_point next_look_ = Clock::now() + kHeartbeat;
-  bool is_killed_ = false;
+  bool must_cancel_ = false;
   const Settings& settings_;
   Settings srun_settings_ = for_srun(settings_);
   bool as_step_;
   bool has_ended_;
-  Log left_;
+  Log record_file_;
   std::unique_ptr<Executor> local_;
   Attempt attempt_;
   std::vector<Record> records_;
@@ -144,14 +145,15 @@ static int log_result(const Orders& orders, const std::string& stem, const std::
   return outcome.status == Status::ok ? 0 : 1;
 }
 
-// Attempts that fail by themselves are repeated here; a larger request of Slurm takes a new job, and so a driver.
+// An attempt that fails by itself is retried here. A larger request needs a new job, which only a driver can submit.
 int run_job(const std::string& orders_path, size_t index, const MakeExecutor& make_executor) {
   const Orders orders = read_orders(orders_path);
-  if (orders.orders.size() == 1) index = 0;  // the variable may be an enclosing array's
+  if (orders.orders.size() == 1) index = 0;  // SLURM_ARRAY_TASK_ID may come from an enclosing array.
   const std::string stem = stem_of(orders_path, index);
   Attempt attempt = orders.orders.at(index).attempt();
   const int64_t restarts = env_integer("SLURM_RESTART_COUNT").value_or(0);
-  const bool may_run = claim(stem) || (restarts > 0 && !read_result(stem) && claim(sformat("{}.{}", stem, restarts)));
+  const bool may_run =
+      claim_order(stem) || (restarts > 0 && !read_result(stem) && claim_order(sformat("{}.{}", stem, restarts)));
   if (!may_run)
     throw data_error(quote(attempt.task.name) +
                      " is not run, because this job has run it before or has been withdrawn");
@@ -177,7 +179,7 @@ int run_job(const std::string& orders_path, size_t index, const MakeExecutor& ma
   std::error_code ignored;
   if (std::filesystem::is_regular_file("/proc/self/fd/2", ignored))
     settings.output_file = std::filesystem::read_symlink("/proc/self/fd/2", ignored);
-  InsideJob job(orders_path, index, orders.stop_file, settings, as_step, has_ended, make_executor);
+  JobAttemptExecutor job(orders_path, index, orders.stop_file, settings, as_step, has_ended, make_executor);
   std::optional<Outcome> last;
   std::optional<Attempt> unmade_retry;
   const auto on_attempt_end = [&](const Report& ended, const Attempt* retry) {

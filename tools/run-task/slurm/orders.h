@@ -1,5 +1,5 @@
-// What a job or a step is told to do. It travels as JSON in a file beside the log, so that no user's text has to
-// pass through a batch script. A queued job may start after an upgrade, so every version must stay readable.
+// An order says what a job or a step is to do. It is JSON in a file beside the log, so that no user's text has to pass
+// through a batch script. A queued job may start after an upgrade, so every version must stay readable.
 #pragma once
 
 #include "model/attempt.h"
@@ -31,7 +31,7 @@ Content parse_stored(std::string_view text) {
 
 struct Prerequisite {
   std::string name;
-  std::string stem;  // of its files
+  std::string stem;  // The prerequisite's files start with this; see results.h.
   OnFailure on_failure = OnFailure::stop;
 
   static void each_field(auto& self, auto&& field) {
@@ -42,7 +42,7 @@ struct Prerequisite {
 };
 
 struct Order {
-  Task task;  // its sizes are stored in bytes, and its durations in microseconds
+  Task task;  // Sizes are stored in bytes, and durations in microseconds.
   int number = 1;
   Micros waited{};
   std::vector<Prerequisite> prerequisites;
@@ -82,11 +82,11 @@ struct Order {
   }
 };
 
-// One submission: a job, an array, or a step.
+// Holds one submission: a job, an array, or a step.
 struct Orders {
   Settings settings;
   std::string log;
-  std::string stop_file;  // exists once the run is to start nothing new
+  std::string stop_file;  // This file exists once the run is to start nothing new.
   std::vector<Order> orders;
 
   static void each_field(auto& self, auto&& field) {
@@ -100,7 +100,7 @@ struct Orders {
 void write_orders(const std::string& path, const Orders& orders);
 Orders read_orders(const std::string& path);
 Orders parse_orders(std::string_view bytes);
-// What follows the first line of a file of version 1.
+// `bytes` is what follows the first line of a file of version 1.
 Orders parse_version_1_orders(std::string_view bytes);
 
 // Follows the log's last name if that is a symbolic link, even to a file that is yet to be made. The result is
@@ -111,7 +111,7 @@ std::string log_behind_links(const std::string& log);
 std::string state_directory(const std::string& log);
 // Returns that directory if it exists, and any that an earlier release made beside a link on the way to the log.
 Strings existing_state_directories(const std::string& log);
-// Returns the subdirectories of those that hold a journal.
+// Returns the directories that hold a journal of this log.
 Strings journal_directories(const std::string& log);
 // Returns the paths of all the entries of these directories, sorted.
 Strings paths_in(const Strings& directories);

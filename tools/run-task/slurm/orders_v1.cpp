@@ -1,4 +1,5 @@
-// Version 1 stored its members by position, as they lay in memory, with a size before each list. This never changes.
+// Reads orders of version 1, whose layout must never change here. That version stored members by position, as they lay
+// in memory, with a size before each list.
 #include "slurm/orders.h"
 
 namespace tu::run {
@@ -16,7 +17,7 @@ struct Reader {
   template <class T>
   void read(T& value) {
     if constexpr (std::same_as<T, bool>) {
-      char byte = 0;  // a damaged file may hold any byte, and a bool may not
+      char byte = 0;  // A damaged file may hold any byte, and a bool may not.
       read(byte);
       value = byte != 0;
     } else if constexpr (requires { value.has_value(); }) {

@@ -20,7 +20,7 @@ static Strings shape_options(const Resources& wanted) {
   return options;
 }
 
-// `mem` is each rank's. Where Slurm chooses the nodes, it can only be said for each CPU.
+// `mem` is for each rank. Where Slurm chooses the nodes, memory can be asked for only by the CPU.
 static Strings limit_options(const Resources& wanted) {
   Strings options;
   const int ranks = wanted.ranks.value_or(1);
@@ -126,13 +126,13 @@ static Strings worker_step(const std::vector<AllocatedNode>& nodes, size_t place
   // differ, Slurm 22.05 then gives too few.
   if (std::ranges::count(nodes, node.cpus, &AllocatedNode::cpus) == std::ssize(nodes))
     words.push_back(sformat("--cpus-per-task={}", node.cpus));
-  // Or else the step would inherit the job's request, which may be for all its nodes or for one of its tasks.
+  // Without this the step would inherit the job's request, which may be for all its nodes or for one of its tasks.
   if (!node.name.empty()) words.push_back(node.gpus > 0 ? sformat("{}{}", gpu_option, node.gpus) : "--gres=none");
   return env_without(variables_to_withhold(SlurmCall::worker)) + words;
 }
 
-// Where the nodes have different numbers of GPUs, Slurm 22.05 refuses --gres for the one with the most, and 24.11 never
-// grants --gpus for the others. So a step that does nothing finds out which it is.
+// Where the nodes have different numbers of GPUs, Slurm 22.05 refuses --gres for the node with the most, and 24.11
+// never grants --gpus for the others. So a step that does nothing finds out which option works.
 std::vector<Strings> worker_steps(const std::vector<AllocatedNode>& nodes) {
   std::string_view gpu_option = "--gres=gpu:";
   const auto [fewest, most] = std::ranges::minmax_element(nodes, {}, &AllocatedNode::gpus);

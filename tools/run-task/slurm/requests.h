@@ -1,4 +1,4 @@
-// The sbatch and srun commands that ask for what a task needs.
+// Builds the sbatch and srun commands that ask for what a task needs.
 #pragma once
 
 #include <set>
@@ -10,40 +10,39 @@ namespace tu::run {
 
 struct Candidate {
   Order order;
-  std::set<std::string> after;  // the Slurm ids of its unfinished prerequisites
+  std::set<std::string> after;  // Holds the Slurm ids of the task's unfinished prerequisites.
 };
 
 struct Array {
   std::vector<Order> orders;
-  Strings options;      // for sbatch
-  std::string comment;  // the categories and numerics that all share, which `profile import` reads back
+  Strings options;      // These go to sbatch.
+  std::string comment;  // Holds the categories and numerics that all share, for `profile import`.
 };
 
-// Like tasks with the same prerequisites share an array. Where that would make very many submissions, like
-// tasks share one anyway, and each waits for all the array's prerequisites.
+// Tasks with the same request and prerequisites share an array. Where that would make very many submissions, tasks with
+// the same request share an array anyway, and each waits for all the array's prerequisites.
 std::vector<Array> form_arrays(std::vector<Candidate> candidates, size_t largest_array);
 
-// Whether its job runs it through srun: for its ranks, or for an option such as --mpi, which only srun takes.
+// Returns whether the task's job must run it through srun: for its ranks, or for an option such as --mpi.
 bool needs_srun(const Task& task);
-// The clusters that the task's options or the environment name, any of which sbatch may choose. An empty name is our
-// own.
+// Returns the clusters among which sbatch may choose, by the task's options or the environment. Ours has an empty name.
 Strings clusters_for(const Task& task);
-// What a task asks of sbatch. Tasks for which this is the same can share an array.
+// Returns the task's options for sbatch. Tasks with the same options can share an array.
 Strings job_options(const Task& task);
 // The jobs' output goes in `directory`, and `token` opens their comment.
 Strings sbatch_command(const std::string& directory, const Array& array, const std::string& token);
 std::string batch_script(const std::string& orders_path);
 
-// A step that does nothing, and fails if it would have to wait.
+// Returns the command for a step that does nothing, and fails if it would have to wait.
 Strings trial_step();
-// The srun for the worker on each of the allocation's nodes, and what they run.
+// These return the srun for each node's worker, and the command that each srun runs.
 std::vector<Strings> worker_steps(const std::vector<AllocatedNode>& nodes);
 Strings worker_command();
-// Each makes an attempt of the srun that carries out an order: with a part of the allocation, or with all of the
-// order's own job. The srun's own record is of no interest.
+// These two turn an attempt into the srun that carries out its order: on a part of the allocation, or on all of the
+// order's own job. The srun's own record is discarded.
 Attempt srun_in_allocation(const Attempt& attempt, const std::string& orders_path);
 Attempt srun_in_job(const Attempt& attempt, const std::string& orders_path, size_t index);
-// For the executor that runs those: a step has tagged its own output.
+// Returns the settings for the executor that runs sruns. The step itself tags its output and uses the log.
 inline Settings for_srun(Settings settings) {
   settings.tag = false;
   settings.watched_log.clear();

@@ -36,12 +36,13 @@ struct Result {
 
 int ranks_of(const Attempt& attempt) { return attempt.task.resources.ranks.value_or(1); }
 
-// This is all that a task sees when Slurm ends it.
+// A signal is all that a task sees when Slurm ends it.
 bool only_saw_a_signal(Status status, int signal) {
   return status == Status::cancelled || signal == SIGKILL || signal == SIGTERM;
 }
 
-// Slurm signals a task's processes one by one, so a shell may see its child die first, and exit with this.
+// Slurm signals a task's processes one by one, so a shell may see its child die first, and exit with 128 plus the
+// signal.
 bool passed_a_signal_on(const Record& record) {
   const int signal = record.exit.value_or(0) - 128;
   return signal == SIGKILL || signal == SIGTERM;
@@ -53,7 +54,7 @@ std::string stem_of(const std::string& orders_path, size_t index) {
   return sformat("{}-{}", orders_path.substr(0, orders_path.rfind('.')), index);
 }
 
-bool claim(const std::string& stem) {
+bool claim_order(const std::string& stem) {
   if (try_open(stem + ".claim", O_WRONLY | O_CREAT | O_EXCL)) return true;
   if (errno != EEXIST && errno != ENOENT) throw os_error(stem + ".claim");
   return false;
@@ -64,7 +65,7 @@ void stop_run(const std::string& stop_file, Skip skip) {
   if (file && skip == Skip::running_too) write_all(file.get(), "kill\n", stop_file);
 }
 
-bool is_killed(const std::string& stop_file) { return !try_read_file(stop_file).value_or("").empty(); }
+bool must_cancel_running(const std::string& stop_file) { return !try_read_file(stop_file).value_or("").empty(); }
 
 bool is_stopped(const std::string& stop_file) { return path_exists(stop_file); }
 
@@ -91,7 +92,7 @@ void write_start_basis(const std::string& stem, const Attempt& attempt, const Se
   Record record = blank_record(attempt, settings);
   AttemptFiles(attempt, settings).note_inputs(record);
   if (record.named) std::erase_if(*record.named, [](const Fingerprint& print) { return !print.bytes; });
-  if (attempt.task.observe) record.observed.emplace();  // so that its files are compared, though none is known yet
+  if (attempt.task.observe) record.observed.emplace();  // This makes a later driver compare the task's files.
   store(stem + ".basis", Basis::take_from(record));
 }
 
@@ -173,8 +174,8 @@ void clear_for_ranks(const Attempt& attempt, const Settings& settings) {
   if (ranks_of(attempt) > 1 && attempt.task.has_files()) AttemptFiles(attempt, settings).clear_outputs();
 }
 
-// A supervisor does this for a task of one rank. No rank of several knows when the others are done.
-static void see_to_outputs(std::vector<Record>& records, const Attempt& attempt, const Settings& settings) {
+// A supervisor does this for a task of one rank. With several ranks, none knows when the others are done.
+static void note_outputs_of_ranks(std::vector<Record>& records, const Attempt& attempt, const Settings& settings) {
   const auto first = std::ranges::find(records, attempt.number, &Record::attempt);
   if (ranks_of(attempt) == 1 || !attempt.task.has_files() || first == records.end()) return;
   AttemptFiles files(attempt, settings);
@@ -185,14 +186,14 @@ static void see_to_outputs(std::vector<Record>& records, const Attempt& attempt,
 // Where a supervisor cannot read its cgroup, only Slurm knows that the kernel has killed one of the task's processes.
 static void note_kill_for_memory(const std::string& stem, std::vector<Record>& records, const Attempt& attempt,
                                  std::string_view messages) {
-  const auto tells_of_it = [](std::string_view line) {
+  const auto reports_a_kill = [](std::string_view line) {
     return mentions(line, {"oom-kill event", "oom_kill event"}) && mentions(line, {"StepId="});
   };
   const auto is_oom = [&](const Record& record) {
     return record.attempt == attempt.number && record.status == Status::oom;
   };
-  if (std::ranges::none_of(split(messages, '\n'), tells_of_it) || std::ranges::any_of(records, is_oom)) return;
-  // Slurm does not say which rank lost the process, so any that has not succeeded is taken to have, or else the first.
+  if (std::ranges::none_of(split(messages, '\n'), reports_a_kill) || std::ranges::any_of(records, is_oom)) return;
+  // Slurm does not say which rank lost the process. A rank that has not succeeded gets the blame, or else the first.
   const auto rank = std::ranges::min_element(records, {}, [&](const Record& record) {
     return std::tuple(record.attempt != attempt.number, record.status == Status::ok,
                       record.status == Status::cancelled);
@@ -210,7 +211,7 @@ std::vector<Record> step_records(const std::string& stem, const Attempt& attempt
   std::vector<Record> records = read_left_records(stem, attempt);
   if (srun.status != Status::ok) note_kill_for_memory(stem, records, attempt, srun.stderr_tail);
   const Outcome seen = outcome_of(records, attempt);
-  see_to_outputs(records, attempt, settings);
+  note_outputs_of_ranks(records, attempt, settings);
   gather_observations({std::ranges::find(records, attempt.number, &Record::attempt), records.end()});
   // Slurm also cancels a step because one of its ranks has failed.
   const bool may_have_passed_it_on = seen.status == Status::failed &&
@@ -283,7 +284,7 @@ void apply_slurm_ending(std::vector<Record>& records, const Attempt& first, cons
   }
   if (any_failed) return;
   Record& added = records.emplace_back(blank_record(last, settings));
-  if (ranks_of(first) > 1) added.id = random_id();  // the first rank may have the attempt's
+  if (ranks_of(first) > 1) added.id = random_id();  // The first rank's record may have the attempt's id.
   if (has_started) note_unknown_leavings(first.task, settings, added);
   added.status = ending.status;
   added.error = ending.error;

@@ -17,17 +17,17 @@ constexpr std::string_view kSbatchPolicy =
     "NETWORK REQ_SWITCH WAIT4SWITCH WAIT_ALL_NODES DELAY_BOOT BURST_BUFFER CONTAINER CONTAINER_ID ACCTG_FREQ PROFILE";
 constexpr std::string_view kSrunPolicy = "CONTAINER CONTAINER_ID";
 
-// The prefix SLURM_ is also that of what a job is told about itself, so these are the ones to withhold.
+// Slurm also describes a job with the prefix SLURM_, so for that prefix the lists name the variables to withhold.
 constexpr std::string_view kShapeOfAStep =
     "NNODES JOB_NUM_NODES NTASKS NPROCS NTASKS_PER_NODE NTASKS_PER_SOCKET NTASKS_PER_CORE NTASKS_PER_GPU "
     "NTASKS_PER_TRES NCORES_PER_SOCKET NSOCKETS_PER_NODE DISTRIBUTION DIST_PLANESIZE HOSTFILE ARBITRARY_NODELIST "
     "MEM_PER_CPU MEM_PER_NODE MEM_PER_GPU CPUS_PER_TASK CPUS_PER_GPU TRES_PER_TASK TIMELIMIT "
     "GRES STEP_GRES GPUS GPUS_PER_NODE GPUS_PER_SOCKET GPUS_PER_TASK GPU_BIND TRES_BIND "
     "CPU_BIND CPU_BIND_LIST CPU_BIND_TYPE CPU_BIND_VERBOSE EXACT EXCLUSIVE OVERLAP OVERCOMMIT";
-constexpr std::string_view kMannerOfACall =
+constexpr std::string_view kBehaviourOfACall =
     "STDINMODE STDOUTMODE STDERRMODE OPEN_MODE LABELIO UNBUFFEREDIO DEBUG REMOTE_CWD WORKING_DIR SRUN_MULTI "
     "BCAST BCAST_EXCLUDE COMPRESS SEND_LIBS EXTERNAL_LAUNCHER IMMEDIATE DEPENDENCY WAIT EXIT_ERROR EXIT_IMMEDIATE";
-// A worker takes all that the job has of its node, and these have decided that already.
+// A worker takes all that the job has of its node, and these variables have already decided how much that is.
 constexpr std::string_view kChoiceOfThreads = "HINT THREADS_PER_CORE";
 
 bool is_in(std::string_view list, std::string_view name) { return std::ranges::count(split(list, ' '), name) > 0; }
@@ -41,7 +41,7 @@ bool may_inherit(SlurmCall call, std::string_view variable) {
   if (prefix == "SRUN_") return is_in(kSrunPolicy, name);
   if (prefix != "SLURM_") return variable != "SLURMD_DEBUG";
   if (call == SlurmCall::worker && is_in(kChoiceOfThreads, name)) return false;
-  return !is_in(kShapeOfAStep, name) && !is_in(kMannerOfACall, name);
+  return !is_in(kShapeOfAStep, name) && !is_in(kBehaviourOfACall, name);
 }
 
 Strings variables_to_withhold(SlurmCall call) {

@@ -38,7 +38,7 @@ int64_t MemoryCgroup::shared_memory() {
   return figure_after("\nshmem ", try_read_file(*directory_ + "/memory.stat").value_or("")).value_or(0);
 }
 
-std::vector<Process> MemoryCgroup::strangers(const std::vector<Process>& tree) {
+std::vector<Process> MemoryCgroup::outsiders(const std::vector<Process>& tree) {
   if (!exists()) return {};
   std::set<pid_t> ours;
   for (auto above = read_process(getpid()); above; above = read_process(above->parent)) ours.insert(above->pid);
@@ -68,13 +68,13 @@ void CgroupAccount::count_kills() {
 }
 
 int64_t CgroupAccount::new_shared_memory() {
-  if (has_company_) return 0;
+  if (has_outsiders_) return 0;
   const int64_t now = cgroup_.shared_memory();
   shared_at_start_ = std::min(now, shared_at_start_.value_or(now));
   return now - *shared_at_start_;
 }
 
-// Our own child's status is known, so only its children are in doubt.
+// We know how our own child ended, so it does not count as a process that vanished.
 void CgroupAccount::note_reaped(pid_t pid, int wait_status) {
   reaped_.any = true;
   reaped_.by_sigkill = reaped_.by_sigkill || (WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL);
@@ -96,27 +96,29 @@ CgroupAccount::Loss CgroupAccount::loss_since_last_scan(const std::vector<Proces
   return loss;
 }
 
-// The kernel kills the largest process, and counts it before it dies. So a kill is ours if one of our processes is seen
-// to die of SIGKILL; or if one went at that time, and either no stranger shares the cgroup or it was large enough.
+// The kernel kills the largest process, and counts the kill before the process dies. So a kill is the task's if one of
+// its processes is seen to die of SIGKILL. It is also the task's if one of its processes vanished at that time, and
+// either no outsider shares the cgroup or the process was large enough.
 void CgroupAccount::observe(const std::vector<Process>& tree) {
   const Loss latest = loss_since_last_scan(tree);
-  const Loss earlier = std::exchange(last_loss_, latest);  // a kill may fall between the count and the scan
+  const Loss earlier = std::exchange(last_loss_, latest);  // A kill may fall between the count and the scan.
   const int kills = std::exchange(new_kills_, 0);
-  const std::vector<Process> strangers = !has_company_ || kills > 0 ? cgroup_.strangers(tree) : std::vector<Process>();
-  has_company_ = has_company_ || !strangers.empty();
+  const std::vector<Process> outsiders =
+      !has_outsiders_ || kills > 0 ? cgroup_.outsiders(tree) : std::vector<Process>();
+  has_outsiders_ = has_outsiders_ || !outsiders.empty();
   if (kills == 0) return;
 
   const bool lost_one = latest.any || earlier.any;
-  if (latest.by_sigkill || earlier.by_sigkill || (!has_company_ && (lost_one || is_for_the_task_))) {
-    own_kills_ += has_company_ ? 1 : kills;
+  if (latest.by_sigkill || earlier.by_sigkill || (!has_outsiders_ && (lost_one || is_for_the_task_))) {
+    own_kills_ += has_outsiders_ ? 1 : kills;
     return;
   }
-  if (!lost_one || std::ranges::any_of(strangers, &Process::killed)) return;
+  if (!lost_one || std::ranges::any_of(outsiders, &Process::killed)) return;
   int64_t survivor = 0;
-  for (const auto* processes : {&tree, &strangers}) {
+  for (const auto* processes : {&tree, &outsiders}) {
     for (const Process& process : *processes) survivor = std::max(survivor, process.resident_bytes);
   }
-  const int64_t fair_share = usable_memory() / static_cast<int64_t>(tree.size() + strangers.size() + 1);
+  const int64_t fair_share = usable_memory() / static_cast<int64_t>(tree.size() + outsiders.size() + 1);
   smallest_victim_ = std::max(survivor - survivor / 4, fair_share);
   ++(std::max(latest.largest, earlier.largest) >= smallest_victim_ ? own_kills_ : possible_kills_);
 }

@@ -11,8 +11,8 @@
 
 namespace tu::run {
 
-// Sampling may use this part of one core.
-constexpr int kTimesItsCost = 300;
+// Samples are this many times their cost apart.
+constexpr int kIntervalPerCost = 300;
 
 // In a container the driver may give the host's pids, which can equal ours by chance.
 static bool pids_may_mislead() {
@@ -71,7 +71,7 @@ void GpuAccount::fill(Record& record) const {
   }
   if (!saw_own_) return;
   record.gpu_mem_bytes = peak_;
-  // A task's use is always known while the card is idle, so those times alone say nothing of the rest.
+  // A task's use is always known while the card is idle, so idle times alone say nothing of the busy times.
   const bool knows_enough = unknown_time_ <= std::max(active_time_, known_time_ / 100);
   if (knows_busy_ && knows_enough && known_time_ > 0)
     record.gpu_busy = std::round(1000 * busy_time_ / known_time_) / 1000;
@@ -112,7 +112,7 @@ void GpuMeter::take_answer() {
     }
   }
   account_.add(answer->uses, own_, *age);
-  next_ = *age + std::min(answer->cost * kTimesItsCost, *age / 2);
+  next_ = *age + std::min(answer->cost * kIntervalPerCost, *age / 2);
 }
 
 bool GpuMeter::is_used_by(pid_t pid) const { return !gpus_.empty() && (users_.contains(pid) || has_a_gpu_open(pid)); }

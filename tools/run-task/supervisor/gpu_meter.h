@@ -8,30 +8,30 @@
 
 namespace tu::run {
 
-// The arithmetic, with no process and no clock.
+// This class only does the arithmetic, so tests need no process and no clock.
 class GpuAccount {
  public:
-  // `uses` has each of its GPUs as it was at `age`, when the task's processes were `own`.
+  // `uses` describes each of the task's GPUs at `age`, when the task's processes were `own`.
   void add(const std::vector<CardUse>& uses, const std::set<pid_t>& own, Micros age);
   void fill(Record& record) const;
 
  private:
   bool saw_own_ = false;
-  bool all_unused_ = true;  // by anyone, at every look
+  bool all_unused_ = true;  // No look has found any process on the GPUs.
   int looks_ = 0;
   Micros last_look_{};
   std::optional<int64_t> peak_;
   bool knows_busy_ = false;
-  double busy_time_ = 0;  // in microseconds, summed over the GPUs
+  double busy_time_ = 0;  // The times are in microseconds, summed over the GPUs.
   double known_time_ = 0;
-  double active_time_ = 0;   // in which it was seen to use a GPU at all
-  double unknown_time_ = 0;  // in which it was on one, and there was no telling
+  double active_time_ = 0;   // The task was seen to use a GPU.
+  double unknown_time_ = 0;  // The task was on a GPU, and its use was unknown.
   SampleSeries series_;
 };
 
 class GpuMeter {
  public:
-  // With no GPUs it does nothing. It must be made before the command is launched.
+  // With no GPUs the meter does nothing. It must be made before the command is launched.
   explicit GpuMeter(Strings gpus);
 
   // Asks the driver, if it is time and the last question has been answered.
@@ -40,15 +40,15 @@ class GpuMeter {
   int fd() const;
   void take_answer();
   void fill(Record& record) const;
-  // Whether the process has one of the task's GPUs open, or was on one at the last answer.
+  // Returns whether the process has a GPU open, or was on one of the task's GPUs at the last answer.
   bool is_used_by(pid_t pid) const;
 
  private:
   Strings gpus_;
-  std::optional<Micros> asked_at_;  // the task's age
+  std::optional<Micros> asked_at_;  // This is the task's age at the question.
   Micros next_{};
   std::set<pid_t> own_;
-  std::set<pid_t> users_;  // at the last answer
+  std::set<pid_t> users_;  // These were on a GPU at the last answer.
   GpuAccount account_;
 };
 

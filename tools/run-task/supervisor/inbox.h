@@ -1,4 +1,4 @@
-// What reaches a supervisor from outside during an attempt: run-task's messages, run-task's death, and signals.
+// Collects what reaches a supervisor from outside during an attempt: run-task's messages, its death, and signals.
 #pragma once
 
 #include <poll.h>
@@ -51,12 +51,12 @@ class Inbox : public Waiter {
   void tell(const Activity& activity) { channel_.send(MessageType::activity, wire::encode(activity)); }
   void share_lease(std::span<const int> fds) { channel_.send_descriptors(MessageType::lease, fds); }
 
-  // The first signal that cancelled the attempt, or 0.
+  // Returns the first signal that cancelled the attempt, or 0.
   int cancellation() const { return cancellation_; }
   bool abandoned() const { return abandoned_; }
   bool should_give_up() const override { return abandoned_ || cancellation_ != 0; }
 
-  // Why the attempt was given up, for its record.
+  // Says why the attempt was given up, for its record.
   std::string reason() const {
     if (cause_ == Interrupt::Cause::request) return "cancelled by --cancel";
     if (cause_ == Interrupt::Cause::failure) return "cancelled because another task failed";
@@ -68,7 +68,7 @@ class Inbox : public Waiter {
   std::vector<Interrupt> take_interrupts() { return std::exchange(interrupts_, {}); }
 
  private:
-  // False for the answer to a sync, and when run-task has gone.
+  // Returns false for the answer to a sync, and when run-task has gone.
   bool receive() {
     const auto message = channel_.receive();
     abandoned_ = !message;

@@ -22,7 +22,7 @@
 namespace tu::run {
 
 SupervisorLink::SupervisorLink(const Settings& settings, Log& log) : settings_(settings), log_(log) {
-  prctl(PR_SET_CHILD_SUBREAPER, 1);  // a dead supervisor's tree falls to us
+  prctl(PR_SET_CHILD_SUBREAPER, 1);  // We adopt a dead supervisor's processes.
   std::pair<Fd, Fd> ends = socket_pair(SOCK_STREAM);
   channel_ = Channel(std::move(ends.first));
   channel_.send(MessageType::settings, wire::encode(settings));
@@ -81,7 +81,7 @@ std::optional<Outcome> SupervisorLink::receive(const std::function<void()>& pass
   channel_.drop_descriptors();
   auto outcome = wire::decode<Outcome>(message->body);
   outcome.output.file = std::move(output);
-  if (outcome.retiring && settings_.in_graph) pid_ = -1;  // it stays for as long as the task's daemons write
+  if (outcome.retiring && settings_.in_graph) pid_ = -1;  // It stays for as long as the task's daemons write.
   return outcome;
 }
 
@@ -92,7 +92,7 @@ Outcome SupervisorLink::clean_up_after_death(std::span<const pid_t> others) {
     found = false;
     std::unordered_set<pid_t> spared(others.begin(), others.end());
     for (const Process& process : tree.scan()) {
-      // What is older than the attempt is an earlier task's daemon.
+      // A process that is older than the attempt is an earlier task's daemon.
       if (spared.contains(process.pid) || spared.contains(process.parent) ||
           process.start_ticks < attempt_start_ticks_ || kill(process.pid, SIGKILL) != 0) {
         spared.insert(process.pid);

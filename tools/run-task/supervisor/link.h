@@ -1,4 +1,4 @@
-// run-task's end of one supervisor.
+// run-task's end of the channel to one supervisor: it starts the supervisor, and cleans up if that dies.
 #pragma once
 
 #include <functional>
@@ -12,7 +12,8 @@ namespace tu::run {
 
 class SupervisorLink {
  public:
-  // Around one command run-task is small, and forks its supervisor, which is quicker. A driver starts the helper.
+  // Around one command run-task is small, so it forks its supervisor, which is quicker. A driver starts
+  // run-task-supervisor.
   SupervisorLink(const Settings& settings, Log& log);
   // Waits for the supervisor, which first ends any attempt that it is running.
   ~SupervisorLink();
@@ -21,7 +22,7 @@ class SupervisorLink {
   pid_t pid() const { return pid_; }
 
   void start(Attempt attempt);
-  // Once it has ended.
+  // Call this once the attempt has ended.
   Attempt take_attempt() { return std::move(attempt_); }
   const Activity& activity() const { return activity_; }
   void interrupt(const Interrupt& interrupt);

@@ -6,8 +6,8 @@
 
 namespace tu::run {
 
-// Sampling may use this part of one core.
-constexpr int kTimesItsCost = 250;
+// Samples are at least this many times their cost apart, once the task is old enough.
+constexpr int kIntervalPerCost = 250;
 
 static Micros duration_of(const timeval& time) { return std::chrono::seconds(time.tv_sec) + Micros(time.tv_usec); }
 
@@ -45,10 +45,10 @@ std::vector<Process> Meter::sample(bool has_children) {
   const Micros age = micros(now - start_);
   if (memory > 0) series_.add({age, memory, cpu_so_far_});
 
-  // Often at first, when a short task has its only chance; later, as seldom as the cost demands.
+  // Samples are frequent at first, so that a short task gets some. Later they are as rare as their cost demands.
   const Micros cost = own_cpu_time() - memory_.time_in_walks() - cost_before;
   const Micros wanted = std::clamp<Micros>(age / 8, kShortestInterval, std::chrono::milliseconds(200));
-  next_ = now + std::max(wanted, std::min(cost * kTimesItsCost, age / 2));
+  next_ = now + std::max(wanted, std::min(cost * kIntervalPerCost, age / 2));
   return processes;
 }
 
@@ -64,7 +64,7 @@ void Meter::add_io(const IoCounter::Totals& before, const IoCounter::Totals& aft
   io.written += after.written - before.written;
 }
 
-// A program's own code is left in, so that a task too short to sample and one just long enough agree.
+// A program's own code is left in, so that a task that is too short to sample gets the same figure as a longer task.
 int64_t Meter::kernel_peak() const { return high_water_ - (most_file_pages_ > kCodeAllowance ? most_file_pages_ : 0); }
 
 void Meter::fill(Record& record, bool with_living) const {

@@ -1,8 +1,8 @@
 // Measures a process tree without root or cgroups.
 //
-// Memory is the greatest of three figures. The kernel's high-water mark misses no spike, but is of one process.
-// Samples add up the whole tree, but miss what happens between them. Where a sample could not tell what is shared, it
-// leaves a guess. Pages of mapped files are the page cache's and are taken out of all.
+// Memory is the greatest of three figures. The kernel's high-water mark misses no spike, but covers one process.
+// Samples add up the whole tree, but miss what happens between them. A sample that could not tell which pages are
+// shared gives a guess. Pages of mapped files belong to the page cache, and are taken out of all three.
 #pragma once
 
 #include <sys/resource.h>
@@ -16,7 +16,7 @@
 
 namespace tu::run {
 
-// Bytes that this process's reaped children have read and written.
+// Counts the bytes that this process's reaped children have read and written.
 class IoCounter {
  public:
   struct Totals {
@@ -31,7 +31,8 @@ class IoCounter {
   int64_t own_reads_ = 0;
 };
 
-// Stays short however long the task runs: when it is full, neighbours merge, keeping the higher memory.
+// A series stays short however long the task runs. When it is full, neighbouring samples merge and keep the higher
+// memory.
 class SampleSeries {
  public:
   static constexpr size_t kMost = 64;
@@ -74,9 +75,9 @@ class Meter {
   void add_reaped(const rusage& usage);
   void add_io(const IoCounter::Totals& before, const IoCounter::Totals& after);
   int64_t peak_memory() const { return std::max(sampled_peak_, kernel_peak()); }
-  // The same, leaving out the kernel's mark wherever mapped files may have inflated it: no task is killed on a guess.
+  // This leaves out the kernel's mark wherever mapped files may have inflated it, so that no task is killed on a guess.
   int64_t enforced_memory() const { return most_file_pages_ > kCodeAllowance ? sampled_peak_ : peak_memory(); }
-  // The kernel's mark, if it is of a process that no sample saw near it. Else 0.
+  // Returns the kernel's mark if no sample came near it, and otherwise 0.
   int64_t unseen_peak() const { return high_water_ > sampled_high_water_ + sampled_high_water_ / 8 ? high_water_ : 0; }
   std::optional<int64_t> current_memory() const { return current_ > 0 ? std::optional(current_) : std::nullopt; }
   bool has_sampled() const { return has_sampled_; }

@@ -16,7 +16,7 @@ const std::string& observer_program() {
   return path;
 }
 
-// The name of the process that traces this one; empty for none.
+// Returns the name of the process that traces this one, or an empty string.
 std::string our_tracer() {
   const int64_t pid = figure_after("TracerPid:", try_read_file("/proc/self/status").value_or("")).value_or(0);
   return pid == 0 ? "" : std::string(trim(try_read_file(sformat("/proc/{}/comm", pid)).value_or("another program")));
@@ -34,7 +34,7 @@ Error refusal(std::string_view call, std::string_view reason) {
 }  // namespace
 
 bool ObserverLink::is_inside_an_observed_task() {
-  static const bool is_inside = our_tracer() == "run-task-observ";  // the kernel keeps 15 characters of a name
+  static const bool is_inside = our_tracer() == "run-task-observ";  // The kernel keeps 15 characters of a name.
   return is_inside;
 }
 

@@ -1,9 +1,9 @@
 // A supervisor's side of --observe: starts run-task-observer for one attempt, launches the command under it, and takes
 // its report.
 //
-// The tracer stands beside the command and not above it, so the command's signals, status and measurements are just
-// what they would be without it. It is the child of a thread that does nothing else. That keeps it out of the main
-// thread's wait4(), by which the supervisor knows that a task has no processes left.
+// The tracer is not the command's parent, so the command's signals, status and measurements are just what they would be
+// without it. The tracer is the child of a thread that does nothing else. That keeps it out of the main thread's
+// wait4(), by which the supervisor knows that a task has no processes left.
 #pragma once
 
 #include <future>
@@ -29,8 +29,8 @@ class ObserverLink {
   pid_t pid() const { return pid_; }
   // Throws an Error where observing is forbidden, and the command has then not been run.
   Launched launch_command(Launch request, ObserverSetup setup);
-  // Call this once the attempt is over. It fails the record if the tracer has died, which took the task with it.
-  // Nothing comes back then, nor of an attempt that is given up.
+  // Call this once the attempt is over. If the tracer has died, the task died with it, and this fails the record. There
+  // is no report then, nor for an attempt that is given up.
   std::optional<ObserverReport> finish(Record& record, Inbox& inbox);
   // The tracer stays for as long as the task's daemons do, so it is not to be waited for.
   void leave_running() { stays_ = true; }

@@ -18,10 +18,12 @@ static Fd create_output(const Task& task, const std::string& path) {
   if (slash != std::string::npos && slash > 0 && (task.cwd.empty() || is_directory(task.cwd))) {
     make_directories(full.substr(0, slash));
   }
-  // Each rank has a file of its own, since one that started late would empty a shared one.
-  // Appending keeps a task's two streams from writing over each other.
-  const auto is_it = [&](const std::string& kept) { return file_key(task.cwd, kept) == file_key(task.cwd, path); };
-  const bool is_kept = std::ranges::any_of(task.keep, is_it);
+  // Each rank has a file of its own, since a rank that started late would empty a shared file. Appending keeps a task's
+  // two streams from writing over each other.
+  const auto is_this_file = [&](const std::string& kept) {
+    return file_key(task.cwd, kept) == file_key(task.cwd, path);
+  };
+  const bool is_kept = std::ranges::any_of(task.keep, is_this_file);
   const auto rank = task.resources.ranks > 1 ? mpi_rank() : std::nullopt;
   return open_file(rank > 0 && !full.starts_with("/dev/") ? full + "." + std::to_string(*rank) : full,
                    O_WRONLY | O_CREAT | O_APPEND | (is_kept ? 0 : O_TRUNC));
@@ -59,23 +61,23 @@ void Redirections::connect_output(size_t fd, const Attempt& attempt, const Setti
   const int destination = files_[fd] ? files_[fd].get() : ours;
   const auto is_among_other_tasks = [&](size_t stream) { return settings.in_graph && !files_[stream]; };
   const bool finds_results = !attempt.task.result_patterns.empty();
-  Relay::Manner manner{.passing = Passing::as_written, .ends_last_line = false, .takes_turns = false};
+  Relay::Options options{.passing = Passing::as_written, .ends_last_line = false, .takes_turns = false};
   if (is_among_other_tasks(fd)) {
     // Where messages or the line of progress come next, they must not join the task's last line.
     const bool is_among_messages = ours == STDERR_FILENO || (settings.erase_progress && isatty(ours) != 0);
-    manner = {.passing = fd == 1 ? attempt.passing : Passing::in_lines,
-              .erase_progress = settings.erase_progress,
-              .ends_last_line = is_among_messages || settings.tag,
-              .tag = settings.tag ? printable(attempt.task.name) + '\t' : ""};
+    options = {.passing = fd == 1 ? attempt.passing : Passing::in_lines,
+               .erase_progress = settings.erase_progress,
+               .ends_last_line = is_among_messages || settings.tag,
+               .tag = settings.tag ? printable(attempt.task.name) + '\t' : ""};
   } else if (!finds_results) {
     if (destination != static_cast<int>(fd)) stdio_[fd] = destination;
     return;
   } else if (fd == 2 && !is_among_other_tasks(1) && is_the_same_file(destination, relays_[0].destination())) {
-    stdio_[2] = stdio_[1];  // one pipe keeps the two streams in order
+    stdio_[2] = stdio_[1];  // One pipe keeps the two streams in order.
     return;
   }
-  if (finds_results) manner.on_output = [this, fd](std::string_view bytes) { results_.take(fd - 1, bytes); };
-  relays_[fd - 1] = Relay(destination, std::move(manner));
+  if (finds_results) options.on_output = [this, fd](std::string_view bytes) { results_.take(fd - 1, bytes); };
+  relays_[fd - 1] = Relay(destination, std::move(options));
   stdio_[fd] = relays_[fd - 1].task_end().get();
 }
 

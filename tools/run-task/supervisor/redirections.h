@@ -1,5 +1,5 @@
-// A task's standard descriptors: the files that it names, or else relays, or else run-task's own.
-// With --result, all of its output passes through relays, wherever it goes.
+// Connects a task's standard descriptors to the files that it names, or else to relays, or else to run-task's own. With
+// --result, all of the task's output passes through relays, wherever it goes.
 #pragma once
 
 #include <array>
@@ -23,11 +23,11 @@ class Redirections {
   void launched();
 
   std::array<Relay, 2>& relays() { return relays_; }
-  // The relays' indexes, in the order in which their unread output began to come.
+  // Returns the relays' indexes, in the order in which their unread output began to come.
   std::array<size_t, 2> order_of_writing() const;
   ResultFinder& results() { return results_; }
   bool reader_gone() const { return relays_[0].reader_gone() || relays_[1].reader_gone(); }
-  // The last lines of the task's stderr, where we can see it.
+  // Returns the last lines of the task's stderr, if that went to a file or a relay.
   std::string stderr_tail() const;
 
  private:
@@ -35,7 +35,7 @@ class Redirections {
   void watch_order_of_writing();
 
   ResultFinder results_;
-  Fd arrivals_;  // an epoll set of the relays, where results may come by both
+  Fd arrivals_;  // This is an epoll set of the relays, for when results may come by both.
   std::array<int, 3> stdio_{-1, -1, -1};
   std::array<Fd, 3> files_;
   std::array<Relay, 2> relays_;

@@ -10,40 +10,41 @@ namespace tu::run {
 
 class Relay {
  public:
-  // Relays nothing.
+  // This relay passes nothing on.
   Relay() = default;
 
-  struct Manner {
+  struct Options {
     Passing passing = Passing::in_lines;
     bool erase_progress = false;
-    bool ends_last_line = true;                       // with a newline, if the task has not
-    std::string tag;                                  // goes before each line
-    bool takes_turns = true;                          // with other tasks that write to the destination
-    std::function<void(std::string_view)> on_output;  // sees the task's own bytes as they come
+    bool ends_last_line = true;                       // The relay adds a newline if the task has not.
+    std::string tag;                                  // This goes before each line.
+    bool takes_turns = true;                          // Other tasks write to the destination too.
+    std::function<void(std::string_view)> on_output;  // This sees the task's own bytes.
   };
   // This is called for as long as the destination blocks, and throws to give up.
   using WhileStuck = std::function<void()>;
 
-  Relay(int destination, Manner manner) : pipe_(make_pipe()), destination_(destination), manner_(std::move(manner)) {}
+  Relay(int destination, Options options)
+      : pipe_(make_pipe()), destination_(destination), options_(std::move(options)) {}
 
-  // For the task. Close it after the launch.
+  // The task writes to this end. Close it after the launch.
   Fd& task_end() { return pipe_.write; }
-  // Negative once the output has ended.
+  // The descriptor is negative once the output has ended.
   int fd() const { return pipe_.read.get(); }
   int destination() const { return destination_; }
-  bool awaits_end() const { return manner_.passing == Passing::whole_to_its_end && fd() >= 0; }
+  bool awaits_end() const { return options_.passing == Passing::whole_to_its_end && fd() >= 0; }
 
   // Takes what one read gives.
   void pump(const WhileStuck& while_stuck = {});
   // Takes what is there now, and passes on an unfinished line.
   void drain(const WhileStuck& while_stuck = {});
-  // After drain(). What the task's daemons write later is passed on in lines.
+  // Call this after drain(). What the task's daemons write later is passed on in lines.
   HeldOutput take_held();
 
   const std::string& tail() const { return tail_; }
-  // That is no failure of the task's.
+  // A reader that has gone is not a failure of the task.
   bool reader_gone() const { return reader_gone_; }
-  // Why else output was lost; empty if none was.
+  // Says why output was lost for any other reason, and is empty if none was.
   const std::string& failure() const { return failure_; }
 
   static constexpr size_t kTailBytes = 2048;
@@ -58,13 +59,13 @@ class Relay {
 
   Pipe pipe_;
   int destination_ = -1;
-  Manner manner_;
+  Options options_;
   char last_byte_ = '\n';
   bool is_binary_ = false;
-  bool is_in_a_bar_ = false;  // the line has had a carriage return
+  bool is_in_a_progress_bar_ = false;  // The current line has had a carriage return.
   bool reader_gone_ = false;
   std::string held_;
-  Fd overflow_;  // what comes before `held_`
+  Fd overflow_;  // This file holds what comes before `held_`.
   std::string tail_;
   std::string failure_;
 };

@@ -9,7 +9,7 @@ namespace {
 
 constexpr auto kEndsALine = [](char c) { return c == '\n' || c == '\r'; };
 
-// Where the line that holds `place` starts.
+// Returns the start of the line that holds `place`.
 size_t start_of_line(std::string_view text, size_t place) {
   const std::string_view before = text.substr(0, place);
   return before.rend() - std::find_if(before.rbegin(), before.rend(), kEndsALine);
@@ -49,7 +49,7 @@ std::string_view last_in_line(const Pattern& pattern, std::string_view line, siz
   return group;
 }
 
-// Searching all the lines at once is quick, but a match may then span lines. So it only says which line to search.
+// Searching all the lines at once is quick, but a match may then span lines. So that search only chooses a line.
 std::string_view last_from_the_front(const Pattern& pattern, std::string_view lines) {
   std::string_view last;
   for (size_t from = 0; from < lines.size();) {
@@ -100,7 +100,7 @@ ResultFinder::ResultFinder(const StringMap& patterns) {
   for (const auto& [key, text] : patterns) searches_.push_back({key, result_pattern(text)});
 }
 
-// An earlier match is not the last, so a pattern that fails on some of the output has no result.
+// A pattern that fails on some of the output has no result, because its earlier match may not be the last.
 void ResultFinder::each_search(const auto& work) {
   for (Search& search : searches_) {
     try {

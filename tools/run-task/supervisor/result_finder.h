@@ -19,7 +19,7 @@ class ResultFinder {
   // carriage return, as a progress bar does, which is written whole.
   Map<Finding> results_so_far() { return results(false); }
   Map<Finding> final_results() { return results(true); }
-  // About patterns that had to be given up.
+  // There is a warning for each pattern that had to be given up.
   const Strings& warnings() const { return warnings_; }
 
   // A longer line is searched in pieces, which overlap by the longest match that is sure to be found.
@@ -29,13 +29,13 @@ class ResultFinder {
  private:
   struct Found {
     std::string text;
-    uint64_t time = 0;  // the number of the call to take() that brought it; 0 if nothing has been found
+    uint64_t time = 0;  // Counts the calls to take() up to the match, and is 0 if there is no match.
   };
   struct Search {
     std::string key;
     Pattern pattern;
     Found last;
-    std::array<size_t, 2> from{};  // for each stream: where its unfinished line is still to be searched
+    std::array<size_t, 2> from{};  // The search of each stream's unfinished line goes on from here.
     bool is_given_up = false;
   };
   struct UnfinishedLine {
@@ -54,7 +54,7 @@ class ResultFinder {
   Strings warnings_;
 };
 
-// What a group's text stands for: a number, "NaN", "Infinity" or "-Infinity", or else that text.
+// Returns what a group's text stands for: a number, "NaN", "Infinity" or "-Infinity", or else that text.
 Finding finding_in(std::string_view text);
 
 }  // namespace tu::run

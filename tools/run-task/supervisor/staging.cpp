@@ -9,7 +9,7 @@
 namespace tu::run {
 namespace {
 
-// Each link costs every task some microseconds, so in a larger directory only companions get one.
+// Each link costs every task some microseconds, so in a larger directory only a staged file's companions get links.
 constexpr size_t kMostLinks = 1000;
 
 // Programs look for ref.fa.fai, ref.fa.bwt or ref.dict beside ref.fa.
@@ -85,7 +85,7 @@ std::string Staging::rewritten(const std::string& word) const {
     const std::string path = normal(word.substr(start));
     for (const Staged& staged : staged_) {
       if (!staged.is_cached || !(path == staged.source || path.starts_with(staged.source + '/'))) continue;
-      // In a staged working directory every word would be a path, so there only those that exist are.
+      // In a staged working directory every word would be a path, so there only the names of existing files count.
       if (cwd_ == staged.source && !std::filesystem::exists(path)) continue;
       return word.substr(0, start) + staged.copy + path.substr(staged.source.size()) + (word.ends_with('/') ? "/" : "");
     }

@@ -11,16 +11,16 @@ namespace tu::run {
 
 class Staging {
  public:
-  // Adds an event to `record` for each file. One that cannot be cached is left where it is, with a warning.
+  // Adds an event to `record` for each file. A file that cannot be cached is left where it is, with a warning.
   // `throw_if_over` is called now and then, and throws to give up.
   Staging(const Task& task, Record& record, const std::function<void()>& throw_if_over);
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
 
-  // The word itself, unless it names a staged file or something under one, alone or after "--option=".
+  // Points the word at a copy if it names a staged file or something under one, alone or after "--option=".
   std::string rewritten(const std::string& word) const;
   void redirect(Launch& request) const;
-  // From each directory of copies to the directory for which it stands.
+  // Maps each directory of copies to the directory for which it stands.
   StringMap views() const;
 
   // Call when the task has ended. Moves what it wrote beside its copies to the real directories, and fails the
@@ -29,7 +29,7 @@ class Staging {
 
  private:
   struct Staged {
-    std::string source;  // absolute and normal
+    std::string source;  // This path is absolute and normal.
     std::string copy;
     bool is_cached = false;
   };
@@ -40,7 +40,7 @@ class Staging {
   std::string cwd_;
   Cache cache_;
   std::vector<Staged> staged_;
-  std::map<std::string, View> views_;  // by real directory
+  std::map<std::string, View> views_;  // The keys are the real directories.
 };
 
 }  // namespace tu::run

@@ -32,7 +32,7 @@ Micros Stragglers::idle_for(const std::vector<Process>& processes) {
   const Micros idle = micros(now - last_busy_);
   bool is_busy =
       waits_for_a_disk || since_busy_.bytes >= 64 * kKiB || since_busy_.cpu > std::max<Micros>(idle / 10, 10ms);
-  // An output may be a large directory, so looking at the outputs may take a tenth of the time.
+  // An output may be a large directory, so checking the outputs is limited to a tenth of the time.
   if (now >= outputs_seen_) {
     const uint64_t stamp = stamp_of_outputs();
     is_busy = is_busy || std::exchange(outputs_stamp_, stamp) != stamp;

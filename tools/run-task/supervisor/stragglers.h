@@ -1,7 +1,7 @@
 // Tells whether the processes that a command has left behind are still at work.
 //
-// They are if they use a tenth of a core, move data, wait for a disk, or change the task's outputs. A loop that wakes
-// now and then to look at something, as a monitor does, is idle: waiting for it would never end.
+// A straggler is at work if it uses a tenth of a core, moves data, waits for a disk, or changes the task's outputs. A
+// loop that wakes now and then to look at something, as a monitor does, is idle: waiting for it would never end.
 #pragma once
 
 #include "fingerprint/fingerprinter.h"

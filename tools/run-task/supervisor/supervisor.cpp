@@ -71,10 +71,11 @@ class AttemptRunner {
     }
     observer_.reset();
     if (redirections_) take_output(outcome);
-    // A failure's containers must stop writing before its outputs are looked at, and a success may yet fail for those.
+    // A failed attempt's containers must stop writing before its outputs are checked. A success may yet fail that
+    // check.
     const bool has_failed = record_.status != Status::ok;
     if (is_watching_containers_ && has_failed) settle_containers(record_);
-    if (has_cleared_) see_to_outputs();
+    if (has_cleared_) finish_outputs();
     if (is_watching_containers_ && !has_failed) settle_containers(record_);
     describe_place();
     if (!outcome.launched) {
@@ -116,7 +117,7 @@ class AttemptRunner {
     for (Relay& relay : relays) relay.drain();
   }
 
-  // Likewise for one command, whose run-task waits for the supervisor to end.
+  // Around one command run-task waits for its supervisor to end, so cat passes on the daemons' output instead.
   void leave_relays_to_cat() {
     for (const Relay& relay : redirections_ ? std::span(redirections_->relays()) : std::span<Relay>()) {
       if (relay.fd() < 0) continue;
@@ -160,8 +161,8 @@ class AttemptRunner {
       cli::say(sformat("{}: {} ends after {}", printable(record_.name), name, human_duration(taken)));
   }
 
-  // Before the lease, so that no GPU stands idle while they are hashed. Of several ranks, the first records them.
-  void see_to_inputs() {
+  // This comes before the lease, so that no GPU is idle while inputs are hashed. Only the first rank records them.
+  void prepare_inputs() {
     files_.emplace(attempt_, settings_, [this](Micros time) {
       inbox_.wait({}, Clock::now() + time);
       return inbox_.should_give_up();
@@ -175,7 +176,7 @@ class AttemptRunner {
   }
 
   // The outputs of a task with several ranks are left to whoever collects all their records.
-  void see_to_outputs() {
+  void finish_outputs() {
     const bool has_succeeded = record_.status == Status::ok;
     files_->note_changes(record_);
     if (has_peers() && has_succeeded) files_->fail_unless_stored(record_);
@@ -193,7 +194,7 @@ class AttemptRunner {
   void execute(Outcome& outcome) {
     // A prerequisite on another node may have made the task's directory, or files in it that the task does not declare.
     if (settings_.in_graph) refresh_directories_of(from_cwd(attempt_.task.cwd, "any"));
-    if (attempt_.task.has_files() || settings_.notes_named_files) see_to_inputs();
+    if (attempt_.task.has_files() || settings_.notes_named_files) prepare_inputs();
     Binding binding = settings_.bound_by_slurm ? inherited_binding(attempt_.task.resources) : listed_binding(settings_);
     Lease lease(settings_, inbox_, [this](std::string_view what) { inbox_.tell({.waiting_for = std::string(what)}); });
     bool leased = settings_.bound_by_slurm;
@@ -214,7 +215,7 @@ class AttemptRunner {
 
     if (files_) {
       if (!held.empty() && (record_.named || !record_.inputs.empty()))
-        files_->note_inputs(record_);  // the wait may have been long
+        files_->note_inputs(record_);  // They may have changed during the wait.
       record_.cmd = files_->command(cpus_of(attempt_.task, binding));
       if (!has_peers()) files_->clear_outputs();
       files_->make_output_directories();
@@ -224,11 +225,12 @@ class AttemptRunner {
     if (attempt_.task.observe && !ObserverLink::is_inside_an_observed_task()) observer_.emplace(binding.cpus);
     state_.tree.leave_out(observer_ ? observer_->pid() : 0);
 
-    // In this order, so that a start plus a duration never passes the start of the next task.
+    // The clocks are read in this order, so that a start plus a duration never passes the start of the next task.
     record_.start = since_epoch();
     const Clock::time_point start = Clock::now();
     if (!held.empty() || binding.gpus) inbox_.tell({.start = record_.start, .gpus = record_.gpus});
-    // A job is charged for its staged copies too. Elsewhere this waits for the first sample, to spare short commands.
+    // A job is charged for its staged copies too. Elsewhere the count begins at the first sample, to spare short
+    // commands.
     if (settings_.bound_by_slurm || !attempt_.task.stage.empty()) cgroup_.new_shared_memory();
     std::optional<Staging> staging;
     prepare(start, staging);
@@ -236,7 +238,7 @@ class AttemptRunner {
         !held.empty() || settings_.bound_by_slurm || staging || !outputs_of(attempt_.task).empty();
     phase("run", [&] { outcome.retiring = run_command(binding, staging, start, awaits_stragglers); });
     if (staging) staging->finish(record_);
-    if (attempt_.task.observe) see_to_observation(outcome.retiring);
+    if (attempt_.task.observe) collect_observation(outcome.retiring);
     outcome.launched = true;
     outcome.reader_gone = redirections_ && redirections_->reader_gone();
     outcome.signal = record_.signal.value_or(0);
@@ -245,7 +247,7 @@ class AttemptRunner {
     for (const auto& [key, finding] : record_.results) outcome.result_keys.push_back(key);
   }
 
-  void see_to_observation(bool has_left_processes) {
+  void collect_observation(bool has_left_processes) {
     if (observer_ && has_left_processes) observer_->leave_running();
     std::optional<ObserverReport> report = observer_ ? observer_->finish(record_, inbox_) : std::nullopt;
     if (!report && record_.status != Status::ok) return;
@@ -266,7 +268,7 @@ class AttemptRunner {
     for (auto& [key, finding] : notes.results) entry(record_.results, key) = std::move(finding);
   }
 
-  // Staging may wait for another's copy, and opening a FIFO for its other end.
+  // Staging may wait for another task's copy, and opening a FIFO waits for its other end, so both can be given up.
   void prepare(Clock::time_point start, std::optional<Staging>& staging) {
     const Task& task = attempt_.task;
     const auto throw_if_over = [&] {

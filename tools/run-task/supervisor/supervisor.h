@@ -15,13 +15,13 @@ namespace tu::run {
 // Returns when run-task closes the channel.
 int serve(Fd channel, Fd log, const std::string& log_path);
 
-// How many it may use: 1, unless it has asked for more or is bound to them.
+// Returns how many CPUs the task may use: 1, unless it has asked for more or is bound to more.
 size_t cpus_of(const Task& task, const Binding& binding);
-// The variables that tell a task who it is and what it has been given.
+// Returns the variables that tell a task who it is and what it has been given.
 Environment task_environment(const Attempt& attempt, const Settings& settings, const Record& record,
                              const Binding& binding);
 
-// To the log, or into the outcome.
+// Puts the record into the outcome if it `is_returned`, and otherwise into the log.
 void deliver(const Record& record, bool is_returned, Log& log, Outcome& outcome);
 
 }  // namespace tu::run

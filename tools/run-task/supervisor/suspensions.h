@@ -11,8 +11,8 @@ namespace tu::run {
 
 class Suspensions {
  public:
-  // A task that is stopped while run-task runs is stuck, and one that runs while run-task is stopped is at work.
-  // So both must be stopped. The time between two looks counts if either of them saw that.
+  // Both the task and run-task must be stopped: a task that alone is stopped is stuck, and a task that runs is at work.
+  // The time between two looks counts if either look found both stopped.
   void look(ProcessTree& tree) {
     const bool is_stopped = read_process(getppid()).value_or(Process()).is_stopped() &&
                             std::ranges::any_of(tree.scan(), &Process::is_stopped);

@@ -1,3 +1,4 @@
+// Builds the environment that a task runs in.
 #include <algorithm>
 
 #include "host/containers.h"
@@ -15,7 +16,7 @@ static void set_in_containers_too(const std::string& name, const std::string& va
 }
 
 static void set_thread_counts(size_t cpus, Environment& environment) {
-  // RUN_TASK_THREADS lists those that an enclosing run-task set, which are not the user's choice.
+  // RUN_TASK_THREADS lists the variables that an enclosing run-task set, which are not the user's choice.
   const std::string outer = env_or("RUN_TASK_THREADS");
   const auto ours = split(outer, ',');
   Strings set;
@@ -39,7 +40,7 @@ static void set_thread_counts(size_t cpus, Environment& environment) {
 static void set_gpu_variables(const GpuNames& gpus, Environment& environment) {
   for (const auto& [name, value] : gpu_variables(gpus)) {
     set_in_containers_too(name, value, environment);
-    // HIP reads its own in place of CUDA's.
+    // HIP reads its own variable in place of CUDA's.
     if (name == "CUDA_VISIBLE_DEVICES" && environment.get("HIP_VISIBLE_DEVICES"))
       environment.set("HIP_VISIBLE_DEVICES", value);
   }

@@ -60,14 +60,14 @@ std::optional<int64_t> TreeMemory::share_of_others(const Member& member) {
   }
   // Kernels before 5.3 give only the sum, and those before 4.14 only each mapping's.
   if (!text) text = try_read_file(sformat("/proc/{}/smaps", member.process.pid));
-  if (!text) return member.process.forked_only ? member.held : 0;  // it may not be inspected
+  if (!text) return member.process.forked_only ? member.held : 0;  // We may not inspect it.
   int64_t own = member.swapped;
   for (const std::string_view line : split(*text, '\n'))
     own += line.starts_with("Pss:") ? bytes_after("Pss:", line) : 0;
   return excess(member.held, own);
 }
 
-// Also brings `members` up to date, since one that let go of shared pages meanwhile has passed its share on.
+// Also brings `members` up to date, since a process that let go of shared pages meanwhile has passed its share on.
 bool TreeMemory::walk(std::vector<Member>& members) {
   const Micros before = own_cpu_time();
   std::unordered_map<pid_t, Walked> walked;
@@ -80,7 +80,7 @@ bool TreeMemory::walk(std::vector<Member>& members) {
   for (Member& member : members) {
     const int64_t shared_before = member.shared;
     member = read_member(member.process);
-    // If it took up shared memory, those that were read earlier still held its share.
+    // If this process mapped more shared memory meanwhile, the processes that were read earlier still held its share.
     if (member.shared - shared_before > shared_before / 64 + kMiB) consistent = false;
   }
   if (consistent) walked_ = std::move(walked);
@@ -92,9 +92,9 @@ TreeMemory::Sum TreeMemory::add_up(const std::vector<Member>& members) const {
   static const int64_t page = sysconf(_SC_PAGESIZE);
   Sum sum;
   int64_t largest = 0;
-  int64_t left_by_the_gone = 0;
+  int64_t left_by_exited = 0;
   int64_t all_others = 0;
-  for (const auto& [pid, walked] : walked_) left_by_the_gone += excess(walked.then.held, walked.others);
+  for (const auto& [pid, walked] : walked_) left_by_exited += excess(walked.then.held, walked.others);
   for (const Member& member : members) {
     sum.plain += member.held;
     largest = std::max(largest, member.held);
@@ -103,7 +103,7 @@ TreeMemory::Sum TreeMemory::add_up(const std::vector<Member>& members) const {
     Walked last{.others = member.process.forked_only ? member.held : 0};
     if (found != walked_.end() && found->second.then.process.forked_only == member.process.forked_only) {
       last = found->second;
-      left_by_the_gone -= excess(last.then.held, last.others);
+      left_by_exited -= excess(last.then.held, last.others);
     } else {
       sum.unwalked += last.others;
     }
@@ -112,13 +112,13 @@ TreeMemory::Sum TreeMemory::add_up(const std::vector<Member>& members) const {
     const int64_t growth = last.then.held > 0 ? excess(member.held, last.then.held) : 0;
     const int64_t maybe_copied = excess((member.process.faults - last.then.process.faults) * page, growth);
     sum.known += member.held - others;
-    sum.doubt += std::min(others, maybe_copied + newly_mapped);
+    sum.uncertain += std::min(others, maybe_copied + newly_mapped);
     all_others += others;
   }
-  sum.doubt = std::min(all_others, sum.doubt + left_by_the_gone);
-  const int64_t most = sum.known + sum.doubt;
+  sum.uncertain = std::min(all_others, sum.uncertain + left_by_exited);
+  const int64_t most = sum.known + sum.uncertain;
   sum.known = std::max(sum.known, largest);
-  sum.doubt = excess(most, sum.known);
+  sum.uncertain = excess(most, sum.known);
   return sum;
 }
 
@@ -147,19 +147,20 @@ TreeMemory::Reading TreeMemory::read(const std::vector<Process>& processes, int6
     return reading;
   }
 
-  // The peak is worth a twentieth of a core; the rest of the series, much less.
+  // Finding the peak may take a twentieth of a core. The other samples get much less.
   const bool may_hide_a_peak =
-      sum.doubt + sum.unwalked > sum.known / 50 && sum.known + sum.doubt + sum.unwalked > peak + peak / 50;
+      sum.uncertain + sum.unwalked > sum.known / 50 && sum.known + sum.uncertain + sum.unwalked > peak + peak / 50;
   const Micros allowance = may_hide_a_peak ? 200ms + age / 20 : 25ms + age / 250;
   if (activity != activity_at_walk_ && time_in_walks_ < allowance && walk(members)) {
     activity_at_walk_ = activity;
     const Sum before = std::exchange(sum, add_up(members));
-    // Twice what proved real, since a guess should be high.
+    // The guess takes twice the part that proved real, since a guess should be high.
     const auto proved = static_cast<double>(excess(sum.known, before.known));
-    if (before.doubt > 16 * kMiB) doubt_that_counts_ = std::min(1.0, 2 * proved / static_cast<double>(before.doubt));
+    if (before.uncertain > 16 * kMiB)
+      real_part_of_uncertain_ = std::min(1.0, 2 * proved / static_cast<double>(before.uncertain));
     open_guess_ = 0;
   } else if (may_hide_a_peak) {
-    const auto likely = static_cast<int64_t>(doubt_that_counts_ * static_cast<double>(sum.doubt));
+    const auto likely = static_cast<int64_t>(real_part_of_uncertain_ * static_cast<double>(sum.uncertain));
     open_guess_ = std::max(open_guess_, reading.total + sum.known + likely);
     sum_at_guess_ = sum.plain;
   }

@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 constexpr std::string_view kSigpipeHint =
     ", from SIGPIPE: a reader such as head closed a pipe early; write (writer || true) | head if that is meant";
 
-// What --status shows is written several times a second, so it must stay small.
+// The live status is written several times a second, so it must stay small.
 constexpr size_t kLongestLiveResult = 100;
 
 class Watch {
@@ -34,7 +34,7 @@ class Watch {
     decide_if_cancelled();
     if (has_children_) reap_exiting();
     const bool has_succeeded = wait_status_ == 0 && !cancelled_ && !kill_at_;
-    if (has_succeeded && (command_.awaits_stragglers || (has_children_ && is_stdout_open()))) see_to_stragglers(record);
+    if (has_succeeded && (command_.awaits_stragglers || (has_children_ && is_stdout_open()))) handle_stragglers(record);
     command_.cgroup.count_kills();
     // The task may have left files in memory.
     const bool worth_a_last_look = meter_.has_sampled() || state_.settings.bound_by_slurm;
@@ -61,10 +61,10 @@ class Watch {
 
   // A script may kill its own helper as it ends, so a straggler's status counts only where something else killed it:
   // whatever ended the run, or a SIGKILL that came after the command had gone.
-  void see_to_stragglers(Record& record) {
+  void handle_stragglers(Record& record) {
     was_a_straggler_killed_ = false;
     if (has_children_) wait_for_stragglers(record);
-    if (has_children_) reap();  // the last straggler may have been seen dead before it was reaped
+    if (has_children_) reap();  // The last straggler may have been seen dead before it was reaped.
     if (!has_an_orphan_failed_) return;
     state_.inbox.sync();
     cancelled_ = cancelled_ || state_.inbox.should_give_up();
@@ -125,22 +125,23 @@ class Watch {
 
   void end_what_is_left() {
     const bool was_cancelled = cancelled_;
-    signal_tree(SIGTERM, [this](const Process& process) { return !told_to_end_.contains(process.pid); });
+    signal_tree(SIGTERM, [this](const Process& process) { return !signalled_.contains(process.pid); });
     start_grace_period();
     // A process that even SIGKILL cannot end, or that is not ours to signal, must not hold up the record.
-    const Clock::time_point patience = Clock::now() + state_.settings.kill_after + 60s;
-    while (has_children_ && Clock::now() < patience && !(spares_daemons_ && own_processes().empty())) step(patience);
+    const Clock::time_point give_up_at = Clock::now() + state_.settings.kill_after + 60s;
+    while (has_children_ && Clock::now() < give_up_at && !(spares_daemons_ && own_processes().empty()))
+      step(give_up_at);
     reap();
     cancelled_ = was_cancelled;
   }
 
-  // Many programs take a second signal as "stop now, without saving", so those that can take the first are noted.
-  void signal_tree(int signal, const std::function<bool(const Process&)>& needs_it = {}) {
+  // Many programs take a second signal as "stop now, without saving", so each process that gets the first is noted.
+  void signal_tree(int signal, const std::function<bool(const Process&)>& needs_signal = {}) {
     for (const Process& process : state_.tree.scan()) {
       if (spares_daemons_ && is_a_daemon(process)) continue;
-      if (!needs_it || needs_it(process)) kill(process.pid, signal);
+      if (!needs_signal || needs_signal(process)) kill(process.pid, signal);
       if (process.is_stopped()) kill(process.pid, SIGCONT);
-      if (!process.ignores(signal)) told_to_end_.insert(process.pid);
+      if (!process.ignores(signal)) signalled_.insert(process.pid);
     }
   }
 
@@ -156,7 +157,7 @@ class Watch {
   }
 
   void reap_and_enforce() {
-    const bool has_child_event = state_.inbox.take_child_event();  // an end, a stop or a continuation
+    const bool has_child_event = state_.inbox.take_child_event();  // A child has ended, stopped or continued.
     if (has_child_event) reap();
     if (!has_children_) return;
     pass_on_interrupts();
@@ -166,15 +167,15 @@ class Watch {
     check_limits();
     if (kill_at_ && Clock::now() >= *kill_at_) {
       signal_tree(SIGKILL);
-      kill_at_ = Clock::now() + 20ms;  // again, for any that was forked meanwhile
+      kill_at_ = Clock::now() + 20ms;  // A process may have been forked meanwhile.
     }
   }
 
   void sample() {
     const Micros age = micros(Clock::now() - command_.start);
     command_.gpus.sample(meter_.sample(has_children_), age);
-    if (age < next_news_ || state_.settings.watched_log.empty()) return;
-    next_news_ = age + std::min<Micros>(age / 2, 2s);
+    if (age < next_activity_ || state_.settings.watched_log.empty()) return;
+    next_activity_ = age + std::min<Micros>(age / 2, 2s);
     activity_.mem_bytes = meter_.current_memory();
     activity_.results = command_.redirections.results().results_so_far();
     reported_.add_latest_to(activity_.results);
@@ -223,8 +224,8 @@ class Watch {
   // in between, when neither /proc nor wait4 tells that process's peak.
   void reap_exiting() {
     const auto is_exiting = [](const Process& process) { return process.dying && process.state != 'Z'; };
-    const Clock::time_point patience = Clock::now() + 1s;
-    while (std::ranges::any_of(state_.tree.scan(), is_exiting) && Clock::now() < patience)
+    const Clock::time_point give_up_at = Clock::now() + 1s;
+    while (std::ranges::any_of(state_.tree.scan(), is_exiting) && Clock::now() < give_up_at)
       state_.inbox.wait({}, Clock::now() + 1ms);
     reap();
   }
@@ -233,30 +234,32 @@ class Watch {
     // A worker's command has a group of its own, but what the witness got there, Slurm sent to the whole step.
     const pid_t group = state_.settings.process_group == 0 ? command_.pid : std::max(state_.settings.process_group, 0);
     const bool group_has_it = interrupt.to_group && interrupt.at > launched_;
-    // A command this new may have been started just after it. With no handler yet, it loses nothing by a second.
+    // A command this new may have started just after the signal. If it has no handler yet, a second signal does no
+    // harm.
     const bool is_new = interrupt.at - launched_ < 100ms;
-    const auto lacks_it = [&](const Process& process) {
+    const auto lacks_signal = [&](const Process& process) {
       return !group_has_it || process.group != group || (is_new && !process.handles(interrupt.signal));
     };
     if (cancels(interrupt.signal) && (state_.settings.in_graph || interrupt.cause != Interrupt::Cause::signal)) {
-      if (cancelled_) kill_at_ = Clock::now();  // asked twice
-      if (!kill_at_) signal_tree(interrupt.signal, lacks_it);
+      if (cancelled_) kill_at_ = Clock::now();  // A second request does not wait.
+      if (!kill_at_) signal_tree(interrupt.signal, lacks_signal);
       start_grace_period();
       cancelled_ = true;
       return;
     }
     // Around one command, the signal is the command's to handle.
-    if (!wait_status_ && lacks_it(read_process(command_.pid).value_or(Process()))) kill(command_.pid, interrupt.signal);
+    if (!wait_status_ && lacks_signal(read_process(command_.pid).value_or(Process())))
+      kill(command_.pid, interrupt.signal);
     for (const Process& process : state_.tree.scan()) {
-      if (cancels(interrupt.signal) && !lacks_it(process) && !process.ignores(interrupt.signal))
-        told_to_end_.insert(process.pid);
+      if (cancels(interrupt.signal) && !lacks_signal(process) && !process.ignores(interrupt.signal))
+        signalled_.insert(process.pid);
     }
   }
 
   void pass_on_interrupts() {
     for (const Interrupt& interrupt : state_.inbox.take_interrupts()) pass_on(interrupt);
     if (state_.inbox.abandoned() && !cancelled_) {
-      // A wrapper is as killable as the command: SIGKILL has no grace period.
+      // SIGKILL would have ended the bare command at once, so run-task's death gives no grace period.
       kill_at_ = Clock::now();
       cancelled_ = true;
     }
@@ -276,7 +279,7 @@ class Watch {
     start_grace_period();
   }
 
-  // After it comes SIGKILL.
+  // SIGKILL follows the grace period.
   void start_grace_period() { kill_at_ = kill_at_.value_or(Clock::now() + state_.settings.kill_after); }
 
   // Decides whether a signal to run-task is what ended the command.
@@ -286,9 +289,9 @@ class Watch {
     if (status != 0 && broken_limit_ == Status::unknown && !inbox.should_give_up()) {
       // Slurm signals a job's processes one by one, so the command may die before our turn comes.
       const bool terminated = WIFSIGNALED(status) ? WTERMSIG(status) == SIGTERM : WEXITSTATUS(status) == 128 + SIGTERM;
-      const Clock::time_point patience = Clock::now() + 250ms;
-      while (terminated && env("SLURM_JOB_ID") && !inbox.should_give_up() && Clock::now() < patience)
-        inbox.wait({}, patience);
+      const Clock::time_point give_up_at = Clock::now() + 250ms;
+      while (terminated && env("SLURM_JOB_ID") && !inbox.should_give_up() && Clock::now() < give_up_at)
+        inbox.wait({}, give_up_at);
       inbox.sync();
     }
     for (const Interrupt& interrupt : inbox.take_interrupts()) pass_on(interrupt);
@@ -314,8 +317,8 @@ class Watch {
       record.set_outcome(Status::oom, "oom",
                          sformat("used {}, over the memory limit of {}; raise --mem-limit",
                                  human_size(meter_.peak_memory()), human_size(limits_.mem_limit.value_or(0))));
-    } else if (record.oom_kills) {  // whatever it exits with, since the victim may have been in the middle of a pipe
-      record.set_outcome(Status::oom, "oom", kernels_kill(*record.oom_kills));
+    } else if (record.oom_kills) {  // The status does not matter: the victim may have been inside a pipeline.
+      record.set_outcome(Status::oom, "oom", kernel_kill_message(*record.oom_kills));
     } else if (cancelled_) {
       record.set_outcome(Status::cancelled, "cancelled", state_.inbox.reason());
     } else if (has_lost_its_reader(record)) {
@@ -354,7 +357,7 @@ class Watch {
     return command_.redirections.reader_gone() && (record.signal == SIGPIPE || record.exit == 128 + SIGPIPE);
   }
 
-  static std::string kernels_kill(int count) {
+  static std::string kernel_kill_message(int count) {
     return sformat("the kernel killed {} of its processes for want of memory, with a limit of {}", count,
                    human_size(usable_memory()));
   }
@@ -374,17 +377,17 @@ class Watch {
   Activity activity_;
   ReportedResults reported_;
   Suspensions suspensions_;
-  Micros next_news_{};  // an age
-  std::set<pid_t> told_to_end_;
+  Micros next_activity_{};  // This is an age of the task.
+  std::set<pid_t> signalled_;
   std::optional<int> wait_status_;
   Clock::time_point end_;
   bool has_children_ = true;
   Status broken_limit_ = Status::unknown;
   bool cancelled_ = false;
-  bool spares_daemons_ = false;  // they end with the rest only after a limit or a cancellation
+  bool spares_daemons_ = false;  // Daemons end with the rest only after a limit or a cancellation.
   std::string idle_stragglers_;
-  bool was_a_straggler_killed_ = false;  // by SIGKILL, with the command or after it
-  bool has_an_orphan_failed_ = false;    // at any time, since a signal can miss a command that is already exiting
+  bool was_a_straggler_killed_ = false;  // SIGKILL ended it, with the command or after it.
+  bool has_an_orphan_failed_ = false;    // Any time counts, since a signal can miss a command that is exiting.
   bool lost_a_straggler_ = false;
   int beats_since_giving_up_ = 0;
   std::optional<Clock::time_point> kill_at_;

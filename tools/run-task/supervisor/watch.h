@@ -7,7 +7,7 @@
 
 namespace tu::run {
 
-// What a supervisor keeps from one attempt to the next.
+// A supervisor keeps this from one attempt to the next.
 struct SupervisorState {
   Settings settings;
   Inbox inbox;
@@ -23,7 +23,7 @@ struct Watched {
   Redirections& redirections;
   CgroupAccount& cgroup;
   GpuMeter& gpus;
-  bool awaits_stragglers;  // after a success, what it leaves running is still part of it
+  bool awaits_stragglers;  // After a success, the processes that the command leaves still belong to it.
 };
 
 // Fills in the outcome and the measurements, and returns whether the command has left processes running.

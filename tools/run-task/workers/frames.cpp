@@ -7,7 +7,7 @@ namespace tu::run {
 constexpr char kOpener = '\x1E';
 constexpr char kEscape = '\x1B';
 constexpr char kFlip = 0x40;
-// Stands for eight NULs, of which a structure's numbers have many.
+// This byte stands for eight NULs, because the numbers in a structure have many.
 constexpr char kZeros = '\x1C';
 constexpr std::string_view kEightNuls{"\0\0\0\0\0\0\0\0", 8};
 

@@ -1,5 +1,5 @@
-// What a driver and a worker say to each other through srun's stdin and stdout. Slurm passes on whole lines, so each
-// frame is one, and other lines, such as a prolog's, are passed over.
+// The messages that a driver and a worker exchange through srun's stdin and stdout. Slurm passes on whole lines, so
+// each frame is one line. Other lines, such as a prolog's, are ignored.
 #pragma once
 
 #include "host/signals.h"
@@ -10,14 +10,14 @@
 namespace tu::run {
 
 enum class FrameType : char {
-  // To a worker.
+  // The driver sends these.
   settings = 'S',
   start = 'T',
   cancel = 'C',
   signal = 'G',
   credit = 'R',
   finish = 'F',
-  // From it.
+  // A worker sends these.
   hello = 'h',
   ended = 'e',
   activities = 'a',
@@ -27,8 +27,8 @@ enum class FrameType : char {
 struct Hello {
   std::string host;
   std::string slurm_id;
-  Amounts capacity;                // with no slots
-  std::vector<int64_t> gpu_sizes;  // 0 where unknown
+  Amounts capacity;                // The driver fills in the slots.
+  std::vector<int64_t> gpu_sizes;  // An unknown size is 0.
 };
 
 struct Start {
@@ -46,17 +46,17 @@ struct Ended {
   Outcome outcome;
 };
 
-// A worker sends no more of a stream than the driver has given it credit for, so a reader that lags holds up only
-// the tasks that write, and fills no one's memory.
+// A worker sends only as much of a stream as the driver has given it credit for. So a slow reader holds up only the
+// tasks that write, and no process's memory grows.
 constexpr int64_t kOutputWindow = 256 * kKiB;
 
-// Beside 0 for stdout and 1 for stderr: the large outputs that were held, one after another.
+// Stream 0 is stdout and stream 1 is stderr. This third stream carries large held outputs, one after another.
 constexpr int kHeldStream = 2;
 
 struct TaskOutput {
   int stream = 0;
   std::string bytes;
-  std::optional<size_t> task;  // whose held output it is
+  std::optional<size_t> task;  // This is set only for held output.
 };
 
 struct Credit {
@@ -76,7 +76,7 @@ void append_frame(std::string& out, FrameType type, const auto& body) {
 
 class FrameBuffer {
  public:
-  // Reads once. False at the end.
+  // Reads once, and returns false at the end of the input.
   bool read_from(int fd);
   std::optional<Frame> next();
 

@@ -13,7 +13,7 @@ WorkerNode::WorkerNode(WorkerStep step, const Settings& settings)
   flush();
 }
 
-// The end of its input makes the worker end its tasks. One that has yet to start has none.
+// A worker ends its tasks when its input closes. A worker that has not started has no tasks, so it is signalled.
 WorkerNode::~WorkerNode() {
   to_worker_.reset();
   if (srun_ && is_alive() && hello_.host.empty()) kill(*srun_, SIGTERM);
@@ -51,7 +51,7 @@ void WorkerNode::open(Hello hello, const Amounts& limit) {
   room_ = hello_.capacity;
 }
 
-// A whole GPU takes its memory from the shares too.
+// A task that takes a whole GPU also takes that GPU's memory from the tasks that want shares.
 Amounts WorkerNode::demand(Amounts needs) const {
   if (needs.gpus > 0 && !hello_.gpu_sizes.empty()) needs.gpu_mem = needs.gpus * std::ranges::min(hello_.gpu_sizes);
   return needs;

@@ -13,16 +13,16 @@ class WorkerNode {
   ~WorkerNode();
 
   bool is_alive() const { return static_cast<bool>(from_worker_); }
-  // Readable when receive() has work. Negative once it is dead.
+  // The descriptor is readable when receive() has work, and is negative once the worker is dead.
   int fd() const { return from_worker_.get(); }
   std::vector<Frame> receive();
   void send(FrameType type, const auto& body) { append_frame(unsent_, type, body); }
-  // Never waits. Returns whether anything is left.
+  // Sends what it can without waiting, and returns whether anything is left to send.
   bool flush();
   // This ends a worker that does not answer, since Slurm ends a step whose srun has died.
   void kill_srun();
 
-  // The worker's hello has come. `limit` is what the allocation gives its node.
+  // Makes the worker available once its hello has arrived. `limit` is what the allocation gives its node.
   void open(Hello hello, const Amounts& limit);
   const Hello& hello() const { return hello_; }
   const Amounts& capacity() const { return hello_.capacity; }

@@ -24,7 +24,7 @@ class OutputWriter {
     waiting_from_[node] += std::ssize(bytes);
   }
 
-  // Returns what has just been written, or thrown away after a failure.
+  // Returns how much of each node's output has just been written, or has been discarded after a failure.
   BytesByNode advance() {
     try {
       writing_.collect();
@@ -45,7 +45,7 @@ class OutputWriter {
     return written;
   }
 
-  // Readable when advance() has work. Negative if all has been written.
+  // The descriptor is readable when advance() has work, and is negative once all has been written.
   int fd() const { return writing_.busy() ? writing_.fd() : -1; }
   const std::optional<Error>& failure() const { return failure_; }
 

@@ -17,7 +17,7 @@ constexpr size_t kPiece = 64 * kKiB;
 
 Hello describe_node(const Settings& settings) {
   Hello hello{host_name(), slurm_id(), {.cpus = std::ssize(allowed_cpus()), .mem = usable_memory()}};
-  // Only those that Slurm has given to the job, whatever else the node has.
+  // Only the GPUs that Slurm has given to the job count, whatever else the node has.
   const auto given = inherited_gpus();
   if (!given || given->names.empty()) return hello;
   // Asking for a share waits for a slow GPU driver, which alone knows the sizes.
@@ -28,18 +28,18 @@ Hello describe_node(const Settings& settings) {
   return hello;
 }
 
-// What the supervisors write to our stdout, or our stderr.
+// Tracks what the supervisors write to our stdout or to our stderr.
 struct Stream {
   Fd pipe;
   int64_t credit = kOutputWindow;
-  std::string unfinished;  // a line
+  std::string unfinished;  // Holds the start of a line whose end has not come.
   int64_t sent = 0;
 
   int waiting() const {
     int count = 0;
     return ioctl(pipe.get(), FIONREAD, &count) == 0 ? count : 0;
   }
-  // Counts of its bytes since the start.
+  // These two count the stream's bytes since the start.
   int64_t written_by_tasks() const { return sent + std::ssize(unfinished) + waiting(); }
   int64_t written_by_driver() const { return sent - (kOutputWindow - credit); }
 };
@@ -59,15 +59,15 @@ class Worker {
         throw Error(ErrorKind::system, "this worker has nothing to do, because the run that started it has ended");
     }
     settings_ = wire::decode<Settings>(first->body);
-    settings_.process_group = 0;  // each task has its own, so that its `kill 0` ends no other, nor us
+    settings_.process_group = 0;  // Each task has its own group, so that its `kill 0` ends nothing else.
     append_frame(unsent_, FrameType::hello, describe_node(settings_));
-    dup2(nowhere_.fd(), STDIN_FILENO);
+    dup2(null_log_.fd(), STDIN_FILENO);
     for (int stream = 0; stream < 2; ++stream) {
       Pipe pipe = make_pipe();
       dup2(pipe.write.get(), STDOUT_FILENO + stream);
       streams_[stream].pipe = std::move(pipe.read);
     }
-    executor_ = make_executor(settings_, nowhere_, nullptr);
+    executor_ = make_executor(settings_, null_log_, nullptr);
   }
 
   // A supervisor that is stuck in a write must fail, and a last message must reach srun.
@@ -77,23 +77,23 @@ class Worker {
   }
 
   void run() {
-    while (take_orders() && !(step_is_ending() && running_ == 0)) {
-      tell_of_delivered_ends();
+    while (handle_frames() && !(step_is_ending() && running_ == 0)) {
+      report_delivered_ends();
       write_all(output_.get(), std::exchange(unsent_, ""), "the channel to the driver");
       std::vector<int> awaited{input_.get()};
       for (const Stream& stream : streams_) {
         if (stream.pipe && stream.credit > 0) awaited.push_back(stream.pipe.get());
       }
-      constexpr int kNewsMs = 50;
-      const bool has_more_to_send = !captured_.empty() && streams_[kHeldStream].credit > 0;
+      constexpr int kActivitiesMs = 50;
+      const bool has_more_to_send = !held_.empty() && streams_[kHeldStream].credit > 0;
       const std::vector<Report> reports = executor_->wait(awaited, has_more_to_send                     ? 0
-                                                                   : has_news_ || !undelivered_.empty() ? kNewsMs
+                                                                   : has_news_ || !undelivered_.empty() ? kActivitiesMs
                                                                                                         : -1);
       // Output goes first, so that it comes before that of a task's dependants.
       pass_on_output();
       for (const Report& report : reports) note_end(report);
-      pass_on_captured_output();
-      pass_on_news();
+      pass_on_held_output();
+      send_activities();
     }
     for (Stream& stream : streams_) stream.credit = kOutputWindow;
     pass_on_output();
@@ -102,11 +102,11 @@ class Worker {
   }
 
  private:
-  // By a signal that is not the driver's.
+  // Returns whether a signal from outside, such as Slurm's, is ending this worker.
   bool step_is_ending() const { return executor_->cancellation() != 0 && !driver_has_cancelled_; }
 
-  // False when the driver has finished, or gone.
-  bool take_orders() {
+  // Returns false when the driver has finished or died.
+  bool handle_frames() {
     if (readable(input_.get()) && !from_driver_.read_from(input_.get())) return false;
     while (const auto frame = from_driver_.next()) {
       if (frame->type == FrameType::finish) return false;
@@ -125,27 +125,27 @@ class Worker {
     return true;
   }
 
-  // The executor takes it as it would in a local run.
+  // Raises the signal, so that the executor handles it as in a local run.
   void pass_on_signal(int signal) {
     if (cancels(signal)) {
       // Slurm signals the driver and us alike, and a second signal would not wait for --kill-after.
       give_up_delivery(std::nullopt);
-      const bool has_had_it = step_is_ending();
+      const bool has_had_the_signal = step_is_ending();
       driver_has_cancelled_ = true;
-      if (has_had_it) return;
+      if (has_had_the_signal) return;
       if (is_ignored(signal)) signal = SIGTERM;
     }
     raise(signal);
   }
 
   void start(Start order) {
-    if (executor_->cancellation() != 0) return;  // the driver will find it lost
+    if (executor_->cancellation() != 0) return;  // The driver will find the attempt lost.
     executor_->start(order.task, std::move(order.attempt));
     ++running_;
     has_news_ = true;
   }
 
-  // What fails as this step is ended has not had its chance, and is left for the driver to run elsewhere.
+  // An attempt that fails while this step is being ended is not reported, so the driver runs it elsewhere.
   void note_end(const Report& report) {
     --running_;
     const std::shared_ptr<Fd>& file = report.outcome.output.file;
@@ -156,7 +156,7 @@ class Worker {
     const Ended ended{report.task, report.outcome};
     if (file) {
       lseek(file->get(), 0, SEEK_SET);
-      captured_.push_back(ended);
+      held_.push_back(ended);
     } else if (awaits_delivery) {
       undelivered_.emplace_back(written, ended);
       if (driver_has_cancelled_) give_up_delivery(report.task);
@@ -165,8 +165,8 @@ class Worker {
     }
   }
 
-  // A task is done only once the driver has written all that the tasks had written when it ended.
-  void tell_of_delivered_ends() {
+  // A task is done only once the driver has written all the output that existed when the task ended.
+  void report_delivered_ends() {
     Stream& stream = streams_[0];
     if (!undelivered_.empty() && !stream.unfinished.empty() && !is_a_supervisor_writing() && stream.waiting() == 0)
       send({0, std::exchange(stream.unfinished, "")});
@@ -176,7 +176,7 @@ class Worker {
 
   // Gives up delivering the output of one task, or with none named of all tasks.
   void give_up_delivery(std::optional<TaskId> task) {
-    tell_of_delivered_ends();
+    report_delivered_ends();
     std::erase_if(undelivered_, [&](auto& entry) {
       Ended& ended = entry.second;
       if (task && ended.task != *task) return false;
@@ -192,7 +192,7 @@ class Worker {
     append_frame(unsent_, FrameType::output, output);
   }
 
-  // In whole lines, since other nodes' come between.
+  // Output goes in whole lines, because the driver mixes it with other nodes' output.
   void pass_on_output() {
     for (int number = 0; number < 2; ++number) {
       Stream& stream = streams_[number];
@@ -210,26 +210,26 @@ class Worker {
     }
   }
 
-  void pass_on_captured_output() {
-    while (!captured_.empty() && streams_[kHeldStream].credit > 0) {
-      const Ended& ended = captured_.front();
+  void pass_on_held_output() {
+    while (!held_.empty() && streams_[kHeldStream].credit > 0) {
+      const Ended& ended = held_.front();
       std::string bytes(kPiece, '\0');
       bytes.resize(read_some(ended.outcome.output.file->get(), bytes.data(), bytes.size(), "a temporary file"));
       if (bytes.empty()) {
         append_frame(unsent_, FrameType::ended, ended);
-        captured_.pop_front();
+        held_.pop_front();
       } else {
         send({kHeldStream, std::move(bytes), ended.task});
       }
     }
   }
 
-  void pass_on_news() {
+  void send_activities() {
     has_news_ = (executor_->take_news() || has_news_) && !settings_.watched_log.empty();
-    if (!has_news_ || Clock::now() - told_at_ < std::chrono::milliseconds(50)) return;
+    if (!has_news_ || Clock::now() - activities_sent_at_ < std::chrono::milliseconds(50)) return;
     append_frame(unsent_, FrameType::activities, executor_->activities());
     has_news_ = false;
-    told_at_ = Clock::now();
+    activities_sent_at_ = Clock::now();
   }
 
   Fd input_ = duplicate(STDIN_FILENO);
@@ -238,21 +238,21 @@ class Worker {
   FrameBuffer from_driver_;
   std::string unsent_;
   Settings settings_;
-  Log nowhere_{open_file("/dev/null", O_RDWR), false};
+  Log null_log_{open_file("/dev/null", O_RDWR), false};
   std::unique_ptr<Executor> executor_;
   std::array<Stream, 3> streams_;
-  std::deque<Ended> captured_;                         // whose held output is in a file
-  std::deque<std::pair<int64_t, Ended>> undelivered_;  // each with how much of stdout must be written first
+  std::deque<Ended> held_;                             // The held output of these tasks is in a file.
+  std::deque<std::pair<int64_t, Ended>> undelivered_;  // Each waits until so much of stdout has been written.
   size_t running_ = 0;
   bool driver_has_cancelled_ = false;
   bool has_news_ = false;
-  Clock::time_point told_at_;
+  Clock::time_point activities_sent_at_;
 };
 
 }  // namespace
 
 int serve_as_worker(const MakeExecutor& make_executor) {
-  // The worker's tasks are no ranks of this step, and none of them has all its CPUs.
+  // The worker's tasks are not ranks of this step, and no task has all of the step's CPUs.
   for (const char* name : {"SLURM_PROCID", "SLURM_CPUS_PER_TASK", "SLURM_TRES_PER_TASK"}) unsetenv(name);
   raise_descriptor_limit();
   Worker(make_executor).run();

@@ -1,4 +1,4 @@
-// The stdout and stderr of all the workers' tasks. A worker gets credit to send more once its bytes have been written.
+// Writes the stdout and stderr of the workers' tasks. A worker gets credit to send more once its bytes are written.
 #pragma once
 
 #include <array>

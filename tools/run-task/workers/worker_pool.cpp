@@ -48,8 +48,8 @@ WorkerPool::WorkerPool(PoolOptions options, Settings settings, const Log& log, S
   await_hellos(cpus, signals);
   const size_t alive = std::ranges::count_if(nodes_, [](const WorkerNode& node) { return node.capacity().cpus > 0; });
   if (signals.cancellation() != 0) die_by(signals.cancellation());
-  came_too_late_ = alive == 0 && Clock::now() >= deadline_;
-  if (alive == 0 && !came_too_late_)
+  none_started_in_time_ = alive == 0 && Clock::now() >= deadline_;
+  if (alive == 0 && !none_started_in_time_)
     throw Error(ErrorKind::system, "no worker could be started; see srun's messages above, or leave out --workers");
   if (alive < nodes_.size())
     cli::warn(sformat("only {} of {} started, so the tasks run on fewer nodes; see srun's messages above", alive,
@@ -66,17 +66,18 @@ Amounts WorkerPool::limit_for(const std::vector<int64_t>& cpus, size_t node) con
           .mem = for_the_node > 0 ? for_the_node * kMiB : kLargestAmount};
 }
 
-// Once one has answered, the rest get another minute, or half the time that is left. srun itself says why it waits.
+// Once one worker has answered, the rest get another minute, or half the time that is left. srun says why it waits.
 void WorkerPool::await_hellos(const std::vector<int64_t>& cpus, Executor& signals) {
-  Clock::time_point patience = deadline_;
-  while (signals.cancellation() == 0 && Clock::now() < patience) {
+  Clock::time_point give_up_at = deadline_;
+  while (signals.cancellation() == 0 && Clock::now() < give_up_at) {
     std::vector<int> silent;
     for (size_t place = 0; place < nodes_.size(); ++place) {
       WorkerNode& node = nodes_[place];
       for (const Frame& frame : node.is_alive() && node.hello().host.empty() ? node.receive() : std::vector<Frame>()) {
         if (frame.type == FrameType::hello) node.open(wire::decode<Hello>(frame.body), limit_for(cpus, place));
         const Clock::time_point now = Clock::now();
-        patience = std::min(patience, now + std::min<Clock::duration>(std::chrono::minutes(1), (deadline_ - now) / 2));
+        give_up_at =
+            std::min(give_up_at, now + std::min<Clock::duration>(std::chrono::minutes(1), (deadline_ - now) / 2));
       }
       if (node.is_alive() && node.hello().host.empty()) silent.push_back(node.fd());
     }
@@ -93,7 +94,7 @@ Amounts WorkerPool::capacity() const {
 }
 
 bool WorkerPool::could_run(const Task& task, const Amounts& needs) const {
-  if (came_too_late_) return true;
+  if (none_started_in_time_) return true;
   if (options_.becomes_a_step(task)) return needs.fits_in(capacity());
   return std::ranges::any_of(nodes_, [&](const WorkerNode& node) { return suits(node, task, needs); });
 }
@@ -104,7 +105,7 @@ std::optional<size_t> WorkerPool::place(const Task& task, const Amounts& needs, 
   for (size_t place = 0; place < nodes_.size(); ++place) {
     const WorkerNode& node = nodes_[place];
     if (reserved[place] || !suits(node, task, needs)) continue;
-    // A task with no GPU takes a slot beside free GPUs last.
+    // A task that needs no GPU avoids the nodes whose GPUs are free.
     const bool wants_gpus = task.resources.gpu_count() > 0;
     const std::tuple rank(node.has_room_for(needs), wants_gpus ? 0 : -node.room().gpus, node.room().slots);
     if (best && rank <= best_rank) continue;

@@ -9,8 +9,8 @@
 namespace tu::run {
 
 struct PoolOptions {
-  std::optional<int> slots;  // of all the nodes; by default their CPUs
-  Strings slurm_args;        // for the workers' steps. A task with more becomes a step itself
+  std::optional<int> slots;  // This is the total for all the nodes, and by default is their number of CPUs.
+  Strings slurm_args;        // These go to the workers' steps. A task that has more becomes a step itself.
 
   bool becomes_a_step(const Task& task) const {
     return task.resources.ranks > 1 || task.slurm_args.size() > slurm_args.size();
@@ -20,8 +20,8 @@ struct PoolOptions {
 
 class WorkerPool {
  public:
-  // Returns when each worker has said what its node has, or has failed, or the deadline has come.
-  // `signals` runs nothing. Waiting on it lets a signal end this wait.
+  // Returns when each worker has said what its node has or has failed, or at the deadline. The pool waits on the idle
+  // executor `signals`, so that a signal can end the wait.
   WorkerPool(PoolOptions options, Settings settings, const Log& log, SlurmClient& slurm, Executor& signals);
 
   const PoolOptions& options() const { return options_; }
@@ -29,11 +29,11 @@ class WorkerPool {
   Clock::time_point deadline() const { return deadline_; }
   Micros time_to_end_a_step() const { return slurm_.time_to_end_a_step(); }
   Amounts capacity() const;
-  // Whether a node that is alive would have room, if it were idle. With none by the deadline, nothing is ruled out.
+  // Returns whether a living node would have room if it were idle. This is always true if no worker started in time.
   bool could_run(const Task& task, const Amounts& needs) const;
 
-  // The emptiest node that has room and is not `reserved`. If there is none, one that could have is reserved, so
-  // that smaller tasks cannot keep it busy for ever.
+  // Returns the emptiest node that has room and is not `reserved`. If none has room, it reserves a node that is large
+  // enough, so that smaller tasks cannot keep that node busy for ever.
   std::optional<size_t> place(const Task& task, const Amounts& needs, std::vector<bool>& reserved) const;
 
  private:
@@ -43,7 +43,7 @@ class WorkerPool {
   PoolOptions options_;
   SlurmClient& slurm_;
   Clock::time_point deadline_ = Clock::time_point::max();
-  bool came_too_late_ = false;
+  bool none_started_in_time_ = false;
   std::deque<WorkerNode> nodes_;
 };
 

@@ -1,4 +1,4 @@
-#include "resources/ledger.h"
+#include "resources/range_locks.h"
 
 #include <filesystem>
 
@@ -9,7 +9,7 @@ namespace tu::run {
 
 static Error cannot_lock() { return os_error("cannot lock a lease; set RUN_TASK_LOCKS to a local directory"); }
 
-Ledger::Ledger(const std::string& directory, const std::string& scope) {
+RangeLocks::RangeLocks(const std::string& directory, const std::string& scope) {
   anchors_.push_back({open_file(directory, O_RDONLY | O_DIRECTORY), scope});
   std::error_code error;
   const std::filesystem::path real = std::filesystem::canonical(directory, error);
@@ -19,12 +19,12 @@ Ledger::Ledger(const std::string& directory, const std::string& scope) {
   if (above) anchors_.push_back({std::move(above), sformat("{}/{}", real.filename().native(), scope)});
 }
 
-off_t Ledger::Anchor::origin(const std::string& name) const {
+off_t RangeLocks::Anchor::origin(const std::string& name) const {
   return static_cast<off_t>(hash_bytes(sformat("{} {}", prefix, name)) >> 2);
 }
 
-// The kernel names one lock that is in the way, and any of them.
-void Ledger::Anchor::add_free_parts(off_t origin, Units units, std::vector<Units>& parts) const {
+// The kernel reports just one of the locks that are in the way, so both sides of that lock are searched too.
+void RangeLocks::Anchor::add_free_parts(off_t origin, Units units, std::vector<Units>& parts) const {
   if (units.count <= 0) return;
   struct flock found = byte_range(F_WRLCK, origin + units.first, units.count);
   if (fcntl(directory.get(), F_OFD_GETLK, &found) != 0) throw cannot_lock();
@@ -35,7 +35,7 @@ void Ledger::Anchor::add_free_parts(off_t origin, Units units, std::vector<Units
   if (found.l_len > 0) add_free_parts(origin, {first + found.l_len, end - first - found.l_len}, parts);
 }
 
-std::vector<Units> Ledger::free_parts(const std::string& name, Units units) const {
+std::vector<Units> RangeLocks::free_parts(const std::string& name, Units units) const {
   std::vector<Units> parts{units};
   for (const Anchor& anchor : anchors_) {
     for (const Units part : std::exchange(parts, {})) anchor.add_free_parts(anchor.origin(name), part, parts);
@@ -43,24 +43,24 @@ std::vector<Units> Ledger::free_parts(const std::string& name, Units units) cons
   return parts;
 }
 
-bool Ledger::is_free(const std::string& name, Units units) const {
+bool RangeLocks::is_free(const std::string& name, Units units) const {
   const std::vector<Units> parts = free_parts(name, units);
   return parts.size() == 1 && parts[0].count == units.count;
 }
 
-void Ledger::lock(const std::string& name, Units units) {
+void RangeLocks::lock(const std::string& name, Units units) {
   for (const Anchor& anchor : anchors_) {
     struct flock range = byte_range(F_RDLCK, anchor.origin(name) + units.first, units.count);
     if (fcntl(anchor.directory.get(), F_OFD_SETLK, &range) != 0) throw cannot_lock();
   }
 }
 
-void Ledger::unlock_all() {
+void RangeLocks::unlock_all() {
   struct flock everything = byte_range(F_UNLCK, 0, 0);
   for (const Anchor& anchor : anchors_) fcntl(anchor.directory.get(), F_OFD_SETLK, &everything);
 }
 
-std::vector<int> Ledger::descriptors() const {
+std::vector<int> RangeLocks::descriptors() const {
   std::vector<int> fds;
   fds.reserve(anchors_.size());
   for (const Anchor& anchor : anchors_) fds.push_back(anchor.directory.get());

@@ -1,5 +1,5 @@
-// Writes the held output of ended tasks to the run's stdout, one task's after another. What could block is written on
-// a thread, because a slow reader must not hold up the loop.
+// Writes the held output of ended tasks to the run's stdout, one task after another. A write that could block is made
+// on a thread, because a slow reader must not hold up the engine.
 #pragma once
 
 #include <atomic>
@@ -12,8 +12,8 @@
 
 namespace tu::run {
 
-// One task's output: a stretch of a file, and then some bytes.
-struct Parcel {
+// One task's output is a stretch of a file, followed by some bytes in memory.
+struct HeldBytes {
   std::shared_ptr<Fd> file;
   off_t start = 0;
   off_t size = 0;
@@ -22,30 +22,30 @@ struct Parcel {
   off_t length() const { return size + std::ssize(bytes); }
 };
 
-// Passes the parcel on in blocks, and frees its stretch of the file.
-void read_out(const Parcel& parcel, const std::function<void(std::string_view)>& take);
+// Passes the output to `take` in blocks, and frees its stretch of the file.
+void consume(const HeldBytes& piece, const std::function<void(std::string_view)>& take);
 
-class ParcelWriter {
+class HeldOutputWriter {
  public:
-  explicit ParcelWriter(int destination);
+  explicit HeldOutputWriter(int destination);
 
-  // Begins to write them. It must not be busy.
-  void start(std::vector<Parcel> parcels);
-  // How many more have been written whole since the last call.
+  // Begins to write the pieces. The writer must not be busy.
+  void start(std::vector<HeldBytes> pieces);
+  // Returns how many pieces have been written whole since the last call.
   size_t collect();
 
   bool is_busy() const { return work_.busy(); }
-  // Readable when collect() has news.
+  // The descriptor is readable when collect() has work.
   int fd() const { return work_.fd(); }
-  // After it, nothing more is written.
+  // After a failure, nothing more is written.
   const std::optional<Error>& failure() const { return failure_; }
-  // A count that grows for as long as the reader reads.
+  // This count grows for as long as the reader reads.
   off_t bytes_written() const { return progress_->bytes; }
 
  private:
   struct Progress {
     std::atomic<off_t> bytes = 0;
-    std::atomic<size_t> parcels = 0;
+    std::atomic<size_t> pieces = 0;
   };
 
   bool would_not_block(off_t length) const;

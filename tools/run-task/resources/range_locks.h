@@ -1,8 +1,9 @@
-// Who holds how much of what on this node, kept by the kernel as locks on ranges of bytes, which go with their holder.
+// Has the kernel keep track of who holds how much of each CPU and GPU on this node, as locks on ranges of bytes. The
+// locks end with their holder.
 //
-// Each named thing has a range of its own, far from all others, and a byte of it stands for one unit. The locks are
-// on the lock directory itself, and again on the directory above, so that they outlast its removal. A directory takes
-// only read locks, which do not exclude each other: so a taker locks first, and then checks that it is alone.
+// Each name has a range of its own, far from all others, in which a byte stands for one unit. The locks are on the lock
+// directory itself, and again on the directory above, so that they outlast its removal. A directory takes only read
+// locks, which do not exclude each other. So a process locks first, and then checks that it is alone.
 #pragma once
 
 #include "sys/fd.h"
@@ -15,15 +16,15 @@ struct Units {
   int64_t count = 0;
 };
 
-class Ledger {
+class RangeLocks {
  public:
-  // More than any thing has.
+  // No CPU or GPU has this many units.
   static constexpr Units kAll{0, int64_t{1} << 24};
 
   // Names in different scopes have nothing to do with each other.
-  Ledger(const std::string& directory, const std::string& scope);
+  RangeLocks(const std::string& directory, const std::string& scope);
 
-  // Whether no other holder has locked any of these units.
+  // Returns whether no other holder has locked any of these units.
   bool is_free(const std::string& name, Units units) const;
   std::vector<Units> free_parts(const std::string& name, Units units) const;
 
