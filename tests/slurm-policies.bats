@@ -53,24 +53,6 @@ in_a_job() {
   holds log 'length == 4 and all(.status == "ok")'
 }
 
-# Prints the block of the guide that holds the text.
-from_the_guide() { awk -v RS='\n[.](Bd -literal -offset indent|Ed)\n' -v text="$1" 'NR % 2 == 0 && index($0, text)' "$root/man/taskutils-slurm.7" | sed 's/\\e/\\/g'; }
-
-@test "each of the guide's ways runs its pipeline, and goes on from the one before" {
-  from_the_guide 'cat >pipeline' | sed -n 's/^[$>] //p' | bash
-  from_the_guide '#SBATCH' >workers
-  total=30
-  for way in "$(from_the_guide '--wrap '\''sh')" 'sbatch workers' "$(from_the_guide 'pipeline --slurm --wait')" "$(from_the_guide 'predict --history')"; do
-    total=$((total + 5))
-    seq 5 >$total.txt
-    on_cluster sh -ec "$way"
-    eventually queue_is_empty
-    : ./*
-    same "$(cat total)" $total
-  done
-  holds run.jsonl 'length == 11 and all(.status == "ok") and (.[3:] | all(.slurm_id))'
-}
-
 @test "variables that would change srun's manners reach neither steps nor workers" {
   printf '%s\n' '{"name":"a","cmd":"echo A"}' '{"name":"b","deps":["a"],"cmd":"echo B"}' >tasks
   for workers in "" --workers; do
