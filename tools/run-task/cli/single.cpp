@@ -43,7 +43,7 @@ bool needs_judging(const Options& options) {
   const Files outputs = outputs_of(task);
   const auto exists = [](const File& file) { return path_exists(file.place); };
   return std::ranges::any_of(with_redirections(task, outputs), exists) ||
-         (!outputs.empty() && (is_directory(live_directory(log)) || is_directory(state_directory(log))));
+         (!outputs.empty() && (is_directory(live_directory(log)) || !existing_state_directories(log).empty()));
 }
 
 static void check_files(const Task& task, const std::string& log) {
@@ -77,6 +77,7 @@ int run_single(SingleCommand command, const MakeExecutor& here, std::optional<At
   Outcome last{.exit_status = 125};
   const auto on_attempt_end = [&](const Report& ended, const Attempt* /*retry*/) {
     last = ended.outcome;
+    note_recipe_results(command, last);
     // A command that ran has printed its own errors, and a record that is written for people has the reason.
     const bool could_not_start = !last.launched && last.status != Status::cancelled;
     const bool met_a_closed_pipe =

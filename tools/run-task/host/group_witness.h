@@ -1,6 +1,7 @@
-// Tells a signal that was sent to our whole process group, and so has reached the commands, from one sent to us alone.
-// The kernel does not say which it was. So an idle process stays in the group, and notes what it is sent.
-// Like a command, it is our grandchild and has another name, so that `pkill -P` and `pkill run-task` pass it by.
+// Tells a signal that was sent to our whole process group, and so has reached the commands, from a signal that was sent
+// to us alone. The kernel does not say which it was, so an idle process, the witness, stays in the group and notes what
+// it is sent. Like a command, the witness is our grandchild and has another name, so `pkill -P` and `pkill run-task`
+// miss it.
 #pragma once
 
 #include <sys/socket.h>
@@ -8,6 +9,7 @@
 
 #include <thread>
 
+#include "host/signals.h"
 #include "process/launch.h"
 #include "sys/environment.h"
 #include "sys/fd.h"
@@ -41,12 +43,18 @@ class GroupWitness {
     }
   }
 
-  // When the group got a signal that we have just taken, if it did.
-  std::optional<Clock::time_point> when_it_got(int signal) {
-    if (const auto time = ask(signal)) return time;
-    // timeout(1) signals us first and the group next.
-    if (socket_) std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    return ask(signal);
+  // If the whole group got a signal that we have just taken, this notes that, and when, in `interrupt`.
+  void note_if_sent_to_group(Interrupt& interrupt) {
+    std::optional<Clock::time_point> time = ask(interrupt.signal);
+    if (!time && socket_) {
+      // timeout(1) signals us first and the group next.
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      time = ask(interrupt.signal);
+    }
+    if (!time) return;
+    interrupt.to_group = true;
+    interrupt.at = *time;
+    Signals::drop_pending(interrupt.signal);  // It may have been sent to us as well.
   }
 
  private:
@@ -55,7 +63,7 @@ class GroupWitness {
     const bool answered = socket_ && send(socket_.get(), &signal, sizeof signal, MSG_NOSIGNAL) > 0 &&
                           readable(socket_.get(), 2000) && read(socket_.get(), &time, sizeof time) == sizeof time;
     if (!answered) socket_.reset();
-    // An older one was meant for the witness alone.
+    // An older signal was meant for the witness alone.
     return answered && Clock::now() - time < std::chrono::seconds(1) ? std::optional(time) : std::nullopt;
   }
 

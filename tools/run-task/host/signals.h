@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <utility>
+#include <vector>
 
 #include "process/launch.h"
 #include "sys/fd.h"
@@ -12,13 +14,13 @@
 
 namespace tu::run {
 
-// A signal that run-task has received.
-// Or, from --cancel, --deadline or --on-failure kill, an order to end the whole of a task.
+// An interrupt is a signal that run-task has received, or an order to end a whole task. Such orders come from --cancel,
+// --deadline and --on-failure kill.
 struct Interrupt {
   enum class Cause { signal, request, deadline, failure };
 
   int signal = 0;
-  bool to_group = false;  // it was sent to all of our process group, which the commands join
+  bool to_group = false;  // It was sent to our whole process group, which the commands join.
   Clock::time_point at = Clock::now();
   Cause cause = Cause::signal;
 };
@@ -33,6 +35,25 @@ inline bool is_ignored(int signal) {
   return current.sa_handler == SIG_IGN;
 }
 
+// Only one reader can take a signal, but a listener hears of every signal that any `Signals` of this process takes.
+// A process has at most one listener at a time.
+class SignalListener {
+ public:
+  SignalListener() { current = this; }
+  SignalListener(const SignalListener&) = delete;
+  SignalListener& operator=(const SignalListener&) = delete;
+  ~SignalListener() { current = nullptr; }
+
+  static void tell(int signal) {
+    if (current != nullptr) current->heard_.push_back(signal);
+  }
+  std::vector<int> take_heard() { return std::exchange(heard_, {}); }
+
+ private:
+  static inline SignalListener* current = nullptr;
+  std::vector<int> heard_;
+};
+
 class Signals {
  public:
   // A signal that was ignored at the start, as under nohup, stays ignored.
@@ -44,7 +65,7 @@ class Signals {
       if (!is_ignored(signal)) sigaddset(&taken, signal);
     }
     if (with_children) sigaddset(&taken, SIGCHLD);
-    // Blocked, these two turn into errors from write(), and the record can still be saved.
+    // When blocked, SIGPIPE and SIGXFSZ become errors from write(), so the record can still be saved.
     sigset_t blocked = taken;
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGXFSZ);
@@ -55,12 +76,13 @@ class Signals {
 
   int fd() const { return fd_.get(); }
 
-  // Never waits.
+  // Returns nothing if no signal is pending.
   std::optional<Interrupt> take() {
     signalfd_siginfo info{};
     if (read(fd(), &info, sizeof info) != sizeof info) return std::nullopt;
     const auto signal = static_cast<int>(info.ssi_signo);
     if (cancellation_ == 0 && cancels(signal)) cancellation_ = signal;
+    SignalListener::tell(signal);
     const bool from_keyboard = info.ssi_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT);
     return Interrupt{signal, from_keyboard};
   }
@@ -73,7 +95,7 @@ class Signals {
     sigtimedwait(&only, nullptr, &now);
   }
 
-  // The first of those taken that cancels a run, or 0.
+  // Returns the first signal taken that cancels a run, or 0.
   int cancellation() const { return cancellation_; }
 
  private:

@@ -1,5 +1,6 @@
 #include "make/recipes.h"
 
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,7 +22,7 @@ namespace tu::run {
 // The links live in a directory whose name is this and 32 hex digits.
 constexpr std::string_view kMarker = "/run-task-shell-";
 constexpr size_t kMarkerSize = kMarker.size() + 32;
-// Under it, a shell that is to be found in PATH.
+// A link under this subdirectory stands for a shell that is to be found in PATH.
 constexpr std::string_view kInPath = "/.path/";
 // A target's own shell stands in .SHELLFLAGS between these two.
 constexpr std::string_view kOwnShell = "/own-shell.sh";
@@ -31,7 +32,7 @@ static void link_to(const std::string& target, const std::string& link) {
   if (symlink(target.c_str(), link.c_str()) != 0 && errno != EEXIST) throw os_error(link);
 }
 
-// Not in /dev/shm or /run/user, which systemd empties when the user logs out.
+// Avoids /dev/shm and /run/user, which systemd empties when the user logs out.
 static std::string lasting_directory() {
   for (const std::string& parent : {absolute_path(env_or("TMPDIR", "/tmp")), std::string("/tmp"), lock_directory()}) {
     const bool is_plain = shell_word(parent) == parent && parent.find_first_of("%:=,") == std::string::npos;
@@ -87,8 +88,8 @@ static std::string unwrapped(std::string text, const std::string& links) {
   return replace_all(replace_all(text, links + std::string(kInPath), ""), links, "");
 }
 
-// Since 4.4, $(shell ...) gets the variables of the recipe that it is in. But its output is a pipe to make, where a
-// recipe's is make's own, or a file under --output-sync.
+// Since make 4.4, $(shell ...) gets the variables of the recipe that it is in. But its output is a pipe to make, while
+// a recipe's output is make's own, or a file under --output-sync.
 static bool make_reads_our_output() {
   struct stat ours {};
   struct stat makes {};
@@ -142,6 +143,8 @@ void become_make(SingleCommand make) {
     make.log = absolute_path(file.empty() ? make.log : file);
   }
   make.is_recipe = true;
+  const Fd results(make.task.result_patterns.empty() ? -1 : memfd_create("results", MFD_CLOEXEC));
+  if (results) make.results_file = shared_path(results);
   const std::string links = make_links();
   if (!cwd.empty() && chdir(cwd.c_str()) != 0) throw os_error("cannot enter the directory " + cwd);
   setenv("RUN_TASK_RUN", make.settings.run.c_str(), 1);
@@ -151,6 +154,7 @@ void become_make(SingleCommand make) {
   if (const std::string others = env_or("MAKEFILES"); others.find(links) == std::string::npos) {
     setenv("MAKEFILES", std::string(trim(sformat("{} {}/run-task.mk", others, links))).c_str(), 1);
   }
+  if (results) run_make_and_check_results(words, make.task, results);
   become(words);
 }
 
@@ -167,7 +171,7 @@ SingleCommand recipe_from(int argc, char** argv) {
   for (std::string& word : shell) word = unwrapped(word, links);
   unwrap_environment(links);
   const std::string target = take_variable("RUN_TASK_MAKE_TARGET");
-  if (target.empty() || make_reads_our_output()) become(shell);  // for $(shell ...)
+  if (target.empty() || make_reads_our_output()) become(shell);  // This is a $(shell ...).
 
   auto recipe = wire::decode<SingleCommand>(boost::algorithm::unhex(env_or("RUN_TASK_MAKE_OPTIONS")));
   Task& task = recipe.task;

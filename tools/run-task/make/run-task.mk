@@ -32,7 +32,7 @@ run-task.is-ours = $(findstring $(RUN_TASK_MAKE_LINKS),$(SHELL))
 run-task.is-sh = $(filter sh ash bash dash ksh zsh,$(notdir $(SHELL)))
 run-task.script = $(RUN_TASK_MAKE_LINKS)/own-shell.sh $(SHELL) $(RUN_TASK_MAKE_LINKS)/own-shell-end $(run-task.nothing)
 run-task.own-shell = $(if $(run-task.is-ours),,$(if $(run-task.is-sh),$(run-task.script)))
-run-task.warning = $(warning run-task: '$@' is not recorded, because of the shell that it has)
+run-task.warning = $(warning run-task: '$@' is not recorded, because it has a SHELL or .SHELLFLAGS of its own; call that shell from the recipe instead)
 run-task.check = $(if $@,$(if $(findstring $(RUN_TASK_MAKE_LINKS),$(SHELL) $(.SHELLFLAGS)),,$(run-task.warning)))
 
 run-task.real = $(if $(findstring /,$(firstword $(SHELL))),$(abspath $(firstword $(SHELL))),/.path/$(firstword $(SHELL)))
@@ -55,7 +55,10 @@ override SHELL := $$(strip $$(run-task.shell))
 endef
 
 # Make expands GPATH after it has read every makefile, when SHELL is as the Makefile wants it.
-GPATH += $(if $(findstring $(RUN_TASK_MAKE_LINKS),$(SHELL)),,$(eval $(run-task.wrap)))
-unexport GPATH
+run-task.hook = $(if $(findstring $(RUN_TASK_MAKE_LINKS),$(SHELL)),,$(eval $(run-task.wrap)))
+GPATH += $(run-task.hook)
+# Make expands GNUMAKEFLAGS then too, which serves for a Makefile that has replaced GPATH.
+GNUMAKEFLAGS = $(if $(findstring run-task.hook,$(value GPATH)),,$(run-task.hook))
+unexport GPATH GNUMAKEFLAGS
 
 endif

@@ -8,7 +8,7 @@
 
 namespace tu::run {
 
-using Type = Sighting::Type;
+using Type = FileState::Type;
 
 constexpr int64_t kNanosecondsInASecond = 1'000'000'000;
 
@@ -16,7 +16,7 @@ static int64_t nanoseconds_of(const timespec& time) {
   return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * kNanosecondsInASecond + time.tv_nsec);
 }
 
-Sighting Sighting::of(const std::string& path) {
+FileState FileState::of(const std::string& path) {
   struct stat info {};
   if (lstat(path.c_str(), &info) != 0) return {};
   if (S_ISDIR(info.st_mode)) return {Type::directory, info.st_ino};
@@ -25,7 +25,7 @@ Sighting Sighting::of(const std::string& path) {
 }
 
 // A further write would leave the time as it is within a tick, or within the second where only seconds are kept.
-static bool is_too_new_for_its_time(const Sighting& file) {
+static bool is_too_new_for_its_time(const FileState& file) {
   const Micros time(file.nanoseconds / 1000);
   const bool is_whole = file.nanoseconds % kNanosecondsInASecond == 0;
   const Micros age = file_clock() - time;
@@ -38,7 +38,7 @@ void Ledger::note(const std::string& path, uint8_t uses) {
   if (number == entries_.size()) entries_.emplace_back();
   Entry& entry = entries_[number];
   // A task may wait for a file to appear.
-  if (entry.first.type == Type::absent && (entry.uses & kMayBeWritten) == 0) entry.first = Sighting::of(path);
+  if (entry.first.type == Type::absent && (entry.uses & kMayBeWritten) == 0) entry.first = FileState::of(path);
   const uint8_t new_uses = uses & ~entry.uses;
   entry.uses |= uses;
   if ((new_uses & kListed) != 0) names_[number] = names_listed(path, log_);
@@ -55,10 +55,10 @@ void Ledger::note_first_read(Node number, const std::string& path) {
   if (lstat(path.c_str(), &info) != 0) return;
   entry.changed_at_first_read = nanoseconds_of(info.st_ctim);
   entry.links_at_first_read = info.st_nlink;
-  const bool is_cheap =
-      info.st_size <= kMiB && first_hashes_.size() < kMostHashedForCertainty && !is_a_system_file(path);
-  if (is_cheap || is_too_new_for_its_time(entry.first))
-    first_hashes_[number] = fingerprinter_.take(File("", path)).hash;
+  const bool is_cheap = info.st_size <= kMiB && first_prints_.size() < kMostHashedForCertainty && !is_a_system_file(path);
+  if (!is_cheap && !is_too_new_for_its_time(entry.first)) return;
+  FirstPrint first{since_epoch(), fingerprinter_.take(File("", path))};
+  if (!first.print.hash.empty()) first_prints_[number] = std::move(first);
 }
 
 bool Ledger::was_rewritten(Node number) const {
@@ -66,9 +66,17 @@ bool Ledger::was_rewritten(Node number) const {
   const std::string path(paths_[number]);
   struct stat info {};
   if (entry.changed_at_first_read == 0 || lstat(path.c_str(), &info) != 0) return false;
-  if (const auto first = first_hashes_.find(number); first != first_hashes_.end() && !first->second.empty())
-    return fingerprinter_.take(File("", path)).hash != first->second;
+  if (const auto first = first_prints_.find(number); first != first_prints_.end())
+    return fingerprinter_.has_changed_since(first->second.print, first->second.taken, File("", path));
   return nanoseconds_of(info.st_ctim) != entry.changed_at_first_read && info.st_nlink == entry.links_at_first_read;
+}
+
+std::optional<Fingerprint> Ledger::first_print_if_current(Node number) const {
+  const auto first = first_prints_.find(number);
+  if (first == first_prints_.end()) return std::nullopt;
+  const Fingerprint& print = first->second.print;
+  const bool is_current = print.stamp && print.stamp == fingerprinter_.look_at(File("", print.path)).print.stamp;
+  return is_current ? std::optional(print) : std::nullopt;
 }
 
 void Ledger::note_escape(std::string reason) {

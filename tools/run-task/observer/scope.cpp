@@ -12,7 +12,7 @@
 namespace tu::run {
 namespace {
 
-// The file itself, which may be a link, and the one to which it leads.
+// Adds the file itself and, if it is a link, the file to which it leads.
 void add_both_ends(const std::string& place, std::unordered_set<std::string>& paths) {
   static const std::string ours = absolute_path("");
   std::string path = from_cwd(ours, place);
@@ -22,7 +22,7 @@ void add_both_ends(const std::string& place, std::unordered_set<std::string>& pa
   if (!text_of_link(entry).empty()) paths.insert(walk_path(entry, true).path);
 }
 
-// As normal_path(), which is too slow for every call of a task.
+// Does for an absolute path what normal_path() does, which is too slow to run for every call of a task.
 std::string without_dots(std::string_view path) {
   std::string normal;
   normal.reserve(path.size());
@@ -54,12 +54,9 @@ Scope::Scope(const ObserverSetup& setup)
   const std::string& log = setup.log;
   for (const std::string& place : setup.own_files) add_both_ends(place, own_files_);
   if (log.empty()) return;
-  for (const std::string& place : {log, log + ".slurm", live_directory(log), cache_directory(log)})
+  const std::string real_log = walk_path(absolute_path(log), true).path;
+  for (const std::string& place : {log, log + ".slurm", real_log + ".slurm", live_directory(log), cache_directory(log)})
     add_both_ends(place, own_files_);
-}
-
-bool Scope::is_under_the_directory(std::string_view path) const {
-  return path == directory_ || is_inside(path, directory_);
 }
 
 std::string Scope::recorded(std::string_view path) const {
@@ -69,12 +66,12 @@ std::string Scope::recorded(std::string_view path) const {
 
 std::string Scope::unstaged(std::string path) const {
   for (const auto& [view, real] : views_) {
-    if (path == view || is_inside(path, view)) return path.replace(0, view.size(), real);
+    if (is_at_or_under(path, view)) return path.replace(0, view.size(), real);
   }
   return path;
 }
 
-bool Scope::is_surely_the_systems(const std::string& spelled) const {
+bool Scope::is_surely_a_system_file(const std::string& spelled) const {
   // These lead to a process's own descriptors and directories.
   if (spelled.starts_with("/dev/fd/") ||
       (spelled.starts_with("/proc/") && mentions(spelled, {"/fd/", "/cwd", "/root"})))
@@ -85,7 +82,7 @@ bool Scope::is_surely_the_systems(const std::string& spelled) const {
 }
 
 bool Scope::is_a_system_file(const std::string& path) const {
-  if (directory_ != "/" && is_under_the_directory(path)) return false;
+  if (directory_ != "/" && is_at_or_under(path, directory_)) return false;
   return run::is_a_system_file(path + '/') || is_a_services_file(path);
 }
 

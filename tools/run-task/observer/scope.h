@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "model/observer_messages.h"
+#include "observer/path_walk.h"
 #include "sys/paths.h"
 #include "task/task_paths.h"
 
@@ -14,18 +15,19 @@ class Scope {
  public:
   explicit Scope(const ObserverSetup& setup);
 
-  // The task's, with no links.
+  // Returns the task's directory, with no links.
   const std::string& directory() const { return directory_; }
-  bool is_under_the_directory(std::string_view path) const;
-  // Whether it is under that, or under run-task's own.
-  bool is_near(std::string_view path) const { return is_under_the_directory(path) || is_inside(path, run_directory_); }
-  // As a record has it.
+  // Returns whether the path is under the task's directory, or under run-task's own.
+  bool is_near(std::string_view path) const {
+    return is_at_or_under(path, directory_) || is_inside(path, run_directory_);
+  }
+  // Returns the path as a record spells it.
   std::string recorded(std::string_view path) const;
-  // The path that one in a view of staged files stands for. Any other stays as it is.
+  // Returns the real path for a path in a view of staged files. Any other path stays as it is.
   std::string unstaged(std::string path) const;
 
-  // This one goes by the text alone, so that most calls need no look at the disk.
-  bool is_surely_the_systems(const std::string& spelled) const;
+  // This goes by the text alone, so that most calls need no look at the disk.
+  bool is_surely_a_system_file(const std::string& spelled) const;
   // The rest take paths with no links.
   bool is_a_system_file(const std::string& path) const;
   bool is_declared(std::string_view path) const;

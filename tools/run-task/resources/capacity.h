@@ -1,4 +1,4 @@
-// What there is to pack tasks into, and what each task takes of it.
+// Counts the slots, CPUs, GPUs and memory that a run has, and how much of them each task takes.
 #pragma once
 
 #include <algorithm>
@@ -17,8 +17,8 @@ class Capacity {
     std::optional<int> slots;
     std::optional<int64_t> mem;
     bool has_jobserver = false;
-    size_t more_descriptors = 0;            // that each slot takes, beyond its supervisor's
-    std::optional<int64_t> allocated_cpus;  // where Slurm places the tasks
+    size_t more_descriptors = 0;            // Each slot takes this many beyond its supervisor's.
+    std::optional<int64_t> allocated_cpus;  // This is set where Slurm places the tasks.
   };
 
   Capacity(const Settings& settings, const Limits& limits)
@@ -39,15 +39,18 @@ class Capacity {
     if (on_slurm_) {
       const int64_t cpus = int64_t{wanted.cpus.value_or(1)} * wanted.ranks.value_or(1);
       if (cpus > total_.cpus)
-        throw data_error(sformat("{} CPUs can never be had in an allocation of {}", cpus, total_.cpus));
+        throw data_error(
+            sformat("the task asks for {} CPUs, but the allocation has only {}; ask for fewer, or allocate more", cpus,
+                    total_.cpus));
       return {1, cpus};
     }
     Amounts needs{1, wanted.cpus.value_or(0), 0, wanted.mem.value_or(0)};
     if (needs.cpus > total_.cpus) check_fits(wanted, settings_);
     if (wanted.gpu_count() > 0) add_gpu_needs(wanted, needs);
     if (needs.mem > total_.mem) {
-      throw data_error(sformat("{} of memory can never be had out of {}; --mem-total sets that", human_size(needs.mem),
-                               human_size(total_.mem)));
+      throw data_error(
+          sformat("the task asks for {} of memory, but the run has only {}; ask for less, or raise --mem-total",
+                  human_size(needs.mem), human_size(total_.mem)));
     }
     if (wanted.nodes > 1 || wanted.ranks > 1) throw data_error("several nodes or ranks need --slurm");
     if (slots_are_cpus_) needs.slots = std::clamp<int64_t>(needs.cpus, 1, total_.slots);
@@ -59,7 +62,7 @@ class Capacity {
   bool slots_are_cpus() const { return slots_are_cpus_; }
 
  private:
-  // Here the cards' memory is one sum. Which card has room is for the lease to find, and it may make a task wait.
+  // Here all the cards' memory is one sum. The lease finds which card has room, and may make a task wait.
   void add_gpu_needs(const Resources& wanted, Amounts& needs) {
     if (total_.gpus == 0) {
       check_fits(wanted, settings_);
@@ -67,7 +70,8 @@ class Capacity {
       total_.gpus = std::ssize(gpus_.cards);
       for (const Card& card : gpus_.cards) total_.gpu_mem += card.memory;
     }
-    if (!gpus_.can_meet(wanted)) gpus_ = gpu_pool(settings_, wanted);  // which throws, unless the driver was slow
+    // This throws, unless the driver was merely slow.
+    if (!gpus_.can_meet(wanted)) gpus_ = gpu_pool(settings_, wanted);
     const int64_t each = wanted.gpu_mem.value_or(std::ranges::min(gpus_.cards, {}, &Card::memory).memory);
     needs.gpus = wanted.gpu_mem ? 0 : wanted.gpu_count();
     needs.gpu_mem = std::min(each * wanted.gpu_count(), total_.gpu_mem);

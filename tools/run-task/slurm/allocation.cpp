@@ -11,7 +11,7 @@ namespace tu::run {
 
 bool inside_allocation() { return !env_or("SLURM_JOB_ID").empty(); }
 
-// CPUs, and how many nodes in a row have so many.
+// Returns pairs of a number of CPUs, and how many nodes in a row have that number.
 static std::vector<std::pair<int64_t, int64_t>> node_groups(std::string_view list) {
   const auto count = [](std::string_view text) {
     return std::clamp<int64_t>(to_integer(text).value_or(0), 0, INT32_MAX / 2);
@@ -34,7 +34,9 @@ int64_t parse_cpus_per_node(std::string_view list) {
 int64_t allocated_cpus() {
   const int64_t total = parse_cpus_per_node(env_or("SLURM_JOB_CPUS_PER_NODE"));
   if (total <= 0)
-    throw Error(ErrorKind::system, "SLURM_JOB_ID is set, but SLURM_JOB_CPUS_PER_NODE does not say what the job has");
+    throw Error(ErrorKind::system,
+                "SLURM_JOB_ID is set, but SLURM_JOB_CPUS_PER_NODE does not give the job's CPUs; run this under sbatch "
+                "or salloc, or unset SLURM_JOB_ID to submit jobs");
   return total;
 }
 

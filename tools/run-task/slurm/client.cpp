@@ -27,13 +27,13 @@ Captured call(const Launch& request, const std::string& input = "") {
 
 Captured ask(const std::string& cluster, Strings argv) { return call(slurm_query(cluster, std::move(argv))); }
 
-// From lines of "id|state" or "id|state|reason|comment".
+// Reads lines of "id|state" or "id|state|reason|comment".
 JobTable parse_table(std::string_view text) {
   JobTable jobs;
   for (const std::string_view line : split(text, '\n')) {
     const auto fields = split(line, '|');
     if (fields.size() < 2) continue;
-    // In a federation each cluster has a row for the job. Only the one that runs it knows how it fares.
+    // In a federation each cluster has a row for the job, and only the cluster that runs it has its true state.
     const auto known = jobs.find(std::string(fields[0]));
     if (known != jobs.end() && (fields[1] == "REVOKED" || (fields[1] == "PENDING" && known->second.state != "REVOKED")))
       continue;
@@ -79,7 +79,9 @@ class CommandClient : public SlurmClient {
 
   void cancel(const std::string& cluster, const Strings& job_ids) override {
     const Captured answer = ask(cluster, Strings{"scancel", "--quiet"} + job_ids);
-    if (answer.status != 0) throw Error(ErrorKind::system, sformat("scancel failed: {}", trim(answer.err)));
+    if (answer.status != 0)
+      throw Error(ErrorKind::system,
+                  sformat("scancel failed, so the jobs or steps may still be running: {}", trim(answer.err)));
   }
 
   std::string end_time(const std::string& job_id) override {
@@ -93,9 +95,9 @@ class CommandClient : public SlurmClient {
 
   size_t largest_array() override {
     if (!config_) config_ = ask("", {"scontrol", "show", "config"}).out;
-    const int64_t size = setting_in(*config_, "\nMaxArraySize").value_or(1001);
+    const int64_t size = setting_in(*config_, "\nMaxArraySize").value_or(kDefaultLargestArray);
     const int64_t tasks = setting_in(*config_, "max_array_tasks").value_or(size);
-    // Each job reads its whole array's orders.
+    // Each job reads its whole array's orders, so very large arrays are avoided.
     return static_cast<size_t>(std::clamp<int64_t>(std::min(size, tasks), 1, 10'000));
   }
 
@@ -103,12 +105,29 @@ class CommandClient : public SlurmClient {
     const std::string job(split(step_id, '.').front());
     const Captured answer = ask("", {"squeue", "--noheader", "--all", "--steps", "--jobs=" + job, "--format=%i"});
     if (answer.status != 0 && !mentions(answer.err, {"Invalid job id"})) {
-      throw Error(ErrorKind::system, sformat("squeue failed, so it is not known whether step {} is alive", step_id));
+      throw Error(ErrorKind::system,
+                  sformat("squeue failed, so it is not known whether step {} is alive; try again once squeue answers",
+                          step_id));
     }
     return std::ranges::count(split(answer.out, '\n'), step_id) > 0;
   }
 
   bool can_start_step() override { return !mentions(capture({.argv = trial_step()}).err, {"nodes are busy"}); }
+
+  std::vector<AllocatedNode> nodes() override { return allocated_nodes(); }
+
+  // srun has a process group of its own, because it takes Ctrl-C for a question. The driver passes signals on.
+  WorkerStep start_worker(const Strings& srun_command, int lock) override {
+    Pipe input = make_pipe();
+    Pipe output = make_pipe();
+    const Launched srun = launch({.argv = srun_command,
+                                  .stdio = {input.read.get(), output.write.get(), -1},
+                                  .extra_fds = {lock},
+                                  .process_group = 0});
+    return {srun.pid, std::move(input.write), std::move(output.read)};
+  }
+
+  Micros time_to_end_a_step() const override { return std::chrono::seconds(2); }
 
   void pause(Micros time, int fd) override { readable(fd, static_cast<int>(time.count() / 1000)); }
 
@@ -119,6 +138,10 @@ class CommandClient : public SlurmClient {
 }  // namespace
 
 std::unique_ptr<SlurmClient> command_client() { return std::make_unique<CommandClient>(); }
+
+Error squeue_failure() {
+  return {ErrorKind::system, "squeue failed, so it is not known which jobs are alive; try again once squeue answers"};
+}
 
 Refusal classify_refusal(std::string_view message) {
   if (mentions(message, {"MaxSubmit", "GrpSubmit", "MaxJobCount", "job queue full", "Unable to create job record",

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "host/process_tree.h"
 #include "supervisor/tree_memory.h"
 #include "sys/environment.h"
 
@@ -15,7 +16,7 @@ const std::string& observer_program() {
   return path;
 }
 
-// The name of the process that traces this one; empty for none.
+// Returns the name of the process that traces this one, or an empty string.
 std::string our_tracer() {
   const int64_t pid = figure_after("TracerPid:", try_read_file("/proc/self/status").value_or("")).value_or(0);
   return pid == 0 ? "" : std::string(trim(try_read_file(sformat("/proc/{}/comm", pid)).value_or("another program")));
@@ -33,7 +34,7 @@ Error refusal(std::string_view call, std::string_view reason) {
 }  // namespace
 
 bool ObserverLink::is_inside_an_observed_task() {
-  static const bool is_inside = our_tracer() == "run-task-observ";  // the kernel keeps 15 characters of a name
+  static const bool is_inside = our_tracer() == "run-task-observ";  // The kernel keeps 15 characters of a name.
   return is_inside;
 }
 
@@ -104,7 +105,9 @@ Launched ObserverLink::launch_command(Launch request, ObserverSetup setup) {
 }
 
 std::optional<ObserverReport> ObserverLink::finish(Record& record, Inbox& inbox) {
-  const bool has_died = readable(tracer_.fd());
+  // The task of a killed tracer may be seen to die before the tracer's last thread has closed the channel.
+  const bool has_died =
+      readable(tracer_.fd()) || (record.signal == SIGKILL && read_process(pid_).value_or(Process()).dying);
   if (has_died && (record.status == Status::ok || record.status == Status::signaled))
     record.set_outcome(record.signal ? Status::signaled : Status::failed, "observer",
                        "its observer was killed, and the task with it");
