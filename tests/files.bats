@@ -372,6 +372,15 @@ END
   same "$(resume)" "all last"
 }
 
+@test "a link to a log that is yet to be made is that log, whose directories are no part of an input" {
+  mkdir kept
+  ln -s kept/records link
+  copy() { run-task --log link --resume --name copy --input kept --output b cp a b; }
+  copy
+  mkdir kept/records.slurm
+  fails 0 "up to date" copy
+}
+
 @test "a placeholder for files is no named file" {
   run-task --log log --input a --output b -c 'cat {inputs} >{outputs}; echo >{outputs}.done'
   holds log '.[0].named == []'

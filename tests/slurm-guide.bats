@@ -3,11 +3,7 @@
 # shellcheck source=tests/cluster.bash
 source "$BATS_TEST_DIRNAME/cluster.bash"
 
-# Prints each example block of the guide that holds the text, and fails if there is none.
-from_the_guide() {
-  awk -v RS='\n[.](Bd -literal -offset indent|Ed)\n' -v text="$1" 'NR % 2 == 0 && index($0, text)' "$root/man/taskutils-slurm.7" |
-    sed 's/\\e/\\/g' | grep .
-}
+from_the_guide() { example_in taskutils-slurm.7 "$1"; }
 
 setup() {
   isolate

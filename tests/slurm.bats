@@ -94,6 +94,30 @@ ran_everywhere() {
   done
 }
 
+@test "a cancelled step has time to save its work, and is no success" {
+  cat >task <<'END'
+trap 'touch warned; until [ -e g? ]; do sleep 0.1; done; touch saved; exit 0' TERM
+touch ready
+while :; do sleep 0.1; done
+END
+  for way in request driver group; do
+    rm -f log ready warned go saved
+    on_cluster salloc -Q -N1 -n1 setsid -w sh -c 'echo $$ >driver; exec "$@"' sh \
+      run-task --slurm --log log --kill-after 1h --vary n=1 sh task &
+    eventually test -e ready
+    case $way in
+      request) run-task --cancel --log log 3>&- & ;;
+      driver) kill -TERM "$(cat driver)" ;;
+      group) kill -TERM -- "-$(cat driver)" ;;
+    esac
+    eventually test -e warned
+    touch go
+    wait
+    eventually test -e saved
+    holds log 'map(.status) == ["cancelled"]'
+  done
+}
+
 @test "a job that scancel ended gets its true reason at the next --resume" {
   printf '%s\n' '{"name":"a","cmd":"[ -e started ] || { touch started; sleep 600; }"}' '{"name":"b","deps":["a"],"cmd":"true"}' >tasks
   as_jobs >ids

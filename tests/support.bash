@@ -114,8 +114,11 @@ no_edge_violated() {
     | length > 0 and all(.[]; . as $r | all(.deps[]; $ends[.] != null and $ends[.] <= $r.start_us))'
 }
 
-# example_in PAGE TEXT: prints the page's example that holds the text.
-example_in() { awk -v RS='\n[.](Bd -literal -offset indent|Ed)\n' -v text="$2" 'NR % 2 == 0 && index($0, text)' "$root/man/$1" | sed 's/\\e/\\/g'; }
+# example_in PAGE TEXT: prints each of the page's examples that holds the text, and fails if there is none.
+example_in() {
+  awk -v RS='\n[.](Bd -literal -offset indent|Ed)\n' -v text="$2" 'NR % 2 == 0 && index($0, text)' "$root/man/$1" |
+    sed 's/\\e/\\/g' | grep .
+}
 
 # in_browser SCRIPT ARGUMENT...: runs one of tests/testbed's programs for Chromium.
 in_browser() { NODE_PATH=$peers/node_modules node "$root/tests/testbed/$1" "${@:2}"; }

@@ -202,7 +202,7 @@ END
     eventually are_there got
     kill -HUP "$(cat driver)"
     wait $! || true
-    same "$(cat got.a got.b | words)" "USR1 HUP USR1 HUP"
+    same "$(cat got.a got.b got.c | words)" "USR1 HUP USR1 HUP USR1 HUP"
     holds log 'map(.status) == ["cancelled", "cancelled", "cancelled"]'
   done
 }

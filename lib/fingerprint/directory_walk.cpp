@@ -34,15 +34,16 @@ bool leads_to_any(const std::string& prefix, const std::set<std::string>& names)
 // The log changes with every record, so a directory that holds it would never be up to date.
 class LogFiles {
  public:
-  explicit LogFiles(const std::string& log) : name_(base_name(log)) { exists_ = !log.empty() && status_of(log, info_); }
+  explicit LogFiles(const std::string& log) : directories_(log.empty() ? Strings() : names_beside(log)) {
+    exists_ = !log.empty() && status_of(log, info_);
+  }
   bool include(std::string_view name, const struct stat& info) const {
     if (exists_ && info.st_ino == info_.st_ino && info.st_dev == info_.st_dev) return true;
-    if (name_.empty() || !S_ISDIR(info.st_mode)) return false;
-    return std::ranges::count(names_beside(name_), name) > 0;
+    return S_ISDIR(info.st_mode) && std::ranges::count(directories_, name) > 0;
   }
 
  private:
-  std::string name_;
+  Strings directories_;
   struct stat info_ {};
   bool exists_ = false;
 };

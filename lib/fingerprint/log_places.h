@@ -17,10 +17,8 @@ inline std::string live_directory(const std::string& log_path) { return director
 // The directory for what only saves time, and may be deleted.
 inline std::string cache_directory(const std::string& log_path) { return directory_beside(log_path, "cache"); }
 
-// The names of all the directories that run-task may keep beside a log file of this name.
-inline Strings names_beside(const std::string& log_name) {
-  return {log_name + ".slurm", '.' + log_name + ".live", '.' + log_name + ".cache"};
-}
+// The names of all the directories that run-task may keep beside a log file, or beside a link to it.
+Strings names_beside(const std::string& log_path);
 // Returns the log's directory, by a path with no symbolic links.
 std::string directory_holding_log(const std::string& log_path);
 // Returns our working directory, as seen from the log's directory.

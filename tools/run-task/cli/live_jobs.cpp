@@ -89,7 +89,7 @@ void settle_jobs(const Options& options, SlurmClient& slurm, Log& log, const His
 }
 
 void note_live_jobs(const std::list<Job>& jobs, History& history) {
-  for (const Job& job : jobs) history.note_unfinished(job.attempt.task.name);
+  for (const Job& job : jobs) history.note_live_job(job.attempt.task.name);
 }
 
 void refuse_changed_jobs(const std::list<Job>& jobs, const TaskGraph& graph, const Settings& settings) {

@@ -121,7 +121,7 @@ TaskStatus status_of(const JobStatus& job) {
   } else if (is_one_of(job.state, {"RUNNING", "COMPLETING"})) {
     task.state = "running";
   } else {
-    task.waiting_for = job.reason.empty() ? lower_case(job.state) : job.reason;
+    task.waiting_for = !job.reason.empty() ? job.reason : job.state == "PENDING" ? "slurm" : lower_case(job.state);
     task.reason = job.reason;
   }
   return task;

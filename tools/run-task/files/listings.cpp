@@ -17,10 +17,7 @@ static bool is_a_working_file(std::string_view name) {
 
 Strings names_listed(const std::string& directory, const std::string& log) {
   Strings ours{std::string(kPythonCache), std::string(kSetAsideDirectory), ".run-task.slurm"};
-  if (!log.empty()) {
-    const std::string name(base_name(normal_path(log)));
-    ours = std::move(ours) + Strings{name} + names_beside(name);
-  }
+  if (!log.empty()) ours = std::move(ours) + Strings{std::string(base_name(normal_path(log)))} + names_beside(log);
   Strings names = try_list_directory(directory);
   std::erase_if(names, [&ours](const std::string& name) {
     return std::ranges::count(ours, name) > 0 || suffix_of(name).starts_with(".attempt-") || is_a_working_file(name);

@@ -17,6 +17,7 @@ constexpr std::array kWordings{
     Wording{"it is up to date", "up to date"},
     Wording{"it has not run before", "new"},
     Wording{"its last attempt did not succeed", "that did not succeed"},
+    Wording{"its job is still in Slurm", "still in Slurm"},
     Wording{"its command has changed", "with a changed command"},
     Wording{"it last ran in another directory", "that ran in another directory"},
     Wording{"the pattern for its result {} is new", "with a new --result"},

@@ -11,6 +11,7 @@ enum class Reason : uint8_t {
   none,
   never_ran,
   did_not_succeed,
+  in_slurm,
   command_changed,
   directory_changed,
   pattern_changed,

@@ -61,6 +61,7 @@ Verdict Examiner::examine(const Task& task, Surroundings around, bool is_forced,
   const Past& past = history_.of(task.name);
   if (!past.last.ok()) {
     Facts facts{.last_attempt = past.has_run() ? Facts::LastAttempt::unsuccessful : Facts::LastAttempt::none};
+    if (past.is_in_slurm) facts.last_attempt = Facts::LastAttempt::in_slurm;
     for (const DeletedTemp& temp : around.deleted_temps) facts.deleted_temps.push_back(temp.keys.front());
     return judge(facts);
   }

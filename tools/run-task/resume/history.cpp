@@ -137,11 +137,15 @@ void History::note(std::string_view name, const Outcome& outcome) {
   Past& past = pasts_[task];
   ++place_;
   past.last = {.status = outcome.status};
+  past.is_in_slurm = false;
   if (outcome.status == Status::ok) return note_success(task, outcome.basis);
   past.ran_at = place_;
 }
 
-void History::note_unfinished(std::string_view name) { note(name, {.status = Status::unknown}); }
+void History::note_live_job(std::string_view name) {
+  note(name, {.status = Status::unknown});
+  pasts_[number_of(name)].is_in_slurm = true;
+}
 
 void History::complete(std::string_view name, const Basis& basis) {
   Past& past = pasts_[names_.find(name).value_or(0)];

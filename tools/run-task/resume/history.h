@@ -19,6 +19,7 @@ struct Past {
   std::string encoded;         // the basis of its latest success, in the wire format, which takes half the memory
   bool is_older = false;       // an earlier release recorded that success
   bool was_completed = false;  // and what it lacked has been filled in, but not yet logged
+  bool is_in_slurm = false;    // a job of the task is alive
   // These are places in the log, from 1.
   uint32_t ran_at = 0;      // its latest attempt
   uint32_t judged_at = 0;   // its latest success, or the --touch that accepted it
@@ -49,8 +50,8 @@ class History {
   // Adds what has happened since the log was read.
   void note(Record& record);
   void note(std::string_view name, const Outcome& outcome);
-  // Notes that the task was started and has no record.
-  void note_unfinished(std::string_view name);
+  // Notes that the task has a live Slurm job, and so is not done.
+  void note_live_job(std::string_view name);
   // Stores a basis that has been completed as older_records.h describes. Several threads may complete different tasks
   // at once.
   void complete(std::string_view name, const Basis& basis);

@@ -52,6 +52,7 @@ Verdict first_reason(const Facts& facts) {
 Why reason_in_the_record(const Facts& facts) {
   if (facts.last_attempt == Facts::LastAttempt::none) return {Reason::never_ran};
   if (facts.last_attempt == Facts::LastAttempt::unsuccessful) return {Reason::did_not_succeed};
+  if (facts.last_attempt == Facts::LastAttempt::in_slurm) return {Reason::in_slurm};
   if (!facts.has_same_command) return {Reason::command_changed};
   if (!facts.has_same_directory) return {Reason::directory_changed};
   if (facts.is_forced) return {Reason::redo};

@@ -40,7 +40,7 @@ struct PrerequisiteFact {
 };
 
 struct Facts {
-  enum class LastAttempt : uint8_t { none, unsuccessful, successful };
+  enum class LastAttempt : uint8_t { none, unsuccessful, in_slurm, successful };
   LastAttempt last_attempt = LastAttempt::successful;
   bool is_forced = false;  // by --redo
   bool has_same_command = true;

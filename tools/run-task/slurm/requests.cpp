@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "process/helper.h"
+#include "slurm/results.h"
 #include "slurm/variables.h"
 #include "sys/environment.h"
 #include "task/kind.h"
@@ -68,7 +69,10 @@ static Attempt srun(const Attempt& attempt, const Strings& options, const std::s
   Strings words{"srun", "--quiet", "--export=ALL", "--input=none", "--kill-on-bad-exit=1"};
   words.push_back("--job-name=" + printable(kind_of(attempt.task)));
   words = words + options + runner_command("step", orders_path) + Strings{std::to_string(index)};
-  return {.task = {.name = attempt.task.name, .cmd = {words}}, .number = attempt.number, .passing = attempt.passing};
+  return {.task = {.name = attempt.task.name, .cmd = {words}},
+          .number = attempt.number,
+          .passing = attempt.passing,
+          .step_id_file = step_id_file(stem_of(orders_path, index))};
 }
 
 bool needs_srun(const Task& task) {

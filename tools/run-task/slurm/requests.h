@@ -45,6 +45,7 @@ Attempt srun_in_job(const Attempt& attempt, const std::string& orders_path, size
 // Returns the settings for the executor that runs sruns. The step itself tags its output and uses the log.
 inline Settings for_srun(Settings settings) {
   settings.tag = false;
+  settings.process_group = 0;  // A signal to our group would make srun kill its step at once.
   settings.watched_log.clear();
   settings.kept_log.clear();
   settings.notes_named_files = false;

@@ -75,13 +75,13 @@ bool is_marked_cancelled(const std::string& stem) { return is_stopped(stem + ".c
 
 // Each side writes before it reads what the other has written, so at least one sees the other.
 bool announce_step(const std::string& orders_path, const std::string& stem, const std::string& step_id) {
-  write_all(open_file(stem + ".step-id", O_WRONLY | O_CREAT | O_APPEND).get(), step_id + '\n', stem);
+  write_all(open_file(step_id_file(stem), O_WRONLY | O_CREAT | O_APPEND).get(), step_id + '\n', stem);
   return !is_marked_cancelled(stem) && try_open(orders_path, O_RDONLY);
 }
 
 std::string withdraw_step(const std::string& stem) {
   mark_cancelled(stem);
-  return std::string(split(try_read_file(stem + ".step-id").value_or(""), '\n').front());
+  return std::string(split(try_read_file(step_id_file(stem)).value_or(""), '\n').front());
 }
 
 void forget_step(const std::string& stem) {
@@ -210,6 +210,12 @@ std::vector<Record> step_records(const std::string& stem, const Attempt& attempt
                                  const Outcome& srun) {
   std::vector<Record> records = read_left_records(stem, attempt);
   if (srun.status != Status::ok) note_kill_for_memory(stem, records, attempt, srun.stderr_tail);
+  // Slurm signals a step's processes one by one, so a task that saves its work may exit with 0 before its rank knows
+  // why.
+  for (Record& record : srun.status == Status::cancelled ? std::span(records) : std::span<Record>()) {
+    if (record.attempt == attempt.number && record.status == Status::ok)
+      overturn_success(record, Status::cancelled, "cancelled", srun.reason);
+  }
   const Outcome seen = outcome_of(records, attempt);
   note_outputs_of_ranks(records, attempt, settings);
   gather_observations({std::ranges::find(records, attempt.number, &Record::attempt), records.end()});

@@ -318,7 +318,10 @@ class AttemptRunner {
     redirections.launched();
     record_.pid = launched.pid;
     record_.cpus = std::move(launched.cpus);
-    return watch(state_, {launched.pid, start, attempt_.task, redirections, cgroup_, gpus, awaits_stragglers}, record_);
+    return watch(
+        state_,
+        {launched.pid, start, attempt_.task, redirections, cgroup_, gpus, awaits_stragglers, attempt_.step_id_file},
+        record_);
   }
 
   SupervisorState& state_;

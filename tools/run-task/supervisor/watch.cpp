@@ -7,6 +7,7 @@
 
 #include "process/fatal_signal.h"
 #include "resources/probe_client.h"
+#include "supervisor/step_signal.h"
 #include "supervisor/stragglers.h"
 #include "supervisor/suspensions.h"
 #include "sys/environment.h"
@@ -232,8 +233,9 @@ class Watch {
 
   void pass_on(const Interrupt& interrupt) {
     // A worker's command has a group of its own, but what the witness got there, Slurm sent to the whole step.
+    // An srun has a group of its own too, which no such signal reaches.
     const pid_t group = state_.settings.process_group == 0 ? command_.pid : std::max(state_.settings.process_group, 0);
-    const bool group_has_it = interrupt.to_group && interrupt.at > launched_;
+    const bool group_has_it = interrupt.to_group && interrupt.at > launched_ && command_.step_id_file.empty();
     // A command this new may have started just after the signal. If it has no handler yet, a second signal does no
     // harm.
     const bool is_new = interrupt.at - launched_ < 100ms;
@@ -242,7 +244,8 @@ class Watch {
     };
     if (cancels(interrupt.signal) && (state_.settings.in_graph || interrupt.cause != Interrupt::Cause::signal)) {
       if (cancelled_) kill_at_ = Clock::now();  // A second request does not wait.
-      if (!kill_at_) signal_tree(interrupt.signal, lacks_signal);
+      if (!kill_at_ && !signal_step(command_.step_id_file, interrupt.signal))
+        signal_tree(interrupt.signal, lacks_signal);
       start_grace_period();
       cancelled_ = true;
       return;
