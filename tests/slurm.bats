@@ -104,6 +104,7 @@ END
     rm -f log ready warned go saved
     on_cluster salloc -Q -N1 -n1 setsid -w sh -c 'echo $$ >driver; exec "$@"' sh \
       run-task --slurm --log log --kill-after 1h --vary n=1 sh task &
+    allocation=$!
     eventually test -e ready
     case $way in
       request) run-task --cancel --log log 3>&- & ;;
@@ -112,8 +113,8 @@ END
     esac
     eventually test -e warned
     touch go
-    wait
-    eventually test -e saved
+    wait "$allocation" || true
+    [ -e saved ]
     holds log 'map(.status) == ["cancelled"]'
   done
 }
