@@ -23,6 +23,8 @@ predict() { profile predict --history history --kind align "$@"; }
   same "$(profile predict --history history <tasks)" '{"name":"a","kind":"align","numerics":{"n":2e1},"x":1,"mem":"200M","time":"20s"}
 {"name":"b","cmd":"align -v","numerics":{"n":5},"mem":"1G","time":"5s"}'
   same "$(profile predict --history history --overwrite tasks | jq -r .mem | words)" "200M 50M"
+  fails 0 "keeping the memory and time of 1 task as stated; --overwrite" profile predict --history history \
+    <<<'{"name":"x","mem":"1G","time":"1h"}'
 }
 
 @test "the loop closes" {

@@ -130,6 +130,13 @@ END
   ends_with 1 $!
 }
 
+@test "the source line that a traceback quotes is no result" {
+  printf '%s\n' 'for n in 2, 0:' '    print(f"loss={1 / n:.2f}")' >train.py
+  fails 1 'print(f"loss={1' run-task --log log --result "$loss" python3 train.py
+  run-task --log log --result 'best=best=(\S+)' echo '"best={"a":1}'
+  holds log 'map(.results) == [{loss: 0.5}, {best: "{\"a\":1}"}]'
+}
+
 @test "a line of events that is only a value is told how to be a result" {
   fails 0 'for a result, write {"results":{"loss":0.1}}' run-task --log log -c 'echo "{\"loss\": 0.1}" >>"$RUN_TASK_EVENTS"'
 }

@@ -45,6 +45,17 @@ END
   table_is '[.m, .count, .loss]' '[["a", 1, 3], ["c", 1, 0.5], ["b", 2, "NaN"]]' --by m --sort loss
 }
 
+@test "a mean that lacks a seed does not win, and hidden columns do not hide that" {
+  cat >log <<'END'
+{"name":"a1","status":"ok","categories":{"m":"a"},"results":{"loss":1}}
+{"name":"a2","status":"failed","categories":{"m":"a"}}
+{"name":"b1","status":"ok","categories":{"m":"b"},"results":{"loss":2}}
+END
+  table_is .m '["b", "a"]' --by m --sort loss
+  fails 0 "1 row has a mean that leaves out some of its tasks; the column left_out" profile table --by m --columns m,loss log
+  same "$(profile table --by m --columns m,loss,left_out,differs log 2>&1 >/dev/null)" ""
+}
+
 @test "two sweeps that differ in a fixed flag are both shown, and are not averaged together" {
   sweep --vary lr=1,2 --vary seed=1,5 -- --epochs 5 --out 'a/lr{lr}_{seed}'
   sweep --vary lr=2,3 --vary seed=1,5 -- --epochs 100 --out 'b/lr{lr}_{seed}' --amp

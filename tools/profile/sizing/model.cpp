@@ -91,7 +91,8 @@ double Model::bound_for(const NumberMap& numerics, Strings* warnings) const {
     point.push_back(value != nullptr ? *value : most);
     if (warnings == nullptr) continue;
     if (value == nullptr && !bound_->is_calibrated())
-      warnings->push_back(sformat("the numeric {} is missing, and is taken to be {:g}", quote(numerics_[i]), most));
+      warnings->push_back(sformat("{} is unknown without {}, so the largest seen, {:g}, is taken", quote(numerics_[i]),
+                                  numerics_[i] == "input_bytes" ? "--input" : "--numeric", most));
     if (point[i] < least || point[i] > most)
       warnings->push_back(sformat("{} is beyond the range seen, {:g} to {:g}", quote(numerics_[i]), least, most));
   }

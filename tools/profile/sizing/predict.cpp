@@ -230,6 +230,9 @@ void predict_stream(const Selection& history, const PredictOptions& options, Out
     }
   }
   predictor.say_warnings();
+  const auto states_both = [](const Task& task) { return task.resources.mem && task.resources.time; };
+  if (const auto kept = std::ranges::count_if(tasks, states_both); kept > 0 && !options.overwrite)
+    cli::say(sformat("keeping the memory and time of {} as stated; --overwrite replaces them", counted(kept, "task")));
   if (lines.empty()) cli::warn(sformat("there were no tasks to size; {}", kHint));
   out.put_directly(lines);
 }

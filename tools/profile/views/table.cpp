@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "cli/program.h"
 #include "terminal/columns.h"
 #include "views/table_cells.h"
 
@@ -15,7 +16,10 @@ void sort_by(std::string key, std::vector<Cells>& rows) {
   const bool descending = key.starts_with('-');
   if (descending) key.erase(0, 1);
   const auto sort_of = [](const Cell* cell) {
-    return cell == nullptr ? INT_MAX : 2 * static_cast<int>(cell->standing) + (cell->number ? 0 : 1);
+    if (cell == nullptr) return INT_MAX;
+    // A trial that diverged comes after an incomplete mean too.
+    const Standing standing = cell->number ? cell->standing : std::max(cell->standing, Standing::incomplete);
+    return 2 * static_cast<int>(standing) + (cell->number ? 0 : 1);
   };
   std::ranges::stable_sort(rows, [&](const Cells& first, const Cells& second) {
     const Cell* a = lookup(first, key);
@@ -33,6 +37,25 @@ void keep_statuses(const Strings& statuses, std::vector<Cells>& rows) {
       return wanted == status || (wanted == "failed" && is_failure(status_named(status)));
     });
   });
+}
+
+// --columns may hide the columns that say why a result is not to be trusted.
+void warn_of_hidden_doubts(const std::vector<Cells>& rows, const Strings& columns) {
+  const std::array<std::tuple<Standing, std::string, std::string_view>, 3> doubts{
+      {{Standing::incomplete, "left_out", "a mean that leaves out some of its tasks"},
+       {Standing::outdated, "differs", "results from an older version of a file"},
+       {Standing::unfinished, "status", "results of tasks that did not succeed"}}};
+  for (const auto& [standing, column, what] : doubts) {
+    const auto has_the_doubt = [&, standing = standing](const Cells& row) {
+      return std::ranges::any_of(row, [&](const auto& cell) {
+        return cell.second.standing == standing && std::ranges::count(columns, cell.first) > 0;
+      });
+    };
+    const auto count = std::ranges::count(columns, column) > 0 ? 0 : std::ranges::count_if(rows, has_the_doubt);
+    if (count > 0)
+      cli::warn(sformat("{} {} {}; the column {} shows which", counted(count, "row"), count == 1 ? "has" : "have", what,
+                        column));
+  }
 }
 
 void write_json_lines(const std::vector<Cells>& rows, const Strings& columns, Output& out) {
@@ -82,6 +105,7 @@ void write_task_table(const Selection& selection, const TableOptions& options, b
   if (!options.statuses.empty()) keep_statuses(options.statuses, table.rows);
   if (!options.group_keys.empty()) check_columns(table = table_of_groups(table, options.group_keys));
   for (auto key = options.sort_keys.rbegin(); key != options.sort_keys.rend(); ++key) sort_by(*key, table.rows);
+  warn_of_hidden_doubts(table.rows, options.columns);
   (json ? write_json_lines : write_text)(table.rows, options.columns.empty() ? table.usual_columns : options.columns,
                                          out);
 }

@@ -62,9 +62,8 @@ Spread spread_in(const Group& group, std::string_view key) {
 bool has_diverged(std::string_view text) { return is_one_of(text, {"NaN", "Infinity", "-Infinity"}); }
 
 // A seed that diverged must not drop out of the mean, so a group with a NaN or an infinity has that for its mean.
-void add_mean(const Group& group, const std::string& key, const std::string& column, Cells& cells) {
+void add_mean(const Group& group, const std::string& key, const std::string& column, Standing standing, Cells& cells) {
   std::set<std::string_view> texts;
-  Standing standing = Standing::current;
   for (const Cells* row : group) {
     const Cell* cell = lookup(*row, key);
     if (cell != nullptr && !cell->number) texts.insert(cell->text);
@@ -115,7 +114,8 @@ Cells figures_of(const Group& all, const StringMap& columns_by_result) {
   };
   const auto success = std::ranges::find_if(group, is_a_success);
   cells.emplace_back("status", *lookup(success != group.end() ? **success : *group.front(), "status"));
-  for (const auto& [key, column] : columns_by_result) add_mean(group, key, column, cells);
+  const Standing at_best = group.size() < all.size() ? Standing::incomplete : Standing::current;
+  for (const auto& [key, column] : columns_by_result) add_mean(group, key, column, at_best, cells);
   if (const Spread times = spread_in(group, "time"); times.count() > 0)
     cells.emplace_back("time", time_in_seconds(Micros(std::llround(times.mean() * 1e6))));
   if (const Spread sizes = spread_in(group, "memory"); sizes.count() > 0)
@@ -212,6 +212,7 @@ Table table_of_groups(const Table& tasks, const Strings& keys) {
   for (const auto& [key, column] : columns_by_result) table.columns = table.columns + Strings{column, column + "_sd"};
   table.columns = table.columns + Strings{"time", "memory"};
   table.usual_columns = table.columns;
+  if (std::ranges::count(labels, "differs") == 0) table.columns.emplace_back("differs");
   if (adds_status && !any_without_a_success) std::erase(table.usual_columns, "status");
   if (!any_left_out) std::erase(table.usual_columns, "left_out");
   return table;

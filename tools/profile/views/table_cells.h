@@ -8,6 +8,7 @@ namespace tu::profile {
 // How far a result can be trusted, from best to worst.
 enum class Standing : uint8_t {
   current,
+  incomplete,  // it is a mean from which tasks were left out
   outdated,    // its task read a file that has been edited since
   unfinished,  // its task did not succeed
 };

@@ -76,8 +76,9 @@ struct Tally {
   // 124 says that another run will get further, so that a script which resubmits itself comes to an end.
   int status_after_deadline() const {
     const bool got_further = ended.at(Status::ok) > 0;
-    cli::say(got_further ? "the deadline has left tasks undone; --resume goes on"
-                         : "no task could end before the deadline; give the run more time");
+    cli::say(got_further
+                 ? "the deadline has left tasks undone; --resume goes on"
+                 : "no task could end before the deadline; give the run more time, or its tasks a shorter --time");
     return got_further ? 124 : 1;
   }
 };

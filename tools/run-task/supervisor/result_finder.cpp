@@ -37,13 +37,20 @@ std::string_view without_surroundings(std::string_view text) {
   return text.size() > kLongest ? text : wrapped.find(text).value_or(Pattern::Match{.group = text}).group;
 }
 
+// A traceback quotes the line that prints the result, as in print(f"loss={loss:.3f}") or printf("loss=%f").
+bool is_a_format(std::string_view group, std::string_view line) {
+  const std::string_view before = line.substr(0, group.data() - line.data());
+  const bool opens_a_field = group.starts_with('%') || (group.starts_with('{') && group.find_first_of("\"'") != 1);
+  return opens_a_field && before.find_first_of("\"'") != std::string_view::npos;
+}
+
 // Returns the group of the last match that starts before `limit`, or nothing. Moves `from` past that match.
 std::string_view last_in_line(const Pattern& pattern, std::string_view line, size_t& from, size_t limit = SIZE_MAX) {
   std::string_view group;
   while (from <= line.size()) {
     const auto match = pattern.find(line, from);
     if (!match || match->begin >= limit) break;
-    if (!trim(match->group).empty()) group = with_exponent(match->group, line);
+    if (!trim(match->group).empty() && !is_a_format(match->group, line)) group = with_exponent(match->group, line);
     from = std::max(match->end, from + 1);
   }
   return group;
