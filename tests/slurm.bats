@@ -236,7 +236,7 @@ END
   fails 0 "holds the allocation's CPUs" on_cluster srun -Q -c2 --gres=gpu:2 run-task --graph tasks --slurm --log log true
   same "$(outcomes)" "a:ok b:ok"
   fails 0 "" on_cluster srun -Q -c2 --gres=gpu:2 run-task --graph tasks --slurm --slurm-arg=--overlap --log overlapped true
-  same "$(cat .stderr)" ""
+  same "$(cat "$BATS_TEST_TMPDIR/.stderr")" ""
   # The second rank holds its node until the first rank has its answer.
   fails 2 "use salloc or sbatch" on_cluster srun -Q -N2 -c2 sh -c 'if [ $SLURM_PROCID = 1 ]; then until [ -e answere? ]; do sleep 0.05; done
     else trap "touch answered" EXIT; run-task --graph tasks --slurm --log log true; fi'

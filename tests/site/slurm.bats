@@ -72,7 +72,7 @@ both_ways=(as_steps "as_jobs --wait")
   echo '{"name":"a","cmd":"echo >>runs; sleep 600"}' >tasks
   as_jobs
   eventually test -s runs
-  is_revoked() { [[ $(squeue --local --all -h --states=all --name=echo -o %T) == *REVOKED* ]]; }
+  is_revoked() { [[ $(squeue --local --all -h --states=all --name=sleep -o %T) == *REVOKED* ]]; }
   eventually is_revoked
   same "$(as_jobs --resume)" ""
   same "$(states) $(wc -c <log)" "a:running 0"
