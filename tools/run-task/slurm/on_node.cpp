@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 #include "engine/single_source.h"
 #include "host/identity.h"
+#include "host/signals.h"
 #include "process/helper.h"
 #include "resume/examiner.h"
 #include "slurm/job_files.h"
@@ -159,6 +160,7 @@ int run_job(const std::string& orders_path, size_t index, const MakeExecutor& ma
                      " is not run, because this job has run it before or has been withdrawn");
   const bool has_ended = restarts > 0 && take_up_after_requeue(stem, attempt);
   if (const auto skipped = reason_to_skip(orders, orders.orders[index])) {
+    const Signals held_back;  // A cancellation between the record and the result would give the task a second record.
     return log_result(orders, stem, {*skipped}, {Status::skipped});
   }
 
