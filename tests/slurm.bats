@@ -114,6 +114,7 @@ END
     eventually test -e warned
     touch go
     wait "$allocation" || true
+    [[ $way != request ]] || wait $! # --cancel would go on to the next run on this log
     [ -e saved ]
     holds log 'map(.status) == ["cancelled"]'
   done

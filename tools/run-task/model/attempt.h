@@ -105,7 +105,7 @@ struct Attempt {
   std::string former_name;
   bool has_been_lost = false;   // an earlier attempt was lost with its node
   bool returns_record = false;  // in the outcome, because the driver may yet change it
-  std::string step_id_file;     // for an srun: the file in which its step gives its id once it has started
+  std::string step_stem;        // for an srun: how the names of its step's files begin
 };
 
 // What an attempt is doing now.

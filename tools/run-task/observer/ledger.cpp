@@ -55,7 +55,8 @@ void Ledger::note_first_read(Node number, const std::string& path) {
   if (lstat(path.c_str(), &info) != 0) return;
   entry.changed_at_first_read = nanoseconds_of(info.st_ctim);
   entry.links_at_first_read = info.st_nlink;
-  const bool is_cheap = info.st_size <= kMiB && first_prints_.size() < kMostHashedForCertainty && !is_a_system_file(path);
+  const bool is_cheap =
+      info.st_size <= kMiB && first_prints_.size() < kMostHashedForCertainty && !is_a_system_file(path);
   if (!is_cheap && !is_too_new_for_its_time(entry.first)) return;
   FirstPrint first{since_epoch(), fingerprinter_.take(File("", path))};
   if (!first.print.hash.empty()) first_prints_[number] = std::move(first);

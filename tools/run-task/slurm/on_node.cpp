@@ -7,6 +7,7 @@
 #include "engine/single_source.h"
 #include "host/identity.h"
 #include "host/signals.h"
+#include "host/step_signal.h"
 #include "process/helper.h"
 #include "resume/examiner.h"
 #include "slurm/job_files.h"
@@ -89,6 +90,7 @@ class JobAttemptExecutor : public Executor {
     attempt_ = std::move(attempt);
     if (has_ended_) return;
     clear_for_ranks(attempt_, settings_);
+    if (as_step_) forget_signal_for_step(stem_);  // The job may have been requeued since it was signalled.
     local_->start(task, as_step_ ? srun_in_job(attempt_, orders_path_, index_) : attempt_);
   }
 
@@ -135,6 +137,35 @@ class JobAttemptExecutor : public Executor {
   std::unique_ptr<Executor> local_;
   Attempt attempt_;
   std::vector<Record> records_;
+};
+
+// Runs one rank of a step, and raises the signal that signal_step() leaves for it.
+class RankExecutor : public Executor {
+ public:
+  RankExecutor(std::unique_ptr<Executor> local, std::string stem) : local_(std::move(local)), stem_(std::move(stem)) {}
+
+  void start(TaskId task, Attempt attempt) override { local_->start(task, std::move(attempt)); }
+
+  std::vector<Report> wait(std::vector<int> also, int timeout_ms) override {
+    constexpr int kPauseMs = 250;
+    // If Slurm has signalled the step itself, a second signal would cut the task's time short.
+    if (!was_signalled_ && local_->cancellation() == 0 && Clock::now() >= next_look_) {
+      next_look_ = Clock::now() + std::chrono::milliseconds(kPauseMs);
+      if (const auto signal = signal_for_step(stem_)) was_signalled_ = kill(getpid(), static_cast<int>(*signal)) == 0;
+    }
+    return local_->wait(std::move(also), timeout_ms < 0 ? kPauseMs : std::min(timeout_ms, kPauseMs));
+  }
+
+  int cancellation() const override { return local_->cancellation(); }
+  std::vector<Activity> activities() const override { return local_->activities(); }
+  bool take_news() override { return local_->take_news(); }
+  bool was_signalled() const { return was_signalled_; }
+
+ private:
+  std::unique_ptr<Executor> local_;
+  std::string stem_;
+  Clock::time_point next_look_;
+  bool was_signalled_ = false;
 };
 
 }  // namespace
@@ -223,13 +254,15 @@ int run_rank(const std::string& orders_path, size_t index, const MakeExecutor& m
   }
   Log left = Log::open(sformat("{}.{}.jsonl", stem_of(orders_path, index), env_integer("SLURM_PROCID").value_or(0)));
   Status status = Status::unknown;
+  RankExecutor rank(make_executor(settings, left, nullptr), stem_of(orders_path, index));
   // Whoever started the step makes its retries.
   run_here(
-      attempt, *make_executor(settings, left, nullptr), mpi_rank() > 0 ? "" : settings.watched_log, settings.retry_grow,
+      attempt, rank, mpi_rank() > 0 ? "" : settings.watched_log, settings.retry_grow,
       [&status](const Report& ended, const Attempt* /*retry*/) { status = ended.outcome.status; },
       [](const Attempt& /*retry*/) { return false; }, false);
-  // A failure makes srun end the other ranks. A lone rank's is in its record, and needs no message from srun.
-  return status != Status::ok && has_peers ? 1 : 0;
+  // A failure makes srun end the other ranks at once, which must not happen while they save their work. A lone rank's
+  // failure is in its record, and needs no message from srun.
+  return status != Status::ok && has_peers && !rank.was_signalled() ? 1 : 0;
 }
 
 }  // namespace tu::run

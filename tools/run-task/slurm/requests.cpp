@@ -72,7 +72,7 @@ static Attempt srun(const Attempt& attempt, const Strings& options, const std::s
   return {.task = {.name = attempt.task.name, .cmd = {words}},
           .number = attempt.number,
           .passing = attempt.passing,
-          .step_id_file = step_id_file(stem_of(orders_path, index))};
+          .step_stem = stem_of(orders_path, index)};
 }
 
 bool needs_srun(const Task& task) {

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "host/containers.h"
+#include "host/step_signal.h"
 #include "model/policy.h"
 #include "record/slurm_state.h"
 #include "resume/attempt_files.h"
@@ -86,6 +87,7 @@ std::string withdraw_step(const std::string& stem) {
 
 void forget_step(const std::string& stem) {
   for (const char* suffix : {".step-id", ".cancelled"}) unlink((stem + suffix).c_str());
+  forget_signal_for_step(stem);
 }
 
 void write_start_basis(const std::string& stem, const Attempt& attempt, const Settings& settings) {
@@ -210,12 +212,6 @@ std::vector<Record> step_records(const std::string& stem, const Attempt& attempt
                                  const Outcome& srun) {
   std::vector<Record> records = read_left_records(stem, attempt);
   if (srun.status != Status::ok) note_kill_for_memory(stem, records, attempt, srun.stderr_tail);
-  // Slurm signals a step's processes one by one, so a task that saves its work may exit with 0 before its rank knows
-  // why.
-  for (Record& record : srun.status == Status::cancelled ? std::span(records) : std::span<Record>()) {
-    if (record.attempt == attempt.number && record.status == Status::ok)
-      overturn_success(record, Status::cancelled, "cancelled", srun.reason);
-  }
   const Outcome seen = outcome_of(records, attempt);
   note_outputs_of_ranks(records, attempt, settings);
   gather_observations({std::ranges::find(records, attempt.number, &Record::attempt), records.end()});

@@ -7,6 +7,7 @@
 //   STEM.cancelled   --cancel has named it, so its end stops only its dependants
 //   STEM.basis       the files that its job found as it started
 //   STEM.step-id     the id of its step, once that has started
+//   STEM.signal      the signal by which its step is to cancel itself
 //   STEM.ended       its job has ended in a way that only Slurm can explain
 //   STEM.result      its records have been logged
 #pragma once
@@ -24,7 +25,6 @@ bool is_marked_cancelled(const std::string& stem);
 // A rank calls this as it starts, to note its step's id. Returns false if the order has been withdrawn, and must not
 // run.
 bool announce_step(const std::string& orders_path, const std::string& stem, const std::string& step_id);
-inline std::string step_id_file(const std::string& stem) { return stem + ".step-id"; }
 // Makes sure that a step which has not started never will. Returns the step's id if it has started.
 std::string withdraw_step(const std::string& stem);
 // Call this once the step's orders have been removed.

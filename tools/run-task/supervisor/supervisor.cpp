@@ -320,7 +320,7 @@ class AttemptRunner {
     record_.cpus = std::move(launched.cpus);
     return watch(
         state_,
-        {launched.pid, start, attempt_.task, redirections, cgroup_, gpus, awaits_stragglers, attempt_.step_id_file},
+        {launched.pid, start, attempt_.task, redirections, cgroup_, gpus, awaits_stragglers, attempt_.step_stem},
         record_);
   }
 

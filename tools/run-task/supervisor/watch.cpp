@@ -5,9 +5,9 @@
 
 #include <functional>
 
+#include "host/step_signal.h"
 #include "process/fatal_signal.h"
 #include "resources/probe_client.h"
-#include "supervisor/step_signal.h"
 #include "supervisor/stragglers.h"
 #include "supervisor/suspensions.h"
 #include "sys/environment.h"
@@ -235,7 +235,8 @@ class Watch {
     // A worker's command has a group of its own, but what the witness got there, Slurm sent to the whole step.
     // An srun has a group of its own too, which no such signal reaches.
     const pid_t group = state_.settings.process_group == 0 ? command_.pid : std::max(state_.settings.process_group, 0);
-    const bool group_has_it = interrupt.to_group && interrupt.at > launched_ && command_.step_id_file.empty();
+    const bool is_an_srun = !command_.step_stem.empty();
+    const bool group_has_it = interrupt.to_group && interrupt.at > launched_ && !is_an_srun;
     // A command this new may have started just after the signal. If it has no handler yet, a second signal does no
     // harm.
     const bool is_new = interrupt.at - launched_ < 100ms;
@@ -244,7 +245,7 @@ class Watch {
     };
     if (cancels(interrupt.signal) && (state_.settings.in_graph || interrupt.cause != Interrupt::Cause::signal)) {
       if (cancelled_) kill_at_ = Clock::now();  // A second request does not wait.
-      if (!kill_at_ && !signal_step(command_.step_id_file, interrupt.signal))
+      if (!kill_at_ && !(is_an_srun && signal_step(command_.step_stem, interrupt.signal)))
         signal_tree(interrupt.signal, lacks_signal);
       start_grace_period();
       cancelled_ = true;

@@ -23,8 +23,8 @@ struct Watched {
   Redirections& redirections;
   CgroupAccount& cgroup;
   GpuMeter& gpus;
-  bool awaits_stragglers;           // After a success, the processes that the command leaves still belong to it.
-  const std::string& step_id_file;  // See Attempt.
+  bool awaits_stragglers;        // After a success, the processes that the command leaves still belong to it.
+  const std::string& step_stem;  // See Attempt.
 };
 
 // Fills in the outcome and the measurements, and returns whether the command has left processes running.
