@@ -264,9 +264,13 @@ END
 
 @test "a task whose background writer the run's signal has killed is not done, although its command exits with 0" {
   mkfifo gate
+  # The run gets a process group of its own. If ours were left with no parent in its session, as under setsid, the
+  # kernel would send the stopped run a SIGHUP.
+  set -m
   # shellcheck disable=SC2016  # for the inner shell
   run-task --vary x=1 --log log --output out -c '(sleep 600 & echo $! >writer); echo $$ >shell; cat gate >out' 2>said 3>&- &
   driver=$!
+  set +m
   eventually test -s shell
   # A signal to the group reaches the writer at once, and the supervisor only once run-task has had its turn.
   kill -STOP $driver
